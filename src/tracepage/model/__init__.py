@@ -1,0 +1,1 @@
+"""What a log says, as plain data. No I/O."""

@@ -1,0 +1,30 @@
+"""One package a format: bytes to records to model. A new format needs one row in `FORMATS`."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol
+
+from tracepage.model import clock
+from tracepage.model.recording import Format, Input, Recording
+from tracepage.readers.torch_trace.context import Tap
+from tracepage.readers.torch_trace.reader import TraceReader
+from tracepage.store.artifacts import Store
+
+
+class Reader(Protocol):
+    def read(self, blocks: Iterable[bytes], source: Input) -> list[tuple[int, int]]:
+        """Read one log. Returns the first line and count of lines of any text that has no place in the format."""
+
+    def finish(self) -> None: ...
+
+
+class FormatEntry(NamedTuple):
+    marker: re.Pattern[bytes]
+    """Finds where a record starts in a line."""
+    reader: Callable[[Recording, Store, Tap | None], Reader]
+
+
+FORMATS = {
+    Format.TORCH_TRACE: FormatEntry(re.compile(clock.PREFIX), TraceReader),
+}
+MARKERS = {format: entry.marker for format, entry in FORMATS.items()}

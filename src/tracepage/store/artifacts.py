@@ -1,0 +1,80 @@
+"""Three stores: into the report, into a temporary file, and nowhere."""
+
+import tempfile
+from collections.abc import Callable
+
+from tracepage.model.compile import Artifact
+from tracepage.store.packs import Packs
+from tracepage.store.sink import Sink, safe_name
+
+
+class Store:
+    """Hands out handles and keeps nothing."""
+
+    def __init__(self) -> None:
+        self._numbers = 0
+
+    def next_number(self) -> int:
+        self._numbers += 1
+        return self._numbers - 1
+
+    def put(self, folder: str, name: str, suffix: str, data: bytes, stem: str | None = None) -> Artifact:
+        number = self.next_number()
+        path = f"{folder}/{safe_name(stem or name)}_{number}{suffix}"
+        return Artifact(name, path, number, len(data), self._keep(path, data))
+
+    def _keep(self, path: str, data: bytes) -> int:
+        return 0
+
+    def get(self, artifact: Artifact) -> bytes:
+        return b""
+
+    def text(self, artifact: Artifact | None) -> str:
+        return self.get(artifact).decode(errors="replace") if artifact else ""
+
+    def close(self) -> None:
+        pass
+
+
+class SpoolStore(Store):
+    def __init__(self) -> None:
+        super().__init__()
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed in close)
+
+    def _keep(self, path: str, data: bytes) -> int:
+        offset = self._file.seek(0, 2)
+        self._file.write(data)
+        return offset
+
+    def get(self, artifact: Artifact) -> bytes:
+        self._file.seek(artifact.location)
+        return self._file.read(artifact.size)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class ReportStore(Store):
+    """Its files are the report's artifact files. Names and payloads pass through `clean` first."""
+
+    def __init__(self, sink: Sink, clean: Callable[[bytes], bytes] | None = None) -> None:
+        super().__init__()
+        self._sink = sink
+        self._packs = Packs(sink)
+        self._clean = clean
+
+    def put(self, folder: str, name: str, suffix: str, data: bytes, stem: str | None = None) -> Artifact:
+        if self._clean:
+            name, stem = (self._clean(text.encode()).decode() for text in (name, stem or name))
+            data = self._clean(data)
+        return super().put(folder, name, suffix, data, stem)
+
+    def _keep(self, path: str, data: bytes) -> int:
+        self._sink.write(path, data)
+        return self._packs.add(path, data)
+
+    def get(self, artifact: Artifact) -> bytes:
+        return self._sink.read(artifact.path)
+
+    def close(self) -> None:
+        self._packs.close()

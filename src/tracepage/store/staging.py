@@ -1,0 +1,158 @@
+"""Builds a report beside its target and swaps it in at the end, so that a failed build costs nothing."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from tracepage.model.errors import TracepageError
+from tracepage.store.sink import Sink, folder_mode
+
+MARKER = ".tracepage"
+_WORK = ".tracepage-build-"
+# What either tool writes at the top of a report. Anything else there is the user's, and is carried over.
+_REPORT_ENTRY = re.compile(
+    r"(?:(?:\d+|-)_){3}(?:\d+|-)|rank_\d+|no_rank|before|after|data|static|source|function|finding|xla|payloads"
+    r"|dump_file|raw\.(?:log|jsonl)(?:\.gz)?|\.tracepage|\.gitignore|exported_program_\d+\.txt"
+    r"|(?:index|failures_and_restarts|other_records|viewer|compare|timeline|sources|config|provenance|xla|dispatch"
+    r"|provenance_tracking_.*|symbolic_guard_information_\d+)\.html"
+    r"|(?:trace|summary|diff|chromium_events|compile_directory|collectives_parity|collective_schedules"
+    r"|runtime_estimations|chromium_trace_with_runtime)\.json"
+)
+
+
+def _is_tlparse_report(folder: Path) -> bool:
+    index = folder / "index.html"
+    if not index.is_file():
+        return False
+    if (folder / "compile_directory.json").is_file() or any(folder.glob("rank_*/compile_directory.json")):
+        return True
+    with index.open("rb") as file:
+        return b"Draft Export Report" in file.read(1 << 16)
+
+
+class Target(NamedTuple):
+    folder: Path
+    overwrite: bool
+    replace_ours: bool = False
+    """A tracepage report there is replaced even without `overwrite`."""
+
+    def check(self, inputs: Iterable[Path]) -> None:
+        folder, hint = self.folder, "name another folder with -o."
+        if not folder.exists():
+            return
+        if not folder.is_dir():
+            raise TracepageError(f"{folder} is a file, not a folder; {hint}")
+        if all(name.startswith(_WORK) for name in os.listdir(folder)):
+            return
+        for path in inputs:
+            if path.resolve().is_relative_to(folder.resolve()):
+                raise TracepageError(f"{folder} holds the input {path}, so it is not replaced; {hint}")
+        ours = (folder / MARKER).is_file()
+        if not ours and not _is_tlparse_report(folder):
+            raise TracepageError(f"{folder} is not a tracepage or tlparse report, so it is not replaced; {hint}")
+        if not self.overwrite and not (ours and self.replace_ours):
+            raise TracepageError(f"{folder} already holds a report. Add --overwrite, or {hint}")
+
+
+class Staging:
+    def __init__(self, target: Path, work: Path) -> None:
+        self._target = target
+        self._work = work
+        self.scratch = work / "scratch"
+        """For unpacked inputs. It is beside the report so that workers on a shared file system can read it."""
+        self.scratch.mkdir()
+
+    def sink(self, inputs: Iterable[os.stat_result]) -> Sink:
+        """The sink of the new report, which lets nobody read it who cannot read every input."""
+        mode = 0o644
+        group = self._work.stat().st_gid
+        for stat in inputs:
+            mode &= 0o600 | stat.st_mode
+            if stat.st_gid != group and stat.st_mode & 0o044 != 0o044:
+                mode = 0o600
+        sink = Sink(self._work / "new", mode)
+        sink.root.mkdir(folder_mode(mode))
+        sink.write(MARKER, b"A tracepage report. The next build into this folder replaces it.\n")
+        sink.write(".gitignore", b"*\n")
+        return sink
+
+    def swap(self) -> None:
+        new, old, target = self._work / "new", self._work / "old", self._target
+        with _locked(self._work.parent):
+            present = [name for name in os.listdir(target) if not name.startswith(_WORK)] if target.exists() else []
+            theirs = [name for name in present if not _REPORT_ENTRY.fullmatch(name)]
+            if self._work.parent == target:
+                old.mkdir()
+                with suppress(PermissionError):
+                    target.chmod(target.stat().st_mode & (new.stat().st_mode | 0o7700))
+                moves = [(target / name, old / name) for name in present if name not in theirs]
+                moves += [(new / name, target / name) for name in os.listdir(new)]
+            else:
+                moves = [(target, old)] if target.exists() else []
+                moves += [(new, target), *((old / name, target / name) for name in theirs)]
+            _move_all(moves)
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    begun = []
+    try:
+        for source, destination in moves:
+            begun.append((source, destination))
+            source.rename(destination)
+    except BaseException:
+        for source, destination in reversed(begun):
+            if not os.path.lexists(source):
+                destination.rename(source)
+        raise
+
+
+@contextmanager
+def _locked(folder: Path, *, wait: bool = True) -> Iterator[bool]:
+    """Hold an advisory lock on a folder, and tell whether it was to be had."""
+    if sys.platform == "win32":
+        yield False
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except OSError:
+            yield False
+        else:
+            yield True
+    finally:
+        os.close(descriptor)
+
+
+def _remove_abandoned(home: Path) -> None:
+    for work in home.glob(_WORK + "*"):
+        # A build that was killed in mid-swap may hold the only copy of the old report.
+        with suppress(OSError), _locked(work, wait=False) as abandoned:
+            if abandoned and (work / "scratch").exists() and not (work / "old").exists():
+                shutil.rmtree(work)
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Staging]:
+    target = target.resolve()
+    # Such a folder cannot be renamed, or a shell is in it, so its entries are swapped in place.
+    pinned = target.is_dir() and (
+        os.path.ismount(target) or Path.cwd() == target or not os.access(target.parent, os.W_OK)
+    )
+    home = target if pinned else target.parent
+    home.mkdir(parents=True, exist_ok=True)
+    _remove_abandoned(home)
+    work = Path(tempfile.mkdtemp(prefix=_WORK, dir=home))
+    try:
+        with _locked(work):
+            yield Staging(target, work)
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
