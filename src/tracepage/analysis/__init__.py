@@ -1,0 +1,1 @@
+"""One module a question: from the model to findings and comparisons."""

@@ -1,0 +1,1 @@
+"""Which rank diverged, where and why?"""
