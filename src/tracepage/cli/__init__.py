@@ -1,0 +1,36 @@
+"""The `tracepage` command."""
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from tracepage.cli.arguments import parse
+from tracepage.cli.terminal import complain
+from tracepage.model.errors import TracepageError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    command, arguments = parse(list(sys.argv[1:] if argv is None else argv))
+    if argv is None:
+        # So that a job scheduler's kill also removes the half-built report.
+        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        return int(importlib.import_module(f"tracepage.cli.{command}").run(arguments))
+    except TracepageError as error:
+        complain(f"error: {error}")
+    except KeyboardInterrupt:
+        complain("interrupted")
+        return 130
+    except MemoryError:
+        complain("error: out of memory.")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if arguments.verbose:
+            raise
+        complain(
+            f"error: tracepage itself failed ({type(error).__name__}: {error}). Please report it, with what -v prints."
+        )
+    return 1

@@ -1,0 +1,172 @@
+"""The command line."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from pathlib import Path
+
+from tracepage.model.version import __version__
+
+_ABOUT = """Turn torch.compile logs into a report: what happened, at which line, what it cost and what to do.
+
+  TORCH_TRACE=trace_dir python train.py
+  tracepage trace_dir"""
+_COMMANDS = """other commands, each with its own --help:
+  tracepage run -- COMMAND...    run a program and report on it
+  tracepage diff BEFORE AFTER    compare two runs
+  tracepage check PATH...        fail when a limit is passed, for CI"""
+_PATHS = "a log, a folder of logs, an archive, or - for standard input"
+
+
+def _number(kind: Callable[[str], float], least: int, most: float = float("inf")) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not least <= (value := kind(text)) <= most:
+            raise ArgumentTypeError(
+                f"must be at least {least}" + (f" and at most {most}" if most < float("inf") else "")
+            )
+        return value
+
+    return number
+
+
+def _bundle(text: str) -> Path:
+    if not text.lower().endswith((".html", ".zip")):
+        raise ArgumentTypeError("must end in .html or .zip")
+    return Path(text)
+
+
+def _folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise ArgumentTypeError(f"{text} is not a folder")
+    return Path(text)
+
+
+def _word(text: str) -> str:
+    if not text.strip():
+        raise ArgumentTypeError("must not be empty")
+    return text
+
+
+def _add_reading(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("which logs (in a folder: the newest and all that overlap it in time)")
+    choice = group.add_mutually_exclusive_group()
+    choice.add_argument("--latest", action="store_true", help="only the newest log")
+    choice.add_argument("--all-logs", action="store_true", help="every log")
+    choice.add_argument("--all-ranks-html", action="store_true", help="the newest log of every rank")
+    parser.add_argument(
+        "-j", "--jobs", type=_number(int, 1), metavar="N", help="ranks to read at once (default: the usable cores)"
+    )
+    parser.add_argument("-v", "--verbose", action="store_true", help="print every finding and every problem")
+
+
+def _add_output(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument("-o", "--out", type=Path, metavar="DIR", help=f"the report's folder (default: {default})")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace the tracepage or tlparse report in that folder"
+    )
+    parser.add_argument("--no-browser", action="store_true", help="do not open the report")
+    group = parser.add_argument_group("sharing")
+    group.add_argument(
+        "--bundle",
+        type=_bundle,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="also write the report as one .html or .zip file",
+    )
+    group.add_argument("--redact", action="store_true", help="replace home folders, user names and environment values")
+    group.add_argument(
+        "--redact-word",
+        type=_word,
+        action="append",
+        default=[],
+        metavar="WORD",
+        help="replace this word too; implies --redact",
+    )
+    group.add_argument(
+        "--redact-code", action="store_true", help="also leave out source, graphs and code, and replace your names"
+    )
+
+
+def _add_report(parser: ArgumentParser) -> None:
+    _add_output(parser, "tl_out")
+    _add_reading(parser)
+    parser.add_argument(
+        "--source-root", type=_folder, metavar="DIR", help="read whole source files from under this folder"
+    )
+    parser.add_argument("--serve", action="store_true", help="serve the report on 127.0.0.1")
+    parser.add_argument(
+        "--port", type=_number(int, 0, 65535), metavar="N", help="the port for --serve (default: 8000, or a free one)"
+    )
+    parser.add_argument("--strict", action="store_true", help="exit 1 if part of a log cannot be read")
+    group = parser.add_argument_group("as in tlparse")
+    group.add_argument(
+        "--strict-compile-id", action="store_true", help="exit 1 if a graph or metrics record has no compile id"
+    )
+    group.add_argument("--custom-header-html", default="", metavar="HTML", help="put this at the top of each page")
+    group.add_argument("-p", "--plain-text", action="store_true", help="no effect: artifacts are always plain files")
+    group.add_argument("-e", "--export", action="store_true", help="no effect: export logs are recognised")
+    group.add_argument(
+        "-i", "--inductor-provenance", action="store_true", help="no effect: provenance is shown if logged"
+    )
+
+
+def _report(parser: ArgumentParser) -> None:
+    parser.description, parser.epilog, parser.usage = _ABOUT, _COMMANDS, "%(prog)s [options] PATH..."
+    parser.add_argument("paths", nargs="+", metavar="PATH", help=_PATHS)
+    parser.add_argument("-V", "--version", action="version", version=f"tracepage {__version__}")
+    _add_report(parser)
+
+
+def _run(parser: ArgumentParser) -> None:
+    parser.description = "Run a program with TORCH_TRACE set, report on it, and exit as it did."
+    parser.usage = "%(prog)s [options] -- COMMAND..."
+    parser.add_argument(
+        "--detailed", action="store_true", help="also log provenance and the records for comparing ranks"
+    )
+    parser.add_argument(
+        "--log-dir",
+        type=Path,
+        default=Path("tl_logs"),
+        metavar="DIR",
+        help="keep the logs in a new folder in here (default: tl_logs)",
+    )
+    parser.add_argument("command", nargs="...", metavar="COMMAND", help="such as: python train.py")
+    _add_report(parser)
+
+
+def _diff(parser: ArgumentParser) -> None:
+    parser.description, parser.usage = "Compare two runs.", "%(prog)s [options] BEFORE AFTER"
+    parser.add_argument("before", metavar="BEFORE", help=_PATHS)
+    parser.add_argument("after", metavar="AFTER", help="the same, of the later run")
+    _add_output(parser, "tl_diff")
+    _add_reading(parser)
+
+
+def _check(parser: ArgumentParser) -> None:
+    parser.description = "Exit 1 if a compile failed, a limit is passed or a finding is new. Writes no report."
+    parser.usage = "%(prog)s [options] PATH..."
+    parser.add_argument("paths", nargs="+", metavar="PATH", help=_PATHS)
+    parser.add_argument("--max-graph-breaks", type=_number(int, 0), metavar="N", help="distinct places")
+    parser.add_argument("--max-recompiles", type=_number(int, 0), metavar="N", help="over all ranks")
+    parser.add_argument("--max-compile-seconds", type=_number(float, 0), metavar="S", help="over all ranks")
+    parser.add_argument(
+        "--baseline", type=Path, metavar="FILE", help="a summary.json whose errors and warnings are accepted"
+    )
+    _add_reading(parser)
+
+
+def parse(argv: list[str]) -> tuple[str, Namespace]:
+    """The name of the module that runs the command, and its arguments."""
+    commands = {"run": _run, "diff": _diff, "check": _check}
+    name = argv.pop(0) if argv and argv[0] in commands else ""
+    parser = ArgumentParser(
+        f"tracepage {name}".strip(), formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False
+    )
+    commands.get(name, _report)(parser)
+    if name != "run":
+        return name or "report", parser.parse_args(argv) if "--" in argv else parser.parse_intermixed_args(argv)
+    arguments = parser.parse_args(argv)
+    arguments.command = arguments.command[arguments.command[:1] == ["--"] :]
+    if not arguments.command:
+        parser.error("give the command after --, such as: tracepage run -- python train.py")
+    return name, arguments

@@ -1,0 +1,1 @@
+"""Wires inputs, readers, analysis, site and exports together."""

@@ -1,0 +1,42 @@
+"""The one seam for redaction: everything that is read passes through a `Privacy` before it is written."""
+
+import hashlib
+from dataclasses import dataclass
+
+from tracepage.inputs.log import Log, blocks, whole_lines
+from tracepage.model.recording import Recording
+from tracepage.pipeline.options import Options
+from tracepage.redaction.code import CodeRedactor
+from tracepage.redaction.words import Secrets, WordRedactor
+
+
+@dataclass(frozen=True)
+class Privacy:
+    words: WordRedactor | None = None
+    salt: bytes | None = None
+    """Set under `--redact-code`, where no payload and no raw record is written."""
+
+    @classmethod
+    def learn(cls, logs: list[Log], other_paths: list[str], options: Options) -> "Privacy":
+        if not (options.redact or options.redact_code or options.redact_words):
+            return cls()
+        secrets, salt = Secrets(), hashlib.sha256()
+        for path in (*(log.path for log in logs), *other_paths):
+            secrets.learn(f" {path} ".encode(errors="replace"))
+        for log in logs:
+            for piece in whole_lines(blocks(log.file, size=log.size)):
+                if options.redact_code:
+                    salt.update(piece)
+                    break
+                secrets.learn(piece)
+        return cls(WordRedactor(secrets, options.redact_words), salt.digest() if options.redact_code else None)
+
+    def recording(self, recording: Recording) -> Recording:
+        if self.salt:
+            recording = CodeRedactor(self.salt).recording(recording)
+        return self.words.model(recording) if self.words else recording
+
+    def path(self, path: str) -> str:
+        if self.salt:
+            return CodeRedactor(self.salt).name("file", path)
+        return self.words.text(path) if self.words else path

@@ -1,0 +1,1 @@
+"""From the model and its findings to pages, through `templates/` and `static/`."""

@@ -1,0 +1,137 @@
+"""Renders pages. Every link goes through `url`."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from tracepage.analysis.trie import segments
+from tracepage.model import pages, words
+from tracepage.model.compile import Link
+from tracepage.model.shapes import Tensor, plain_source
+from tracepage.model.stack import Stack
+from tracepage.model.version import __version__
+from tracepage.site.assets import asset, resource
+from tracepage.store.sink import Sink
+
+# Stands for the way up to the rank's folder until a page is written, so that a fragment can serve any page.
+# Text from a log cannot spell it, since "<" is escaped.
+_ROOT = "<root>"
+_CODE = re.compile(r"`([^`\n]+)`")
+_WEB = re.compile(r"https?://[^\s\x00-\x1f]+", re.IGNORECASE)
+_CONTROLS = bytes(code for code in range(32) if code not in b"\t\n")
+
+
+def url(path: str) -> Markup:
+    """`path` is ours, not the log's, so only its separators need escaping."""
+    return Markup(_ROOT + path.replace("&", "&amp;"))
+
+
+def _within(fragment: Markup, home: str) -> Markup:
+    """Point a fragment's links into another rank's folder."""
+    return Markup(str(fragment).replace(_ROOT, _ROOT + home)) if home else fragment
+
+
+def _prose(text: str) -> Markup:
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
+
+
+@lru_cache(maxsize=2048)
+def _stack(stack: Stack) -> Markup:
+    return Markup(environment().get_template("parts/stack.html").render(segments=segments(stack)))
+
+
+@lru_cache(maxsize=8192)
+def _tensor_row(tensor: Tensor, hidden: bool) -> Markup:
+    return Markup(environment().get_template("parts/tensor_row.html").render(tensor=tensor, hidden=hidden))
+
+
+@lru_cache(maxsize=4)
+def _settings(settings: tuple[tuple[str, str], ...]) -> Markup:
+    return Markup(environment().get_template("parts/settings.html").render(settings=settings))
+
+
+def _listing(fields: dict[str, object]) -> str:
+    return "\n".join([f"{name}: {value}" for name, value in fields.items()])
+
+
+@cache
+def environment() -> Environment:
+    bytecode = None
+    with suppress(OSError, RuntimeError):
+        bytecode = _QuietCache()
+    env = Environment(
+        loader=FileSystemLoader(resource("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        bytecode_cache=bytecode,
+    )
+    env.filters |= {
+        "prose": _prose,
+        "within": _within,
+        "listing": _listing,
+        "plain_source": plain_source,
+        "quote": quote,
+    }
+    # These recur on many pages, so each is rendered once.
+    env.filters |= {"stack": _stack, "tensor_row": _tensor_row, "settings": _settings}
+    env.filters |= {name: getattr(words, name) for name in ("duration", "size", "plural", "clip", "ranges")}
+    env.globals |= {"url": url, "pages": pages, "version": __version__}
+    env.tests["web"] = lambda text: bool(_WEB.fullmatch(text))
+    return env
+
+
+class _QuietCache(FileSystemBytecodeCache):
+    """Compiling the templates would take longer than the rest of a small report. A cache that fails is no fault."""
+
+    def load_bytecode(self, bucket: Any) -> None:
+        with suppress(Exception):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Any) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+@dataclass
+class Site:
+    """The pages of one folder."""
+
+    sink: Sink
+    navigation: list[Link] = field(default_factory=list)
+    home: str = ""
+    """This folder, from the top of the report."""
+    label: str = ""
+    header_html: str = ""
+
+    def __post_init__(self) -> None:
+        self._frames: dict[str, tuple[Markup, Markup]] = {}
+
+    def within(self, folder: str) -> "Site":
+        label = " ".join(filter(None, (self.label, folder.strip("/").replace("_", " "))))
+        return Site(self.sink.within(folder), [], self.home + folder, label, self.header_html)
+
+    def _frame(self, section: str) -> tuple[Markup, Markup]:
+        """What stands before and after the content of every page of a section."""
+        if section not in self._frames:
+            top = "../" * self.home.count("/")
+            html = (
+                environment().get_template("parts/frame.html").render(site=self, section=section, top=top, asset=asset)
+            )
+            before, _, after = html.rpartition("<content>")
+            self._frames[section] = Markup(before), Markup(after)
+        return self._frames[section]
+
+    def write(self, path: str, template: str, section: str = "", **context: Any) -> None:
+        frame = self._frame(section or path)
+        html = environment().get_template(template).render(context, site=self, frame=frame)
+        data = html.replace(_ROOT, "../" * path.count("/")).encode(errors="replace")
+        self.sink.write(path, data.translate(None, _CONTROLS))

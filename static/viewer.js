@@ -1,0 +1,130 @@
+// One artifact, with find, links to lines, and a value's definition and uses.
+
+function namesIn(line, language) {
+  return tokensOf(line, language).flatMap(([kind, text]) => (kind === "name" ? [text] : []));
+}
+
+// Python names are local to their `def`. XLA's are unique, but for StableHLO's, which are local to their function.
+function traceValue(code, name, from) {
+  const startsScope = (line) => /^\s*(?:def |func\.func )/.test(line);
+  let [first, last] = [from, from];
+  while (first > 1 && !startsScope(code.lines[first - 1])) first--;
+  while (last < code.lines.length && !startsScope(code.lines[last])) last++;
+  const lines = new Set();
+  let definition = 0;
+  for (let number = first; number <= last; number++) {
+    const line = code.lines[number - 1];
+    if (!line.includes(name) || !namesIn(line, code.languages[number - 1]).includes(name)) continue;
+    lines.add(number);
+    const defines = startsScope(line) || namesIn(line.split(" = ")[0], code.languages[number - 1]).includes(name);
+    if (defines && !definition) definition = number;
+  }
+  return { name, lines, definition };
+}
+
+function fillChoices(parts, { path, name, owner, catalog, folder }) {
+  const option = (value, label) => element("option", { value, selected: value === path }, label);
+  const siblings = owner.files.map(([file, label]) => [folder + file, label]);
+  parts.files.replaceChildren(...siblings.map((sibling) => option(...sibling)));
+  parts.files.onchange = () => go(fileLink("viewer.html", { file: parts.files.value }));
+  const family = catalog.owners.filter((other) => other !== owner && other.family && other.family === owner.family);
+  const cousins = family.flatMap((other) => other.files.filter((file) => file[1] === name).map(([file]) => [folder + file, other.title]));
+  const group = (label, files) => files.length && element("optgroup", { label }, files.map((file) => option(...file)));
+  const groups = [group("The same in another compile", cousins.slice(0, 500)), group("Another stage", siblings.filter(([file]) => file !== path))];
+  parts.compare.replaceChildren(option("", "Compare with…"), ...groups.filter(Boolean));
+  parts.compare.onchange = () => go(fileLink("compare.html", { a: parts.compare.value, b: path }));
+}
+
+function showArtifact(parts, artifact) {
+  const { name, owner, catalog, folder, path } = artifact;
+  const [lines, language] = [linesOf(artifact), languageOf(artifact)];
+  document.title = `${name} · ${owner.title} · tracepage`;
+  parts.name.textContent = name;
+  Object.assign(parts.owner, { textContent: owner.title, href: root + folder + owner.page });
+  parts.about.textContent = catalog.about[name] + (artifact.damaged ? ". Damaged: its hash is wrong, so it may be cut off or changed." : "");
+  parts.raw.setAttribute("href", root + path.split("/").map(encodeURIComponent).join("/"));
+  parts.copy.onclick = () => copyText(artifact.text, parts.copy);
+  parts.tree.hidden = language !== "guards";
+  fillChoices(parts, artifact);
+
+  function linkFor(comment) {
+    const [, file, line] = /^# File: (.+?):(\d+) in /.exec(comment) ?? /source_file="(.*?)" source_line=(\d+)/.exec(comment) ?? [];
+    return Object.hasOwn(catalog.sources, file) && `${root}${folder}${catalog.sources[file]}#L${line}`;
+  }
+
+  function onPick(line, event) {
+    const clicked = event.target.closest(".name")?.textContent;
+    const value = event.key === "Enter" ? namesIn(lines[line - 1], code.languages[line - 1])[0] : clicked;
+    state.set({ line, value: event.key && !value ? state.get("value") : value });
+    update();
+  }
+
+  const code = new CodeView(parts.code, lines, language, { onPick, linkFor });
+  const guards = language === "guards" && guardTree(lines);
+  let matches = [];
+
+  function update() {
+    const line = Math.min(Math.max(Math.floor(state.get("line")) || 0, 0), lines.length);
+    const query = (state.get("find") ?? "").toLowerCase();
+    const asTree = Boolean(guards) && !state.get("text") && !line;
+    if (parts.find.value.toLowerCase() !== query) parts.find.value = state.get("find") ?? "";
+    parts.code.hidden = asTree;
+    parts.guards.hidden = !asTree;
+    parts.next.disabled = parts.previous.disabled = asTree;
+    parts.tree.setAttribute("aria-pressed", asTree);
+    parts.wrap.setAttribute("aria-pressed", parts.code.classList.toggle("wrapped", Boolean(state.get("wrap"))));
+    parts.find.placeholder = asTree ? "Filter" : "Find";
+    if (asTree) return (parts.message.textContent = showGuards(parts.guards, guards, query));
+    matches = query ? lines.flatMap((text, at) => (text.toLowerCase().includes(query) ? [at + 1] : [])) : [];
+    const value = state.get("value") && line ? traceValue(code, state.get("value"), line) : null;
+    code.update({ current: line, query, value }, line);
+    const uses = value && plural(value.lines.size - Boolean(value.definition), "line");
+    const told = [
+      query && (matches.includes(line) ? `${matches.indexOf(line) + 1} of ` : "") + plural(matches.length, "matching line"),
+      value && `${value.name}: ${value.definition ? `defined on line ${value.definition}, ` : ""}used on ${uses}`,
+    ];
+    parts.message.textContent = told.filter(Boolean).join(" · ") || (artifact.text ? plural(lines.length, "line") : "This file is empty.");
+    if (query) parts.code.querySelector(".current mark")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  function change(changes) {
+    state.set(changes);
+    update();
+  }
+
+  const step = (forward) => {
+    const next = forward ? matches.find((line) => line > code.current) : matches.findLast((line) => line < code.current);
+    if (matches.length && parts.guards.hidden) change({ line: next ?? matches.at(forward ? 0 : -1), value: null });
+  };
+  parts.next.onclick = () => step(true);
+  parts.previous.onclick = () => step(false);
+  parts.find.oninput = () => {
+    change({ find: parts.find.value });
+    if (!matches.includes(code.current)) step(true);
+  };
+  parts.find.onkeydown = (event) => event.key === "Enter" && step(!event.shiftKey);
+  parts.wrap.onclick = () => change({ wrap: state.get("wrap") ? null : 1 });
+  parts.tree.onclick = () => change(parts.guards.hidden ? { text: null, line: null } : { text: 1 });
+  parts.code.scrollTo(0, 0);
+  return update;
+}
+
+view("viewer", (parts) => {
+  let shown = {};
+  state.watch(async () => {
+    const path = state.get("file");
+    try {
+      if (shown.path !== path) {
+        parts.message.textContent = "Loading…";
+        const artifact = await openArtifact(path);
+        if (state.get("file") !== path) return;
+        shown = { path, update: showArtifact(parts, artifact) };
+      }
+      shown.update();
+    } catch (error) {
+      shown = {};
+      parts.code.replaceChildren();
+      parts.message.textContent = error.message;
+    }
+  });
+});
