@@ -111,14 +111,27 @@ function revealTarget() {
 
 onReady(() => {
   state.watch(revealTarget);
-  if (!host) return;
-  addEventListener("click", async (event) => {
+  if (host) followLinksInBundle();
+});
+
+function setTitle(title) {
+  document.title = title;
+  host?.setTitle(title);
+}
+
+function followLinksInBundle() {
+  setTitle(document.title);
+  async function follow(event) {
     const link = event.target.closest("a[href]");
     const href = link?.getAttribute("href");
-    if (!link || event.defaultPrevented || /^[a-z]+:/i.test(href)) return;
+    if (!link || event.defaultPrevented || event.button > 1 || /^[a-z]+:/i.test(href)) return;
     event.preventDefault();
-    if (!("raw" in link.dataset)) return host.go(href);
-    const path = decodeURIComponent(href.slice(root.length));
-    download(path.split("/").pop(), (await openArtifact(path)).text);
-  });
-});
+    if ("raw" in link.dataset) {
+      const path = decodeURIComponent(href.slice(root.length));
+      await openArtifact(path).then(({ text }) => download(path.split("/").pop(), text), (error) => alert(error.message));
+    } else if (event.button || event.ctrlKey || event.metaKey) window.open(host.address(href));
+    else host.go(href);
+  }
+  addEventListener("click", follow);
+  addEventListener("auxclick", follow);
+}

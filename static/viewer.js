@@ -38,7 +38,7 @@ function fillChoices(parts, { path, name, owner, catalog, folder }) {
 function showArtifact(parts, artifact) {
   const { name, owner, catalog, folder, path } = artifact;
   const [lines, language] = [linesOf(artifact), languageOf(artifact)];
-  document.title = `${name} · ${owner.title} · tracepage`;
+  setTitle(`${name} · ${owner.title} · tracepage`);
   parts.name.textContent = name;
   Object.assign(parts.owner, { textContent: owner.title, href: root + folder + owner.page });
   parts.about.textContent = catalog.about[name] + (artifact.damaged ? ". Damaged: its hash is wrong, so it may be cut off or changed." : "");

@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 from tracepage.cli.telling import tell_run
@@ -29,8 +30,13 @@ def options_of(arguments: Namespace) -> Options:
     )
 
 
-def target_of(arguments: Namespace, default: str) -> Target:
-    return Target(arguments.out or Path(default), arguments.overwrite, replace_ours=arguments.out is None)
+def target_of(arguments: Namespace, default: str, inputs: Sequence[str]) -> Target:
+    folder = arguments.out or Path(default)
+    if arguments.bundle:
+        from tracepage.cli.bundling import check_bundles
+
+        check_bundles(arguments, inputs, folder)
+    return Target(folder, arguments.overwrite, replace_ours=arguments.out is None)
 
 
 def open_browser(address: str, arguments: Namespace) -> None:
@@ -48,7 +54,7 @@ def hand_over(folder: Path, arguments: Namespace) -> None:
         if arguments.bundle:
             from tracepage.cli.bundling import write_bundles
 
-            write_bundles(folder, arguments.bundle)
+            write_bundles(folder, arguments)
     finally:
         index = folder.absolute() / "index.html"
         say(("Report: ", "bold"), str(index))
@@ -70,11 +76,7 @@ def _complaints(result: Result, arguments: Namespace) -> list[str]:
 
 
 def run(arguments: Namespace) -> int:
-    target = target_of(arguments, "tl_out")
-    if arguments.bundle:
-        from tracepage.cli.bundling import check_bundles
-
-        check_bundles(arguments.bundle, arguments.paths, arguments.overwrite)
+    target = target_of(arguments, "tl_out", arguments.paths)
     with progress_bar() as progress:
         result = write_report(arguments.paths, target, options_of(arguments), Workers(arguments.jobs, None, progress))
     tell_run(result, arguments.verbose)

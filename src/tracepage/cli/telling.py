@@ -33,7 +33,7 @@ def tell_input(result: Result, verbose: bool) -> None:
 
 def tell_findings(findings: Sequence[Finding], most: int | None = None) -> None:
     for finding in findings[:most]:
-        facts = [f"rank {clip(ranges(finding.ranks), 40)}"] if finding.home else []
+        facts = [f"rank {clip(ranges(finding.ranks), 40)}"] if "rank_" in finding.home else []
         facts += [duration(finding.seconds)] if finding.seconds else []
         say()
         say(
@@ -61,16 +61,7 @@ def tell_totals(result: Result) -> None:
         ranks = f" on {len(result.digests)} ranks" * (len(result.digests) > 1)
         counts = map(plural, totals[1:4], ("recompile", "graph break", "failure"))
         parts.append(f"{plural(totals.compiles, 'compile')}{time}{ranks}: {', '.join(counts)}")
-    for digest in result.digests:
-        if xla := digest.xla:
-            counts = (
-                plural(count, noun)
-                for count, noun in zip(xla[:2], ("compile", "execution"), strict=True)
-                if count is not None
-            )
-            parts.append(f"XLA: {', '.join([*counts, plural(len(xla.graphs), 'distinct graph')])}")
-        if digest.dispatch:
-            parts.append(f"Dispatcher: {plural(digest.dispatch[1], 'call')} in {plural(digest.dispatch[0], 'event')}")
+    parts += [f"{label}: {count:,}" for label, count in result.other_counts.items()]
     say(". ".join(parts or [f"{plural(sum(source.records for source in result.inputs), 'record')}, no compiles"]) + ".")
 
 

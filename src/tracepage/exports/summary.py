@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from tracepage.model.digest import Result
+from tracepage.model.finding import Finding as Found
 
 SCHEMA_VERSION = 1
 
@@ -104,7 +105,7 @@ def _sum(counts: list[int | None]) -> int | None:
     return None if all(count is None for count in counts) else sum(filter(None, counts))
 
 
-def finding_entries(result: Result, home: str = "") -> list[dict[str, object]]:
+def finding_entries(findings: list[Found]) -> list[dict[str, object]]:
     return [
         {
             "kind": finding.kind.value,
@@ -120,9 +121,9 @@ def finding_entries(result: Result, home: str = "") -> list[dict[str, object]]:
             "seconds": finding.seconds,
             "compiles": finding.compiles,
             "ranks": finding.ranks,
-            "page": home + finding.home + finding.page,
+            "page": finding.home + finding.page,
         }
-        for finding in result.findings
+        for finding in findings
     ]
 
 
@@ -162,11 +163,11 @@ def summary_fields(result: Result) -> dict[str, object]:
             for digest in result.digests
             for brief in digest.compiles
         ],
-        "findings": finding_entries(result),
+        "findings": finding_entries(result.findings),
         "xla": {
             "compilations": _sum([part.compilations for _, part in xla]),
             "executions": _sum([part.executions for _, part in xla]),
-            "graphs": [{**graph._asdict(), "page": home + graph.page} for home, part in xla for graph in part.graphs],
+            "graphs": [{"hash": graph.hash, "instructions": graph.instructions, "page": home + graph.page} for home, part in xla for graph in part.graphs],
         }
         if xla
         else None,

@@ -52,6 +52,7 @@ class GraphBrief(NamedTuple):
     hash: str
     instructions: int | None
     page: str
+    path: str | None
 
 
 class XlaBrief(NamedTuple):
@@ -127,6 +128,17 @@ class Result:
             sum(digest.failures for digest in self.digests),
             round(sum(seconds), 6) if seconds else None,
         )
+
+    @property
+    def other_counts(self) -> dict[str, int]:
+        """Those of the logs that are not TORCH_TRACE's, as far as they were logged."""
+        counts: dict[str, int] = {}
+        for digest in self.digests:
+            xla = (*digest.xla[:2], len(digest.xla.graphs) or None) if digest.xla else ()
+            labelled = [*zip(("XLA compiles", "XLA executions", "XLA graphs"), xla, strict=False)]
+            labelled += zip(("Dispatcher events", "Operator calls"), digest.dispatch or (), strict=False)
+            counts |= {label: counts.get(label, 0) + count for label, count in labelled if count is not None}
+        return counts
 
     @property
     def timing(self) -> Timing:

@@ -86,5 +86,9 @@ def write_setbacks(site: Site, digests: Iterable[Digest]) -> None:
 def write_tools(site: Site) -> None:
     """The pages that are filled in the browser."""
     site.write(TIMELINE, "timeline.html")
+    write_viewers(site)
+
+
+def write_viewers(site: Site) -> None:
     site.write("viewer.html", "viewer.html", "-")
     site.write("compare.html", "compare.html", "-", noise=NOISE, numbering=NUMBERING)

@@ -26,6 +26,17 @@ _REPORT_ENTRY = re.compile(
 )
 
 
+def is_report_entry(name: str) -> bool:
+    return bool(_REPORT_ENTRY.fullmatch(name))
+
+
+def report_files(folder: Path) -> list[str]:
+    """Without any that the user put beside them."""
+    entries = [entry for entry in folder.iterdir() if is_report_entry(entry.name)]
+    files = (file for entry in entries for file in (entry.rglob("*") if entry.is_dir() else [entry]))
+    return sorted(file.relative_to(folder).as_posix() for file in files if file.is_file())
+
+
 def _is_tlparse_report(folder: Path) -> bool:
     index = folder / "index.html"
     if not index.is_file():
@@ -86,7 +97,7 @@ class Staging:
         new, old, target = self._work / "new", self._work / "old", self._target
         with _locked(self._work.parent):
             present = [name for name in os.listdir(target) if not name.startswith(_WORK)] if target.exists() else []
-            theirs = [name for name in present if not _REPORT_ENTRY.fullmatch(name)]
+            theirs = [name for name in present if not is_report_entry(name)]
             if self._work.parent == target:
                 old.mkdir()
                 with suppress(PermissionError):

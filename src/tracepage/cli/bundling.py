@@ -1,0 +1,71 @@
+"""`--bundle`"""
+
+import os
+import tempfile
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from tracepage.cli.terminal import complain, say
+from tracepage.exports.bundle import SIGNATURE, Part, write_html, write_zip
+from tracepage.model.errors import TracepageError
+from tracepage.model.words import size
+from tracepage.pipeline.report import explained
+from tracepage.site.assets import resource
+from tracepage.site.engine import environment
+from tracepage.store.staging import is_report_entry
+
+GITHUB_LIMIT = 25_000_000
+
+
+def _is_bundle(file: Path) -> bool:
+    with file.open("rb") as stream:
+        head = stream.read(200)
+        stream.seek(max(file.stat().st_size - len(SIGNATURE), 0))
+        return SIGNATURE[:-1] in head + stream.read()
+
+
+def check_bundles(arguments: Namespace, inputs: Sequence[str], folder: Path) -> None:
+    """Before the work starts, so that none is wasted."""
+    for file in arguments.bundle:
+        with explained(f"write {file}"):
+            real = file.resolve()
+            if real.is_relative_to(folder.resolve()) and is_report_entry(real.relative_to(folder.resolve()).parts[0]):
+                raise TracepageError(f"{file} is part of the report itself; name another bundle.")
+            if file.is_dir() or any(real == Path(path).resolve() for path in inputs):
+                raise TracepageError(f"{file} is an input or a folder, so it is not replaced; name another bundle.")
+            if file.exists() and not arguments.overwrite and not _is_bundle(file):
+                raise TracepageError(f"{file} exists and is no bundle. Add --overwrite, or name another file.")
+
+
+def _shell() -> bytes:
+    script = (resource("static") / "bundle" / "shell.js").read_text(encoding="utf-8")
+    return environment().get_template("bundle.html").render(script=script, signature=SIGNATURE.decode()).encode()
+
+
+def _write(folder: Path, target: Path, omitted: list[Part]) -> Counter[Part]:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".tracepage-bundle-", dir=target.parent) as work:
+        draft = Path(work, "bundle")
+        with draft.open("wb") as file:
+            is_zip = target.suffix.lower() == ".zip"
+            sizes = write_zip(folder, file, omitted) if is_zip else write_html(folder, file, omitted, _shell())
+        index = (folder / "index.html").stat()
+        draft.chmod(index.st_mode & (0o666 if draft.stat().st_gid == index.st_gid else 0o606))
+        os.replace(draft, target)
+    return sizes
+
+
+def write_bundles(folder: Path, arguments: Namespace) -> None:
+    omitted = list(map(Part, dict.fromkeys(arguments.bundle_omit)))
+    for target in arguments.bundle:
+        with explained(f"write {target}"):
+            sizes = _write(folder, target, omitted)
+        total = target.stat().st_size
+        say(("Bundle: ", "bold"), f"{target.absolute()} ({size(total)}{''.join(f', no {part}' for part in omitted)})")
+        if total > GITHUB_LIMIT:
+            parts = ", ".join(f"{part} {size(count)}" for part, count in sizes.most_common())
+            largest = sizes.most_common(1)[0][0]
+            remedy = "Name fewer logs or ranks." if largest is Part.PAGES else f"--bundle-omit {largest} leaves out the largest."
+            complain(f"{target} is over GitHub's limit of {size(GITHUB_LIMIT)} for an attachment: {parts}. {remedy}")
