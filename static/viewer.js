@@ -22,7 +22,11 @@ function traceValue(code, name, from) {
   return { name, lines, definition };
 }
 
-function fillChoices(parts, { path, name, owner, catalog, folder }) {
+function fillHeading(parts, { path, name, owner, catalog, folder, damaged }) {
+  setTitle(`${name} · ${owner.title} · tracepage`);
+  parts.name.textContent = name;
+  Object.assign(parts.owner, { textContent: owner.title, href: root + folder + owner.page });
+  parts.about.textContent = catalog.about[name] + (damaged ? ". Damaged: its hash is wrong, so it may be cut off or changed." : "");
   const option = (value, label) => element("option", { value, selected: value === path }, label);
   const siblings = owner.files.map(([file, label]) => [folder + file, label]);
   parts.files.replaceChildren(...siblings.map((sibling) => option(...sibling)));
@@ -36,16 +40,12 @@ function fillChoices(parts, { path, name, owner, catalog, folder }) {
 }
 
 function showArtifact(parts, artifact) {
-  const { name, owner, catalog, folder, path } = artifact;
+  const { catalog, folder, path } = artifact;
   const [lines, language] = [linesOf(artifact), languageOf(artifact)];
-  setTitle(`${name} · ${owner.title} · tracepage`);
-  parts.name.textContent = name;
-  Object.assign(parts.owner, { textContent: owner.title, href: root + folder + owner.page });
-  parts.about.textContent = catalog.about[name] + (artifact.damaged ? ". Damaged: its hash is wrong, so it may be cut off or changed." : "");
   parts.raw.setAttribute("href", root + path.split("/").map(encodeURIComponent).join("/"));
   parts.copy.onclick = () => copyText(artifact.text, parts.copy);
   parts.tree.hidden = language !== "guards";
-  fillChoices(parts, artifact);
+  if (parts.name) fillHeading(parts, artifact);
 
   function linkFor(comment) {
     const [, file, line] = /^# File: (.+?):(\d+) in /.exec(comment) ?? /source_file="(.*?)" source_line=(\d+)/.exec(comment) ?? [];
@@ -111,13 +111,16 @@ function showArtifact(parts, artifact) {
 
 view("viewer", (parts) => {
   let shown = {};
+  // On the page of an XLA graph, the file is given and there is no heading.
+  const wanted = () => parts.container.dataset.file ?? state.get("file");
+  addEventListener("hashchange", () => parts.container.scrollIntoView({ block: "nearest" }));
   state.watch(async () => {
-    const path = state.get("file");
+    const path = wanted();
     try {
       if (shown.path !== path) {
         parts.message.textContent = "Loading…";
         const artifact = await openArtifact(path);
-        if (state.get("file") !== path) return;
+        if (wanted() !== path) return;
         shown = { path, update: showArtifact(parts, artifact) };
       }
       shown.update();

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from os.path import commonprefix
 from typing import NamedTuple
 
 from tracepage.analysis.common import first_match, function_identity, keys_of, name_of, place_of, total
@@ -32,17 +33,22 @@ class Difference(NamedTuple):
     def __str__(self) -> str:
         if self.component == "gm":
             return "the graph itself differs"
+        if self.before == self.after:
+            return f"`{self.component}` differs beyond the start of its text"
         return f"`{self.component}`: {clip(self.before, 120)} to {clip(self.after, 120)}"
 
 
 def _shown(before: str, after: str) -> tuple[str, str]:
-    """Of two tensors' metadata, only the fields that differ."""
+    """Of two long values, only the part that differs."""
     if before.startswith("TensorMetadata(") and after.startswith("TensorMetadata("):
         old, new = _METADATA.findall(before), _METADATA.findall(after)
-        changed = [(one, other) for one, other in zip(old, new, strict=False) if one != other]
+        changed = [
+            (one, other) for one, other in zip(old, new, strict=False) if one != other and "…" not in one + other
+        ]
         if changed:
             return ", ".join(one for one, _ in changed[:2]), ", ".join(other for _, other in changed[:2])
-    return before, after
+    start = max(len(commonprefix([before, after])) - 30, 0)
+    return ("…" + before[start:], "…" + after[start:]) if start > 30 else (before, after)
 
 
 def _differing(before: CacheLookup, after: CacheLookup) -> list[str]:
@@ -147,7 +153,7 @@ def _bypass(reason: str, hits: list[tuple[Records, CacheLookup]]) -> Finding:
         Kind.CACHE_BYPASS,
         Severity.INFO if re.search(_BYPASS_ADVICE[-1][0], reason) else Severity.WARNING,
         (re.sub(r"\S*[/\\]", "", reason),),
-        f"The {caches} cache{'s were' if ' ' in caches else ' was'} bypassed: {clip(reason.partition(chr(10))[0], 110)}",
+        f"The {caches} cache{'s were' if ' ' in caches else ' was'} bypassed: " + clip(reason.partition("\n")[0], 110),
         f"{clip(reason, 500)}\nNothing was stored, so every run compiles this again.",
         first_match(_BYPASS_ADVICE, reason, "Remove what the reason names, or try a newer torch, which caches more."),
         place_of(hits[0][0]),

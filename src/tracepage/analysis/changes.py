@@ -123,12 +123,15 @@ def _compare_compiles(changes: Changes, before: Digest, after: Digest) -> None:
                 if reasons := [reason for pair in zip(*lookups, strict=False) for reason in _why_lost(*pair)]:
                     entry = LostEntry(f"[{new.id}] {title}", new_home + new.page, cache, list(dict.fromkeys(reasons)))
                     changes.lost_entries.append(entry)
-    old_graphs, new_graphs = ({graph.hash: graph for graph in digest.xla.graphs} if digest.xla else {} for digest in (before, after))
+    old_graphs, new_graphs = (
+        {graph.hash: graph for graph in digest.xla.graphs} if digest.xla else {} for digest in (before, after)
+    )
     gone = [graph for key, graph in old_graphs.items() if key not in new_graphs]
     for lost, fresh in zip_longest(gone, (graph for key, graph in new_graphs.items() if key not in old_graphs)):
         if fresh and old_graphs:
-            both = lost and lost.path and fresh.path
-            page = diff_page(old_home + lost.path, new_home + fresh.path) if both else new_home + fresh.page
+            page = new_home + fresh.page
+            if lost and lost.path and fresh.path:
+                page = diff_page(old_home + lost.path, new_home + fresh.path)
             changes.graphs.append(GraphChange("XLA graph", (lost.hash[:8] if lost else "none", fresh.hash[:8]), page))
 
 
@@ -164,7 +167,9 @@ def compare(before: Result, after: Result) -> Changes:
         other = others.get(finding.fingerprint)
         return other is None or (other.severity is Severity.INFO and finding.severity is not Severity.INFO)
 
-    old_parts, new_parts = ({name.partition(".")[0] for digest in one.digests for name in digest.config} for one in (before, after))
+    old_parts, new_parts = (
+        {name.partition(".")[0] for digest in one.digests for name in digest.config} for one in (before, after)
+    )
     parts = old_parts & new_parts
     changes = Changes(
         [finding for finding in new.values() if is_news(finding, old)],

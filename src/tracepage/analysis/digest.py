@@ -5,10 +5,12 @@ import re
 from dataclasses import replace
 
 from tracepage.analysis.breaks import site_of
+from tracepage.analysis.common import place_of
 from tracepage.analysis.configs import config_values
 from tracepage.analysis.failures import gist
 from tracepage.analysis.findings import find_all
 from tracepage.analysis.timing import timing_of
+from tracepage.analysis.xla.cuts import brief_of
 from tracepage.model.compile import Compile, Status
 from tracepage.model.digest import Brief, Digest, Setback
 from tracepage.model.noise import without_noise
@@ -50,6 +52,7 @@ def digest_of(recording: Recording, store: Store, home: str, *, for_diff: bool =
             str(compile.id),
             compile.status,
             compile.place,
+            place_of(compile),
             compile.title,
             compile.seconds,
             compile.page,
@@ -80,4 +83,6 @@ def digest_of(recording: Recording, store: Store, home: str, *, for_diff: bool =
         recording.gaps,
         None if order is None else [positions[compile] for compile in order if compile in positions],
         {name: list(values) for name, values in config_values(recording).items()} if for_diff else {},
+        brief_of(recording.xla) if recording.xla else None,
+        (recording.dispatch.events, recording.dispatch.calls) if recording.dispatch else None,
     )

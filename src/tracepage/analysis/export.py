@@ -35,10 +35,21 @@ _WORDS = {
         "logs them all.",
     ),
 }
+_EVIDENCE = {
+    Obstacle.DATA_DEPENDENT: "The example input gave {0.note}, which export then assumed.",
+    Obstacle.MISSING_FAKE: "Export ran the real operator to learn the shape of its output.",
+    Obstacle.TRACE_STOPPED: "The last thing traced was `{0.subject}`, which depends on the data.",
+}
+
+
+def _has_evidence(issue: ExportIssue) -> bool:
+    if issue.obstacle is Obstacle.TRACE_STOPPED:
+        return bool(issue.subject)
+    return bool(issue.note) or issue.obstacle is Obstacle.MISSING_FAKE
 
 
 def find(recording: Recording, store: Store) -> Iterator[Finding]:
-    programs = [program for owner in recording.owners() if (program := owner.artifact("exported_program"))]
+    programs = [found for owner in recording.owners() if (found := owner.artifact("exported_program"))]
     program = store.text(programs[-1]) if programs else ""
     grouped: dict[tuple[Obstacle, str, Frame | None], list[tuple[Records, ExportIssue]]] = defaultdict(list)
     for owner in recording.owners():
@@ -75,11 +86,7 @@ def _tree(expression: Expression, depth: int = 0) -> Iterator[str]:
 
 def _finding(place: Frame | None, issue: ExportIssue) -> Finding:
     title, advice = _WORDS[issue.obstacle]
-    lines = {
-        Obstacle.DATA_DEPENDENT: [f"The example input gave {issue.note}, which export then assumed." if issue.note else ""],
-        Obstacle.MISSING_FAKE: ["Export ran the real operator to learn the shape of its output."],
-        Obstacle.TRACE_STOPPED: [f"The last thing traced was `{issue.subject}`, which depends on the data." * bool(issue.subject)],
-    }.get(issue.obstacle, [issue.note or ""])  # fmt: skip
+    lines = [_EVIDENCE.get(issue.obstacle, "{0.note}").format(issue)] if _has_evidence(issue) else []
     lines += [f"`{symbol}` is `{plain_source(source)}`" for symbol, source in issue.sources]
     lines += [f"Local `{name}` = {clip(value)}" for name, value in issue.locals[:4]]
     if issue.obstacle is Obstacle.TRACE_STOPPED and issue.subject:

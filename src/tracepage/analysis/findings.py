@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from tracepage.analysis import breaks, caches, export, failures, recompiles, specializations
+from tracepage.analysis.xla import findings as xla
 from tracepage.model.finding import Finding, Kind, Severity
 from tracepage.model.pages import short_hash
 from tracepage.model.recording import Recording
@@ -17,6 +18,7 @@ QUESTIONS: list[Callable[[Recording, Store], Iterable[Finding]]] = [
     breaks.find,
     specializations.find,
     caches.find,
+    xla.find,
 ]
 _URGENT = (Kind.FAILURE, Kind.RANK_DIVERGENCE, Kind.UNFINISHED)
 

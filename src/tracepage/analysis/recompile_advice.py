@@ -48,7 +48,8 @@ _WORDS = {
     ),
     Change.GLOBAL: (
         "the global {of} changed",
-        "Torch builds the value of a global into the graph. Keep {of} fixed, or make it a tensor and update it in place.",
+        "Torch builds the value of a global into the graph. Keep {of} fixed, or make it a tensor and update "
+        "it in place.",
     ),
     Change.LENGTH: (
         "the length of {of} changed",

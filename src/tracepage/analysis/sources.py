@@ -10,6 +10,7 @@ from tracepage.model.compile import Compile, Link, Records
 from tracepage.model.finding import Finding, Kind
 from tracepage.model.pages import graph_page, viewer_page
 from tracepage.model.recording import Recording
+from tracepage.model.shapes import ExportIssue, ShapeGuard, Specialization
 from tracepage.model.stack import Frame, Origin, Stack
 from tracepage.model.words import Term
 from tracepage.store.artifacts import Store
@@ -60,7 +61,7 @@ class Sources:
         lines = self.files[frame.file]
         if frame.line:
             line = lines.get(frame.line) or lines.setdefault(frame.line, Line(frame.plain_function))
-            line.text = line.text or frame.source
+            line.text, line.function = line.text or frame.source, line.function or frame.plain_function
             if mark and link and len(links := line.marks.setdefault(mark, {})) < _MOST_LINKS:
                 links.setdefault(link.label, link.url)
 
@@ -109,11 +110,15 @@ def _read(root: Path, parts: list[str]) -> str | None:
 def _stacks(owner: Records) -> Iterator[Stack]:
     if isinstance(owner, Compile):
         yield owner.stack
-    for found in (*owner.breaks, *owner.guard_failures, *owner.failures):
-        yield found.stack
-    for shape in (*owner.specializations, *owner.shape_guards, *owner.export_issues):
-        yield shape.user_stack
-        yield shape.stack
+    yield from (found.stack for found in owner.breaks)
+    yield from (guard.stack for guard in owner.guard_failures)
+    yield from (failure.stack for failure in owner.failures)
+    shapes: list[Specialization | ShapeGuard | ExportIssue] = [
+        *owner.specializations,
+        *owner.shape_guards,
+        *owner.export_issues,
+    ]
+    yield from (stack for shape in shapes for stack in (shape.user_stack, shape.stack))
     yield from (symbol.user_stack for symbol in owner.symbols)
     yield from (failure.traceback for failure in owner.failures)
     yield tuple(found.site for found in owner.breaks if found.site)
@@ -122,6 +127,11 @@ def _stacks(owner: Records) -> Iterator[Stack]:
 def sources_of(recording: Recording, store: Store, findings: list[Finding], kernels: list[Kernel]) -> Sources:
     sources = Sources()
     stacks = {id(stack): stack for owner in recording.owners() for stack in _stacks(owner)}
+    if run := recording.xla:
+        stacks |= {
+            id(stack): stack
+            for stack in (*run.fallbacks, *(cut.stack for cut in dict.fromkeys(run.blocks + run.dumps)))
+        }
     frames = [frame for stack in stacks.values() for frame in stack]
     for frame in dict.fromkeys(frames + [frame for found in findings for _, stack in found.stacks for frame in stack]):
         sources.note(frame)

@@ -13,7 +13,8 @@ def segments(stack: Stack) -> list[Stack]:
     """The user's and libraries' frames one by one, and each run of framework frames together."""
     found: list[Stack] = []
     for is_framework, frames in groupby(stack, lambda frame: frame.origin is Origin.FRAMEWORK):
-        found += [tuple(frames)] if is_framework else [(frame,) for frame in frames]
+        run = tuple(frames)
+        found += [run] if is_framework else [(frame,) for frame in run]
     return found
 
 

@@ -73,7 +73,13 @@ def _add_output(parser: ArgumentParser, default: str) -> None:
         metavar="FILE",
         help="also write the report as one .html or .zip file",
     )
-    group.add_argument("--bundle-omit", choices=("artifacts", "timeline", "raw"), action="append", default=[], help="leave this out of the bundle")
+    group.add_argument(
+        "--bundle-omit",
+        choices=("artifacts", "timeline", "raw"),
+        action="append",
+        default=[],
+        help="leave this out of the bundle",
+    )
     group.add_argument("--redact", action="store_true", help="replace home folders, user names and environment values")
     group.add_argument(
         "--redact-word",

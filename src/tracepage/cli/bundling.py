@@ -67,5 +67,9 @@ def write_bundles(folder: Path, arguments: Namespace) -> None:
         if total > GITHUB_LIMIT:
             parts = ", ".join(f"{part} {size(count)}" for part, count in sizes.most_common())
             largest = sizes.most_common(1)[0][0]
-            remedy = "Name fewer logs or ranks." if largest is Part.PAGES else f"--bundle-omit {largest} leaves out the largest."
+            remedy = (
+                "Name fewer logs or ranks."
+                if largest is Part.PAGES
+                else f"--bundle-omit {largest} leaves out the largest."
+            )
             complain(f"{target} is over GitHub's limit of {size(GITHUB_LIMIT)} for an attachment: {parts}. {remedy}")

@@ -42,7 +42,9 @@ def _accepted(file: Path) -> set[str]:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
-        raise TracepageError(f"{file} is not a tracepage summary.json ({where}{': ' * bool(where)}{first['msg']}).") from None
+        raise TracepageError(
+            f"{file} is not a tracepage summary.json ({where}{': ' * bool(where)}{first['msg']})."
+        ) from None
     if baseline.schema_version > SCHEMA_VERSION:
         raise TracepageError(f"{file} has schema version {baseline.schema_version}; upgrade tracepage to read it.")
     return {finding.fingerprint for finding in baseline.findings if finding.severity != Severity.INFO}
@@ -68,7 +70,9 @@ def _breaches(result: Result, arguments: Namespace, accepted: set[str] | None) -
         if totals.compile_seconds is None:
             yield "the log gives no compile time to hold against the limit", []
         elif totals.compile_seconds > limit:
-            costly = sorted((found for found in result.findings if found.seconds), key=lambda found: -(found.seconds or 0))
+            costly = sorted(
+                (found for found in result.findings if found.seconds), key=lambda found: -(found.seconds or 0)
+            )
             yield f"{duration(totals.compile_seconds)} of compiling, over the limit of {limit:g} s", costly[:3]
     if accepted is not None:
         new = [one for one in result.findings if one.severity is not Severity.INFO and one.fingerprint not in accepted]

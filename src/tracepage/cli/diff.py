@@ -22,8 +22,15 @@ def run(arguments: Namespace) -> int:
     if not changes:
         say(("No changes in findings, versions, config or graphs.", "good"))
     else:
-        counts = (len(changes.new), "new finding"), (len(changes.fixed), "fixed finding"), (len(changes.config), "changed setting")
-        rest = [plural(len(changes.graphs), "changed graph"), plural(len(changes.lost_entries), "lost cache entry", "lost cache entries")]
+        counts = (
+            (len(changes.new), "new finding"),
+            (len(changes.fixed), "fixed finding"),
+            (len(changes.config), "changed setting"),
+        )
+        rest = [
+            plural(len(changes.graphs), "changed graph"),
+            plural(len(changes.lost_entries), "lost cache entry", "lost cache entries"),
+        ]
         say(", ".join([*(plural(*count) for count in counts), *rest]) + ".")
     for name, old, new in (changes.versions + changes.config)[:most]:
         say(clip(f"  {name}: {' and '.join(old) or 'not logged'} to {' and '.join(new) or 'not logged'}", 200))

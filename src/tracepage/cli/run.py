@@ -50,7 +50,9 @@ def _execute(command: list[str], environment: dict[str, str]) -> int:
 
     numbers = [getattr(signal, name) for name in _PASSED_ON if hasattr(signal, name)]
     # A signal that is ignored, as under nohup, stays ignored for the program too.
-    handlers = {number: signal.signal(number, pass_on) for number in numbers if signal.getsignal(number) != signal.SIG_IGN}
+    handlers = {
+        number: signal.signal(number, pass_on) for number in numbers if signal.getsignal(number) != signal.SIG_IGN
+    }
     try:
         child = subprocess.Popen(command, env=environment, close_fds=False)
         for number in early:

@@ -24,9 +24,17 @@ def diff_json(changes: Changes, before: Result, after: Result) -> bytes:
         "totals": {"before": before.totals._asdict(), "after": after.totals._asdict()},
         "new": finding_entries(changes.new),
         "fixed": finding_entries(changes.fixed),
-        "versions": [{"name": name, "before": "".join(old) or None, "after": "".join(new) or None} for name, old, new in changes.versions],
+        "versions": [
+            {"name": name, "before": "".join(old) or None, "after": "".join(new) or None}
+            for name, old, new in changes.versions
+        ],
         "config": [{"name": name, "before": _value(old), "after": _value(new)} for name, old, new in changes.config],
-        "graphs": [{"function": title, "before": ids[0], "after": ids[1], "page": page} for title, ids, page in changes.graphs],
-        "cache_misses": [{"compile": title, "cache": cache, "reasons": reasons, "page": page} for title, page, cache, reasons in changes.lost_entries],
+        "graphs": [
+            {"function": title, "before": ids[0], "after": ids[1], "page": page} for title, ids, page in changes.graphs
+        ],
+        "cache_misses": [
+            {"compile": title, "cache": cache, "reasons": reasons, "page": page}
+            for title, page, cache, reasons in changes.lost_entries
+        ],
     }
     return json.dumps(fields, indent=1).encode() + b"\n"

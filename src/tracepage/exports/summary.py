@@ -167,7 +167,11 @@ def summary_fields(result: Result) -> dict[str, object]:
         "xla": {
             "compilations": _sum([part.compilations for _, part in xla]),
             "executions": _sum([part.executions for _, part in xla]),
-            "graphs": [{"hash": graph.hash, "instructions": graph.instructions, "page": home + graph.page} for home, part in xla for graph in part.graphs],
+            "graphs": [
+                {"hash": graph.hash, "instructions": graph.instructions, "page": home + graph.page}
+                for home, part in xla
+                for graph in part.graphs
+            ],
         }
         if xla
         else None,

@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from tracepage.exports.ordered_trace import ordered_tracks
 from tracepage.model.compile import Compile, Phase, Records, Span
 from tracepage.model.digest import Digest
 from tracepage.model.finding import Finding
@@ -124,7 +125,16 @@ def events_of(recording: Recording, findings: list[Finding], slot: int, home: st
     for number, process in enumerate(recording.processes):
         name = "torch.compile" if recording.rank is None else f"rank {recording.rank}"
         name += f" (pid {process.pid})" if len(recording.processes) > 1 and process.pid else ""
-        yield from _process_events(process, slot * _PIDS_PER_RANK + number % _PIDS_PER_RANK + 1, name, marks, home)
+        yield from _process_events(
+            process, slot * _PIDS_PER_RANK + number % (_PIDS_PER_RANK - 2) + 1, name, marks, home
+        )
+    starts = (span.start for owner in recording.owners() for span in _spans_of(owner)[:1])
+    start = min(starts, default=0)
+    for number, (name, track, events) in enumerate(ordered_tracks(recording, start, home)):
+        pid = (slot + 1) * _PIDS_PER_RANK - number
+        yield from naming(pid, name if recording.rank is None else f"rank {recording.rank}: {name}", [track])
+        yield from (event | {"pid": pid, "tid": 1} for event in events)
+        yield from (mark(finding, start, pid, 1) for finding in marks.pop("", ()))
 
 
 def _write(sink: Sink, fragments: Iterable[Iterable[bytes]]) -> None:

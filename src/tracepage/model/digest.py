@@ -26,6 +26,8 @@ class Brief:
     id: str
     status: Status
     place: Frame | None
+    user_place: Frame | None
+    """The same, unless the function is a library's: then the user's line that led to it."""
     title: str
     seconds: float | None
     page: str

@@ -8,6 +8,7 @@ from tracepage.model.stack import Frame
 INDEX = "index.html"
 LOOSE = "other_records.html"
 XLA = "xla.html"
+DISPATCH = "dispatch.html"
 
 
 def short_hash(*parts: object) -> str:

@@ -63,7 +63,6 @@ class Graph:
     sources: dict[Frame, tuple[int, int]] = field(default_factory=dict)
     """For each source line, its count of instructions and the graph's line of the first."""
     sharding: tuple[str, ...] = ()
-    compile_key: str | None = None
 
     @property
     def instructions(self) -> int | None:

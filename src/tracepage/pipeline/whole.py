@@ -3,7 +3,7 @@
 import os
 import shutil
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -147,7 +147,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _map(jobs: list[Job], workers: Workers) -> Iterator[Digest | str]:
+def _map(jobs: list[Job], workers: Workers) -> Generator[Digest | str, None, None]:
     count = min(workers.jobs or usable_cores(), len(jobs))
     if workers.executor is None and count == 1:
         yield from map(_build_rank, jobs)

@@ -6,8 +6,10 @@ from typing import NamedTuple, Protocol
 
 from tracepage.model import clock
 from tracepage.model.recording import Format, Input, Recording
+from tracepage.readers import dispatch
 from tracepage.readers.torch_trace.context import Tap
 from tracepage.readers.torch_trace.reader import TraceReader
+from tracepage.readers.xla import debug, dumps
 from tracepage.store.artifacts import Store
 
 
@@ -26,5 +28,8 @@ class FormatEntry(NamedTuple):
 
 FORMATS = {
     Format.TORCH_TRACE: FormatEntry(re.compile(clock.PREFIX), TraceReader),
+    Format.XLA_DEBUG: FormatEntry(debug.MARKER, debug.DebugReader),
+    Format.XLA_GRAPHS: FormatEntry(dumps.MARKER, dumps.DumpReader),
+    Format.DISPATCH: FormatEntry(dispatch.MARKER, dispatch.DispatchReader),
 }
 MARKERS = {format: entry.marker for format, entry in FORMATS.items()}

@@ -208,14 +208,10 @@ class CodeRedactor:
         copy.fallbacks = {self.stack(stack): count for stack, count in run.fallbacks.items()}
         copy.counters = {name: count for name, count in run.counters.items() if known.OPERATOR.fullmatch(name)}
         for graph in run.graphs.values():
-            shapes = [
-                tuple(self._if(known.OUTPUTS, shape, "shape") for shape in part)
-                for part in (graph.input_shapes, graph.output_shapes)
-            ]
-            total = None if graph.instructions is None else {"instructions": graph.instructions}
-            copy.graphs[graph.hash] = Graph(
-                graph.hash, None, graph.inputs, graph.outputs, graph.memory, None, None, total, *shapes
-            )  # type: ignore[arg-type]
+            kept = copy.graphs[graph.hash] = Graph(graph.hash, None, graph.inputs, graph.outputs, graph.memory)
+            kept.opcodes = None if graph.instructions is None else {"of any kind": graph.instructions}
+            kept.input_shapes = tuple(self._if(known.OUTPUTS, shape, "shape") for shape in graph.input_shapes)
+            kept.output_shapes = tuple(self._if(known.OUTPUTS, shape, "shape") for shape in graph.output_shapes)
         return copy
 
     def _dispatch(self, trace: DispatchTrace) -> DispatchTrace:

@@ -21,7 +21,8 @@ OUTPUTS = re.compile(r"(?:b?float|u?int|complex|bool|pred|stride|tensor|None|bf|
 GLOBAL_STATE = re.compile(
     "(?:"
     + _any_of(
-        r"grad_mode autocast(?:\(\w+\))?(?:_enabled|_dtype)? default_dtype num_threads deterministic_algorithms allow_tf32"
+        r"grad_mode autocast(?:\(\w+\))?(?:_enabled|_dtype)? default_dtype num_threads"
+        r" deterministic_algorithms allow_tf32"
     )
     + r" ?)*|CURRENT_DEVICE|global_state|current_backend"
 )
@@ -53,13 +54,21 @@ BREAKS = (
 )
 REGISTRY = re.compile(r"https://(?:meta-pytorch|pytorch-labs)\.github\.io/compile-graph-break-site/gb/gb\d+\.html")
 BYPASS = re.compile(
-    r"Unsupported (?:pre|post|joint) (?:grad )?custom pass|Freezing may introduce constants that aren't static across runs\."
+    r"Unsupported (?:pre|post|joint) (?:grad )?custom pass|Freezing may introduce constants that aren't"
+    r" static across runs\."
 )
 COMPONENT = re.compile(r"gm|example_inputs\[\d+\]|(?:fx_kwargs|inductor_config|system_info)\[[\w.]+\]|torch_version")
 SETTING = re.compile(r"-?\d{1,6}|True|False|None")
 COUNTS = frozenset(
-    "cache_size accumulated_cache_size guard_count shape_env_guard_count graph_op_count graph_node_count "
-    "graph_input_count".split()
+    [
+        "cache_size",
+        "accumulated_cache_size",
+        "guard_count",
+        "shape_env_guard_count",
+        "graph_op_count",
+        "graph_node_count",
+        "graph_input_count",
+    ]
 )
 OPERATOR = re.compile(
     r"(?:aten|prims)::[\w.]+|torch\.ops\.(?:aten|_c10d_functional)\.[\w.]+|extern_kernels\.(?:add|b)?mm|op\d+(?:_op\d+)*"

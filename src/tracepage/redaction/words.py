@@ -178,5 +178,5 @@ class _Walk:
 
 
 def _cleaned_fields(value: Any) -> list[str]:
-    """The store cleaned an artifact's name and path as it wrote it, and a hash may name a file."""
+    """The store cleaned an artifact's name and path as it wrote it."""
     return ["piece"] if isinstance(value, Artifact) else [part.name for part in fields(value)]

@@ -8,7 +8,7 @@ from tracepage.analysis.blame import history
 from tracepage.analysis.lineup import line_up
 from tracepage.analysis.recompile_advice import cause_in_words
 from tracepage.analysis.timing import phases_of
-from tracepage.model.compile import Compile
+from tracepage.model.compile import Compile, Link
 from tracepage.model.finding import Finding
 from tracepage.model.pages import INDEX, function_page
 from tracepage.model.recording import Recording
@@ -18,9 +18,12 @@ from tracepage.site.stages import in_pipeline_order, skipped_by_caches
 
 
 def write_compiles(
-    site: Site, catalog: Catalog, recording: Recording, findings: list[Finding], provenance: dict[str, str]
+    site: Site, catalog: Catalog, recording: Recording, findings: list[Finding], related: list[tuple[str, Link]]
 ) -> None:
-    """`provenance` has the page of each compile that has one, by its key."""
+    """`related` has other pages to link to, by the compile's key."""
+    links: dict[str, list[Link]] = defaultdict(list)
+    for key, link in related:
+        links[key].append(link)
     cards: dict[str, list[Markup]] = defaultdict(list)
     template = environment().get_template("parts/finding_brief.html")
     for finding in findings:
@@ -40,7 +43,7 @@ def write_compiles(
                 following=following,
                 family=family,
                 cards=cards.get(compile.key, ()),
-                provenance=provenance.get(compile.key),
+                related=links.get(compile.key, ()),
                 stages=in_pipeline_order(compile, previous),
                 skipped=skipped_by_caches(compile),
                 phases=phases_of(compile),

@@ -9,14 +9,16 @@ from tracepage.analysis.trie import trie_rows
 from tracepage.model.compile import Link, Records
 from tracepage.model.digest import Result
 from tracepage.model.finding import Finding
-from tracepage.model.pages import INDEX, LOOSE
+from tracepage.model.pages import DISPATCH, INDEX, LOOSE, XLA
 from tracepage.model.recording import Recording
 from tracepage.site.catalog import Catalog
 from tracepage.site.compile_pages import write_compiles
+from tracepage.site.dispatch_page import DispatchPage
 from tracepage.site.engine import Site
 from tracepage.site.overview import FAILURES, TIMELINE, overview, write_findings, write_setbacks, write_tools
 from tracepage.site.source_pages import PROVENANCE, SOURCES, write_provenance, write_sources
 from tracepage.site.stages import in_pipeline_order
+from tracepage.site.xla_pages import XlaPages
 from tracepage.store.artifacts import Store
 
 _CONFIG = "config.html"
@@ -39,22 +41,31 @@ class RankSite:
         recording, catalog = self._recording, Catalog()
         config = config_values(recording)
         loose = [process for process in recording.processes if any(_filled(process.loose))]
+        xla = XlaPages(recording, recording.xla) if recording.xla else None
+        dispatch = DispatchPage(recording.dispatch) if recording.dispatch else None
         sections = {
             Link("Overview", INDEX): True,
             Link("Failures and restarts", FAILURES): recording.compiles,
-            Link("Timeline", TIMELINE): any(owner.spans or owner.forward for owner in recording.owners()),
+            Link("XLA", XLA): xla,
+            Link("Dispatcher", DISPATCH): dispatch,
+            Link("Timeline", TIMELINE): xla
+            or dispatch
+            or any(owner.spans or owner.forward for owner in recording.owners()),
             Link("Source", SOURCES): self.sources.files,
-            Link("Provenance", PROVENANCE): self._provenance or self._kernels,
+            Link("Provenance", PROVENANCE): recording.compiles or self._provenance or self._kernels,
             Link("Config", _CONFIG): config,
             Link("Other records", LOOSE): loose,
         }
         site = replace(site, navigation=[link for link, filled in sections.items() if filled])
         context = overview(result)
-        site.write(INDEX, "index.html", **context, trie=list(trie_rows(recording.compiles)))
+        site.write(INDEX, "index.html", **context, xla=xla, dispatch=dispatch, trie=list(trie_rows(recording.compiles)))
         catalog.add_findings(result.findings)
         write_findings(site, result.findings, context["briefs"], context["homes"])
-        provenance = write_provenance(site, catalog, self._provenance, self._kernels)
-        write_compiles(site, catalog, recording, result.findings, provenance)
+        related = write_provenance(site, catalog, self._provenance, self._kernels)
+        write_compiles(site, catalog, recording, result.findings, related + (xla.compile_links() if xla else []))
+        for section in (xla, dispatch):
+            if section:
+                section.write(site, catalog)
         write_sources(site, catalog, self.sources)
         write_setbacks(site, result.digests)
         write_tools(site)

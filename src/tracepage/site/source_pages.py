@@ -4,7 +4,7 @@ from collections import Counter
 
 from tracepage.analysis.provenance import Kernel, Provenance
 from tracepage.analysis.sources import Sources
-from tracepage.model.compile import Compile, Records
+from tracepage.model.compile import Compile, Link, Records
 from tracepage.model.pages import source_page, viewer_page
 from tracepage.model.stack import Origin, classify
 from tracepage.site.catalog import Catalog
@@ -31,7 +31,7 @@ def write_sources(site: Site, catalog: Catalog, sources: Sources) -> None:
 
 def write_provenance(
     site: Site, catalog: Catalog, found: dict[Records, list[Provenance]], kernels: list[Kernel]
-) -> dict[str, str]:
+) -> list[tuple[str, Link]]:
     """Returns the page of each compile that has one, by its key."""
     rows = []
     taken: Counter[str] = Counter()
@@ -61,4 +61,4 @@ def write_provenance(
         )
         for kernel in kernels
     ]
-    return {compile.key: page for compile, page, _ in rows if compile}
+    return [(compile.key, Link("Provenance", page)) for compile, page, _ in rows if compile]

@@ -42,7 +42,10 @@ _ARTIFACTS = {
         (r"aotautograd_cache_\w+", "The lookup in the AOTAutograd cache"),
         (r"torch\._functorch\.config", "AOTAutograd's settings"),
         (r"min_cut_\w+", "What is saved for the backward pass, and what is computed again"),
-        (r"\w+_wrappers?(_orchestration)?|backward_\w+|compiled_function_\w+|mutation_epilogue", "Generated glue around the graph"),
+        (
+            r"\w+_wrappers?(_orchestration)?|backward_\w+|compiled_function_\w+|mutation_epilogue",
+            "Generated glue around the graph",
+        ),
     ),
     "Inductor": (
         (r"(before|after)_joint_graph", "The graph around the joint passes"),
@@ -67,12 +70,18 @@ _ARTIFACTS = {
         (r"xla_graph", "A graph that PyTorch/XLA dumped"),
         (r".*", "Kept as logged"),
     ),
-}  # fmt: skip
+}
 _STAGES = list(_ARTIFACTS)
 _SKIPPED = {
-    Cache.AOT_AUTOGRAD: "The graphs around the pre-grad and joint passes are absent: the AOTAutograd cache hit, so those passes did not run.",
-    Cache.INDUCTOR: "The graphs from Inductor's passes are absent: its cache hit, so they did not run. The code comes from the cache.",
-}  # fmt: skip
+    Cache.AOT_AUTOGRAD: (
+        "The graphs around the pre-grad and joint passes are absent: the AOTAutograd cache hit, so those passes "
+        "did not run."
+    ),
+    Cache.INDUCTOR: (
+        "The graphs from Inductor's passes are absent: its cache hit, so they did not run. The code comes from "
+        "the cache."
+    ),
+}
 
 
 @lru_cache(maxsize=2048)

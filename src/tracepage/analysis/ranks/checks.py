@@ -123,7 +123,8 @@ TENSORS = Check(
     "Tensor metadata",
     "operation",
     _DETAILED,
-    "A collective needs matching shapes and dtypes on every rank. If the shards are meant to be uneven, this is normal.",
+    "A collective needs matching shapes and dtypes on every rank. If the shards are meant to be uneven, this "
+    "is normal.",
     _tensors,
 )
 ESTIMATES = Check(
@@ -136,5 +137,6 @@ ORDER = Check(
     "Graph execution order",
     "graph run",
     "Run the steps inside `with torch._inductor.debug.record_and_log_graph_execution_order():`.",
-    "Graphs that run in another order issue their collectives in another order. Make the control flow the same on all ranks.",
+    "Graphs that run in another order issue their collectives in another order. Make the control flow the "
+    "same on all ranks.",
 )

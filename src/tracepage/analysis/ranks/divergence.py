@@ -10,7 +10,6 @@ from tracepage.model.compile import Link, Status
 from tracepage.model.digest import Brief
 from tracepage.model.finding import Finding, Kind, Severity
 from tracepage.model.pages import diff_page
-from tracepage.model.stack import Origin
 from tracepage.model.words import clip, ranges
 
 _MOST_GROUPS = 5
@@ -54,8 +53,7 @@ def _finding(verdict: Verdict, odd: list[Rank], title: str, lines: list[str], sl
     """`slots` are where the first odd rank parts."""
     first, norm = odd[0], verdict.norm[0]
     briefs = [first.slots.get(slot) or norm.slots[slot] for slot in slots]
-    places = [brief.place for brief in briefs if brief.place]
-    place = next((place for place in places if place.origin is Origin.USER), places[0] if places else None)
+    place = min(briefs, key=lambda brief: brief.place != brief.user_place).user_place if briefs else None
     diff = next(filter(None, (graph_diff(norm, first, slot) for slot in slots)), None)
     return Finding(
         Kind.RANK_DIVERGENCE,
@@ -75,7 +73,7 @@ def _finding(verdict: Verdict, odd: list[Rank], title: str, lines: list[str], sl
 
 def _causes(rank: Rank, briefs: list[Brief]) -> list[Finding]:
     """The rank's own findings on these compiles, those in the user's functions first."""
-    ordered = sorted(briefs, key=lambda brief: not (brief.place and brief.place.origin is Origin.USER))
+    ordered = sorted(briefs, key=lambda brief: brief.place != brief.user_place)
     kinds = (Kind.FAILURE, Kind.UNFINISHED, Kind.RECOMPILE_LIMIT, Kind.RECOMPILE, Kind.GRAPH_BREAK)
     findings = sorted(
         (found for found in rank.digest.findings if found.kind in kinds), key=lambda found: kinds.index(found.kind)
@@ -117,7 +115,7 @@ def _sequence_parting(parting: Parting, norm: Rank, rest: str) -> tuple[str, lis
     # If the others compiled something that this rank never did, the cause is theirs.
     theirs = bool(usual) and usual[0][0] not in rank.slots and own[0][0] in norm.slots
     causes = _causes(norm, [usual[0][1]]) if theirs else _causes(rank, [rank.slots[slot] for slot in slots])
-    if not causes:
+    if not causes or not (theirs or _causes(rank, [first])):
         return f"diverged at {_label(first)}", lines, slots, None
     evidence = causes[0].detail.partition("\n")[0]
     lines.append(f"On rank {(norm if theirs else rank).number}: {causes[0].title}. {clip(evidence, 240)}")

@@ -14,12 +14,23 @@ _LONGEST = 2000
 _GUARDS = [
     (change, re.compile(pattern, re.DOTALL))
     for change, pattern in (
-        (Change.SIZE, r"tensor '(?P<of>.*)' size mismatch at index (?P<dim>\d{1,4})\. expected (?P<old>\d+), actual (?P<new>\d+)"),
-        (Change.STRIDE, r"tensor '(?P<of>.*)' stride mismatch at index (?P<dim>\d{1,4})\. expected (?P<old>\d+), actual (?P<new>\d+)"),
+        (
+            Change.SIZE,
+            r"tensor '(?P<of>.*)' size mismatch at index (?P<dim>\d{1,4})\. expected (?P<old>\d+), actual (?P<new>\d+)",
+        ),
+        (
+            Change.STRIDE,
+            r"tensor '(?P<of>.*)' stride mismatch at index (?P<dim>\d{1,4})\. expected (?P<old>\d+),"
+            r" actual (?P<new>\d+)",
+        ),
         (Change.RANK, r"tensor '(?P<of>.*)' rank mismatch\. expected (?P<old>\d+), actual (?P<new>\d+)"),
         (Change.DTYPE, r"tensor '(?P<of>.*)' dtype mismatch\. expected (?P<old>\w+), actual (?P<new>\w+)"),
         (Change.REQUIRES_GRAD, r"tensor '(?P<of>.*)' requires_grad mismatch\. expected requires_grad=(?P<old>\w+)"),
-        (Change.DISPATCH_KEYS, r"tensor '(?P<of>.*)' dispatch key set mismatch\. expected \w+\((?P<old>[^)]*)\), actual \w+\((?P<new>[^)]*)\)"),
+        (
+            Change.DISPATCH_KEYS,
+            r"tensor '(?P<of>.*)' dispatch key set mismatch\. expected \w+\((?P<old>[^)]*)\),"
+            r" actual \w+\((?P<new>[^)]*)\)",
+        ),
         (Change.DEVICE, r"tensor '(?P<of>.*)' (?:Tensor )?device index mismatch\D*(?P<old>\d+)\D*(?P<new>\d+)"),
         (Change.TYPE, r"expected type of '(?P<of>.*)' to be a (?P<old>tensor) type.* but found <class '(?P<new>.*)'>"),
         (Change.GLOBAL_STATE, r"GLOBAL_STATE changed: ?(?P<of>.*)"),
@@ -35,16 +46,28 @@ _GUARDS = [
         (Change.ALIASING, r"Duplicate tensors? found.*"),
         (Change.SIZE, r"(?P<of>\S+)\.size\(\)\[(?P<dim>\d{1,4})\] == (?P<old>\d+)"),
         (Change.STRIDE, r"(?P<of>\S+)\.stride\(\)\[(?P<dim>\d{1,4})\] == (?P<old>\d+)"),
-        (Change.CONSTANT, r"(?P<of>[A-Za-z_]\S*) (?:==|is) (?P<old>None|True|False|-?[\d.e+-]+|b?['\"(\[{].*|torch\.[\w.(\[\], )]+|device\(.*|slice\(.*|range\(.*)"),
+        (
+            Change.CONSTANT,
+            r"(?P<of>[A-Za-z_]\S*) (?:==|is) (?P<old>None|True|False|-?[\d.e+-]+|b?['\"(\[{].*"
+            r"|torch\.[\w.(\[\], )]+|device\(.*|slice\(.*|range\(.*)",
+        ),
         (Change.CONDITION, r".*?(?P<of>[A-Za-z_][\w.'\[\]]*)\.(?:size|stride)\(\)\[(?P<dim>\d{1,4})\].*"),
         (Change.CONDITION, r"(?:-?\d+ <=? )?(?P<of>[A-Za-z_]\S*) (?:[<>]=?|!=) -?\d+|-?\d+ <=? (?P<of2>[A-Za-z_]\S*)"),
         (Change.ALIASING, r"(?P<of>\S+) is (?!not )\S+"),
         (Change.LENGTH, r"not (?P<of>[A-Za-z_][^\s(]*)(?P<old>)"),
     )
-]  # fmt: skip
+]
 _DTYPES = {
-    **{"Float": "float32", "Double": "float64", "Half": "float16", "Long": "int64", "Int": "int32", "Short": "int16"},
-    **{"Char": "int8", "Byte": "uint8", "ComplexFloat": "complex64", "ComplexDouble": "complex128"},
+    "Float": "float32",
+    "Double": "float64",
+    "Half": "float16",
+    "Long": "int64",
+    "Int": "int32",
+    "Short": "int16",
+    "Char": "int8",
+    "Byte": "uint8",
+    "ComplexFloat": "complex64",
+    "ComplexDouble": "complex128",
 }
 
 

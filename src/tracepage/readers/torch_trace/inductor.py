@@ -9,13 +9,14 @@ from tracepage.model.compile import Compile, InductorGraph, Operation
 from tracepage.model.words import clip
 from tracepage.readers.torch_trace.context import Record, Shared
 from tracepage.readers.torch_trace.decoding import as_text, decode_or_none
-from tracepage.readers.torch_trace.schemas import CacheFields, Operations, typed
+from tracepage.readers.torch_trace.schemas import CacheFields, Operations, Output, typed
 
 CACHES = {"fx_graph": Cache.INDUCTOR, "aotautograd": Cache.AOT_AUTOGRAD}
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _COMPONENT = re.compile(r"\[(\w+)\] (.*?):(?: |$)")
 _COLLECTIVE = re.compile(
-    rb"^[ \t]*(?:\w+ = )?(torch\.ops\.(?:_?c10d\w*|_dtensor|symm_mem)\.[\w.]+)\(|aoti_torch_\w+?_(_c10d_functional_\w+)\(",
+    rb"^[ \t]*(?:\w+ = )?(torch\.ops\.(?:_?c10d\w*|_dtensor|symm_mem)\.[\w.]+)\("
+    rb"|aoti_torch_\w+?_(_c10d_functional_\w+)\(",
     re.MULTILINE,
 )
 _LONGEST_VALUE = 300
@@ -47,7 +48,7 @@ def cache_lookup(record: Record) -> None:
     outcome = _OUTCOMES.get(ending) or _OUTCOMES.get(fields.get("cache_state", ""))
     if outcome is None:
         return
-    nanoseconds = fields.get("time_saved_ns" if outcome is Outcome.HIT else "time_taken_ns")
+    nanoseconds = fields.get("time_saved_ns") if outcome is Outcome.HIT else fields.get("time_taken_ns")
     lookup = CacheLookup(
         CACHES.get(name, Cache.PRECOMPILE),
         outcome,
@@ -82,15 +83,17 @@ def collective_schedule(record: Record) -> None:
         _graph(record, "schedule").schedule = tuple("unnamed" if name is None else as_text(name) for name in names)
 
 
+def _tensor(output: Output) -> str:
+    return f"{output['dtype']}{output.get('shape')}, stride {output.get('stride')}" if "dtype" in output else "None"
+
+
 def operations(record: Record) -> None:
     if "ops" in (fields := typed(Operations, decode_or_none(record.payload))):
         _graph(record, "operations").operations = tuple(
             Operation(
                 op.get("name", "unnamed"),
                 op.get("estimated_runtime_ns"),
-                "; ".join(
-                    f"{out.get('dtype')}{out.get('shape')}, stride {out.get('stride')}" for out in op.get("outputs", ())
-                ),
+                "; ".join(map(_tensor, op.get("outputs", ()))),
             )
             for op in fields["ops"]
         )

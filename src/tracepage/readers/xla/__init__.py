@@ -1,0 +1,1 @@
+"""PyTorch/XLA's debug output (`debug`) and graph dumps (`dumps`)."""
