@@ -126,7 +126,7 @@ def _show_guard_difference(finding: Finding, recompile: Recompile, store: Store)
     before = _guard_lines(store.text(previous.guards if previous else None))
     after = _guard_lines(store.text(compile.guards))
     if not (previous and before and after):
-        finding.detail = "There are not two sets of guards to compare."
+        finding.detail = "The log lacks the guards of this compile or the one before, so they cannot be compared."
         if previous and previous.status is Status.FAILED:
             finding.detail = f"[{previous.id}] failed, so the next call compiled it again."
         return
@@ -153,7 +153,7 @@ def _limit(compiles: list[Compile], causes: list[Finding]) -> Finding:
         f"After {plural(stopped[0].id.number or 0, 'compile')} torch stopped, and {effect}."
         + (f"\n{main.title}." if main else ""),
         "Remove the cause of the recompiles. If you do need this many variants, raise "
-        "`torch._dynamo.config.recompile_limit` (`cache_size_limit` before torch 2.7).",
+        "`torch._dynamo.config.recompile_limit` (`cache_size_limit` in older versions).",
         place_of(compiles[0]),
         len(stopped),
         total(compile.seconds for compile in compiles),

@@ -88,7 +88,7 @@ class Check(NamedTuple):
 
 
 _DETAILED = "Set `LOG_TLPARSE=1` and compile with Inductor on a cold cache, or use `tracepage run --detailed`."
-_SCHEDULED = "Inductor logs it for a graph that holds collectives, when its cache misses (torch 2.9 and later)."
+_SCHEDULED = "Inductor logs it for a graph that holds collectives, when its cache misses."
 
 SEQUENCE = Check(
     "Compile sequence",
