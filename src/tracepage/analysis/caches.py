@@ -52,9 +52,9 @@ def _shown(before: str, after: str) -> tuple[str, str]:
 
 
 def _differing(before: CacheLookup, after: CacheLookup) -> list[str]:
-    names = before.own | after.own
+    names = {name for name, _ in before.own.items() ^ after.own.items()}
     if before.shared is not after.shared:
-        names = before.shared | after.shared | names
+        names = {*before.shared, *after.shared, *before.own, *after.own}
     # The text of a component holds addresses, so it is the hashes that are compared.
     return [name for name in names if (before.component(name) or "-")[0] != (after.component(name) or "-")[0]]
 

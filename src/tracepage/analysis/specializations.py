@@ -52,7 +52,7 @@ def _finding(place: Frame | None, source: str, hits: list[tuple[Records, Special
         f"Symbol `{found.symbol}` stands for `{some([plain_source(name) for name in found.sources])}`, "
         f"and was specialized to {some(values)}.",
         ("Each new value compiles again. " if costly else "If it never changes, this is harmless. ")
-        + "To keep it dynamic, avoid comparing it with `==`, looping over it or combining it with a tensor of fixed size.",
+        + "To keep it dynamic, do not compare it with `==`, loop over it or combine it with a fixed size.",
         place,
         len(hits),
         total({owner: owner.seconds for owner, _ in hits[1:] if isinstance(owner, Compile)}.values())

@@ -66,10 +66,10 @@ class RecordFiles:
             self._rank_events.write(self._separator.lstrip(b"[") + payload[:at] + _PID.sub(self._pid, payload[at:], 1))
         self._separator = b",\n"
 
-    def record(self, process: object, prefix: re.Match[bytes], envelope: bytes, payload_file: str | None) -> None:
+    def record(self, process: object, prefix: tuple[bytes, ...], envelope: bytes, payload_file: str | None) -> None:
         if moved := self._moved.get(process):
             envelope = _FILENAME.sub(lambda index: moved.get(index[0], index[0]), envelope)
-        month, day, time, pid, path, line = prefix.groups()
+        month, day, time, pid, path, line = prefix
         rest = b', "timestamp": "%b-%b-%bT%b%b' % (self._years[month], month, day, time, _emitter(pid, path, line))
         if self._clean:
             envelope, rest = self._clean(envelope.rstrip()[:-1] + rest + b"}"), b""

@@ -2,7 +2,6 @@
 
 import gc
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -17,6 +16,7 @@ from tracepage.inputs.log import Log, blocks
 from tracepage.model import clock
 from tracepage.model.digest import Digest, Result
 from tracepage.model.recording import Recording
+from tracepage.pipeline.background import background
 from tracepage.pipeline.options import Options
 from tracepage.pipeline.privacy import Privacy
 from tracepage.pipeline.reading import Progress, name_compiles, read_logs
@@ -37,6 +37,7 @@ class Job:
     """The top of the report. Without one, nothing is written."""
     options: Options
     privacy: Privacy
+    second_core: bool = False
     skipped: list[tuple[str, str]] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
 
@@ -54,26 +55,29 @@ def _without_garbage_collection() -> Iterator[None]:
 
 
 def build_part(job: Job, progress: Progress = None) -> Digest:
+    def read(store: Store, tap: RecordFiles | None = None) -> Recording:
+        return read_logs(job.logs, job.rank, store, tap, progress, job.second_core)
+
     with _without_garbage_collection(), ExitStack() as stack:
         if job.site is None:
             store = stack.enter_context(closing(SpoolStore()))
-            recording = read_logs(job.logs, job.rank, store, None, progress)
+            recording = read(store)
             name_compiles(recording, store, job.home)
             digest = digest_of(recording, store, job.home)
             sources_of(recording, store, digest.findings, []).quote_in(digest.findings)
             return digest
         site = job.site.within(job.home) if job.home else job.site
         if job.privacy.salt:
-            return _write(job, site, read_logs(job.logs, job.rank, Store(), None, progress), Store())
+            return _write(job, site, read(Store()), Store())
         words = job.privacy.words
-        copying = stack.enter_context(ThreadPoolExecutor(1)).submit(_copy_logs, job, site.sink)
+        copying: Iterator[None] = stack.enter_context(background(lambda: _copy_logs(job, site.sink), job.second_core))
         report_store = stack.enter_context(closing(ReportStore(site.sink, words.payload if words else None)))
         epoch = clock.epoch_in(next(blocks(job.logs[-1].file), b""))
         tap = RecordFiles(site.sink, job.rank if job.home else None, epoch, words.json if words else None)
-        recording = read_logs(job.logs, job.rank, report_store, stack.enter_context(closing(tap)), progress)
+        recording = read(report_store, stack.enter_context(closing(tap)))
         tap.finish()
         digest = _write(job, site, recording, report_store)
-        copying.result()
+        list(copying)
         return digest
 
 
@@ -97,9 +101,14 @@ def _write(job: Job, site: Site, recording: Recording, store: Store) -> Digest:
     findings = [replace(finding, home="") for finding in digest.findings]
     own = Result([replace(digest, home="")], findings, job.skipped, job.left_out)
     pages.write(site, own)
-    write_trace(site.sink, events_of(recording, digest.findings, job.slot, job.home))
-    write_directory(site.sink, recording)
-    site.sink.write("summary.json", summary_json(own))
-    if job.home:
-        write_parity(site.sink, digest)
+    writing: Iterator[None]
+    with background(lambda: site.render(site.pending[::2]), job.second_core) as writing:
+        site.render(site.pending[1::2])
+        write_trace(site.sink, events_of(recording, digest.findings, job.slot, job.home))
+        write_directory(site.sink, recording)
+        site.sink.write("summary.json", summary_json(own))
+        if job.home:
+            write_parity(site.sink, digest)
+        list(writing)
+    site.pending.clear()
     return digest

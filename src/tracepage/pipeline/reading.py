@@ -2,29 +2,72 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from tracepage.inputs.identify import formats_in
 from tracepage.inputs.log import Log, blocks
 from tracepage.model.recording import Format, Input, Problem, Recording
 from tracepage.model.words import plural
+from tracepage.pipeline.background import background
 from tracepage.readers import FORMATS, MARKERS, Reader
-from tracepage.readers.torch_trace.context import Tap
+from tracepage.readers.tools import Tap, Tools
 from tracepage.store.artifacts import Store
 
 Progress = Callable[[int], object] | None
 
 
-def read_logs(logs: list[Log], rank: int | None, store: Store, tap: Tap | None, progress: Progress) -> Recording:
+class _Detacher:
+    """Runs a reader's first stage on a second core, and keeps the store and the progress in step with it."""
+
+    def __init__(self, store: Store, progress: Progress, enabled: bool) -> None:
+        self._store, self._progress, self._enabled = store, progress, enabled
+        self._unreported: list[int] | None = None
+
+    def count(self, size: int) -> None:
+        if self._unreported is not None:
+            self._unreported.append(size)
+        elif self._progress:
+            self._progress(size)
+
+    def _counted(self, work: Callable[[], Iterable[Any]]) -> Iterator[tuple[Any, int, tuple[int, int] | None]]:
+        for item in work():
+            size, self._unreported = sum(self._unreported or ()), []
+            yield item, size, None
+        yield None, 0, self._store.hand_over()
+
+    def _received(self, items: Iterator[tuple[Any, int, tuple[int, int] | None]]) -> Iterator[Any]:
+        for item, size, position in items:
+            if self._progress:
+                self._progress(size)
+            if position:
+                self._store.take_over(position)
+            else:
+                yield item
+
+    @contextmanager
+    def __call__(self, work: Callable[[], Iterable[Any]]) -> Iterator[Iterator[Any]]:
+        self._store.hand_over()
+        self._unreported = []
+        with background(lambda: self._counted(work), self._enabled) as items:
+            yield self._received(items)
+        self._unreported = None
+
+
+def read_logs(
+    logs: list[Log], rank: int | None, store: Store, tap: Tap | None, progress: Progress, second_core: bool
+) -> Recording:
     recording = Recording(rank)
     readers: dict[Format, Reader] = {}
+    detach = _Detacher(store, progress, second_core)
     for log in logs:
         formats = list(log.formats)
         for position, format in enumerate(formats):
             if format not in readers:
-                readers[format] = FORMATS[format].reader(recording, store, tap)
+                readers[format] = FORMATS[format].reader(recording, Tools(store, tap, detach))
             source = Input(log.path, format, log.rank, repairs=[*log.repairs] if position == 0 else [])
-            other_text = readers[format].read(blocks(log.file, None if position else progress, log.size), source)
+            other_text = readers[format].read(blocks(log.file, None if position else detach.count, log.size), source)
             if other_text and len(formats) == 1:
                 formats += [found for found in formats_in(log.file, MARKERS) if found is not format]
             for line, count in other_text if len(formats) == 1 else ():

@@ -30,6 +30,8 @@ from tracepage.readers.torch_trace.reader import SeveralRanks
 from tracepage.site.engine import Site
 from tracepage.site.job_site import write_job_site
 
+_WORTH_A_SECOND_CORE = 3_000_000
+
 
 @dataclass
 class Plan:
@@ -83,7 +85,8 @@ def _build(plan: Plan, site: Site | None, privacy: Privacy, workers: Workers) ->
             workers.progress(count, size)
 
     if len(grouped) == 1 and (plan.options.choice is not Choice.EACH_RANK or None in grouped):
-        only = Job(plan.logs, next(iter(grouped)), 0, "", site, plan.options, privacy, skipped, left_out)
+        second_core = size > _WORTH_A_SECOND_CORE and (workers.jobs or usable_cores()) > 1
+        only = Job(plan.logs, next(iter(grouped)), 0, "", site, plan.options, privacy, second_core, skipped, left_out)
         digest = build_part(only, progress)
         return Result([digest], digest.findings, skipped, left_out)
     jobs = [

@@ -7,10 +7,9 @@ from typing import NamedTuple, Protocol
 from tracepage.model import clock
 from tracepage.model.recording import Format, Input, Recording
 from tracepage.readers import dispatch
-from tracepage.readers.torch_trace.context import Tap
+from tracepage.readers.tools import Tools
 from tracepage.readers.torch_trace.reader import TraceReader
 from tracepage.readers.xla import debug, dumps
-from tracepage.store.artifacts import Store
 
 
 class Reader(Protocol):
@@ -23,7 +22,7 @@ class Reader(Protocol):
 class FormatEntry(NamedTuple):
     marker: re.Pattern[bytes]
     """Finds where a record starts in a line."""
-    reader: Callable[[Recording, Store, Tap | None], Reader]
+    reader: Callable[[Recording, Tools], Reader]
 
 
 FORMATS = {

@@ -8,6 +8,7 @@ from tracepage.model.dispatch import DispatchTrace, Step
 from tracepage.model.recording import Input, Recording
 from tracepage.model.words import clip, plural
 from tracepage.readers.lines import line_batches
+from tracepage.readers.tools import Tools
 
 _KINDS = r"\[((?:call|redispatch)(?:Boxed)?)\] op=\["
 _EVENT = re.compile(_KINDS + r"([^\]]{1,300})\], key=\[([^\]]{1,100})\]")
@@ -28,7 +29,7 @@ def _append(children: "array[int] | list[int]", node: int) -> None:
 
 
 class DispatchReader:
-    def __init__(self, recording: Recording, store: object, tap: object) -> None:
+    def __init__(self, recording: Recording, tools: Tools) -> None:
         self._trace = recording.dispatch = DispatchTrace()
         self._steps: dict[Step, int] = {}
         self._nodes: dict[bytes, int] = {}

@@ -34,7 +34,7 @@ def write_compiles(
     for compiles in (*recording.functions().values(), *unplaced):
         family = _write_function(site, catalog, compiles)
         for previous, compile, following in zip([None, *compiles], compiles, [*compiles[1:], None], strict=False):
-            site.write(
+            site.add(
                 compile.page,
                 "compile.html",
                 INDEX,
@@ -61,6 +61,6 @@ def _write_function(site: Site, catalog: Catalog, compiles: list[Compile]) -> st
     page = function_page(place) if len(compiles) > 1 or compiles[0].is_recompile else ""
     if page:
         lineup = line_up(compiles)
-        site.write(page, "function.html", INDEX, place=place, lineup=lineup, history=history, in_words=cause_in_words)
+        site.add(page, "function.html", INDEX, function=place, lineup=lineup, history=history, in_words=cause_in_words)
     catalog.entries.append(("function", place.title, place.where, page or compiles[0].page))
     return page

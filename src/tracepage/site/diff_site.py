@@ -16,8 +16,9 @@ def write_diff_site(site: Site, changes: Changes, before: Result, after: Result)
     site = replace(site, navigation=links)
     old, new = before.timing.phases, after.timing.phases
     phases = [(phase, old.get(phase, 0), new.get(phase, 0)) for phase in Phase if phase in old or phase in new]
-    site.write(INDEX, "diff.html", changes=changes, before=before, after=after, phases=phases)
+    site.add(INDEX, "diff.html", changes=changes, before=before, after=after, phases=phases)
     write_viewers(site)
     catalog = Catalog(folders=list(SIDES))
     catalog.add_findings(changes.new + changes.fixed)
     catalog.write(site.sink)
+    site.render(site.pending)

@@ -27,5 +27,5 @@ class DispatchPage:
             "output": self.trace.output,
         }
         write_data(site.sink, "dispatch", [orjson.dumps(tree, default=list)])
-        site.write(DISPATCH, "dispatch.html", dispatch=self)
+        site.add(DISPATCH, "dispatch.html", dispatch=self)
         catalog.entries += [("op", count.op, "", f"{DISPATCH}#op={quote(count.op)}") for count in self.ops]

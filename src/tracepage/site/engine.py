@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
@@ -24,12 +24,18 @@ from tracepage.store.sink import Sink
 _ROOT = "<root>"
 _CODE = re.compile(r"`([^`\n]+)`")
 _WEB = re.compile(r"https?://[^\s\x00-\x1f]+", re.IGNORECASE)
+_HIDDEN, _SHOWN = Markup(" hidden"), Markup()
 _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n")
 
 
 def url(path: str) -> Markup:
     """`path` is ours, not the log's, so only its separators need escaping."""
     return Markup(_ROOT + path.replace("&", "&amp;"))
+
+
+def _overflow(position: int) -> Markup:
+    """Rows past the first few hundred are in the page but hidden, which keeps a long table quick to open."""
+    return _HIDDEN if position > 200 else _SHOWN
 
 
 def _within(fragment: Markup, home: str) -> Markup:
@@ -84,8 +90,11 @@ def environment() -> Environment:
     # These recur on many pages, so each is rendered once.
     env.filters |= {"stack": _stack, "tensor_row": _tensor_row, "settings": _settings}
     env.filters |= {name: getattr(words, name) for name in ("duration", "size", "plural", "clip", "ranges")}
-    env.globals |= {"url": url, "pages": pages, "version": __version__}
+    env.globals |= {"url": url, "overflow": _overflow, "pages": pages, "version": __version__}
     env.tests["web"] = lambda text: bool(_WEB.fullmatch(text))
+    # A macro call costs more than the few tags that it gives, and these come with the same arguments over and over.
+    macros = env.get_template("parts/small.html").module
+    env.globals |= {name: lru_cache(4096)(getattr(macros, name)) for name in ("help", "status", "place")}
     return env
 
 
@@ -101,6 +110,12 @@ class _QuietCache(FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
 
 
+class Page(NamedTuple):
+    path: str
+    template: str
+    context: dict[str, Any]
+
+
 @dataclass
 class Site:
     """The pages of one folder."""
@@ -111,6 +126,7 @@ class Site:
     """This folder, from the top of the report."""
     label: str = ""
     header_html: str = ""
+    pending: list[Page] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._frames: dict[str, tuple[Markup, Markup]] = {}
@@ -130,8 +146,12 @@ class Site:
             self._frames[section] = Markup(before), Markup(after)
         return self._frames[section]
 
-    def write(self, path: str, template: str, section: str = "", **context: Any) -> None:
-        frame = self._frame(section or path)
-        html = environment().get_template(template).render(context, site=self, frame=frame)
-        data = html.replace(_ROOT, "../" * path.count("/")).encode(errors="replace")
-        self.sink.write(path, data.translate(None, _CONTROLS))
+    def add(self, path: str, template: str, section: str = "", **context: Any) -> None:
+        """Pages are collected first, so that their rendering can be shared between cores."""
+        self.pending.append(Page(path, template, context | {"site": self, "frame": self._frame(section or path)}))
+
+    def render(self, pages: list[Page]) -> None:
+        for path, template, context in pages:
+            html = environment().get_template(template).render(context)
+            data = html.replace(_ROOT, "../" * path.count("/")).encode(errors="replace")
+            self.sink.write(path, data.translate(None, _CONTROLS))

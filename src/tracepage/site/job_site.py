@@ -47,10 +47,10 @@ def _grid(comparison: Comparison) -> list[tuple[Brief, list[Cell]]]:
 
 def write_job_site(site: Site, result: Result, comparison: Comparison, divergences: list[Finding]) -> None:
     links = [Link("Overview", INDEX), Link("Failures and restarts", FAILURES), Link("Timeline", TIMELINE)]
-    site = replace(site, navigation=links)
+    site = replace(site, navigation=links, pending=[])
     context = overview(result)
     grid = _grid(comparison)
-    site.write(
+    site.add(
         INDEX,
         "ranks.html",
         **context,
@@ -74,3 +74,4 @@ def write_job_site(site: Site, result: Result, comparison: Comparison, divergenc
         ("rank", digest.home[:-1].replace("_", " "), "", digest.home + INDEX) for digest in result.digests
     ]
     catalog.write(site.sink)
+    site.render(site.pending)

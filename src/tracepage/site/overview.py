@@ -75,20 +75,20 @@ def overview(result: Result) -> dict[str, Any]:
 
 def write_findings(site: Site, findings: list[Finding], briefs: dict[str, Brief], homes: dict[str, str]) -> None:
     for finding in findings:
-        site.write(finding.page, "finding.html", INDEX, finding=finding, briefs=briefs, homes=homes)
+        site.add(finding.page, "finding.html", INDEX, finding=finding, briefs=briefs, homes=homes)
 
 
 def write_setbacks(site: Site, digests: Iterable[Digest]) -> None:
     rows = [(digest, brief, setback) for digest in digests for brief in digest.compiles for setback in brief.setbacks]
-    site.write(FAILURES, "failures.html", rows=rows)
+    site.add(FAILURES, "failures.html", rows=rows)
 
 
 def write_tools(site: Site) -> None:
     """The pages that are filled in the browser."""
-    site.write(TIMELINE, "timeline.html")
+    site.add(TIMELINE, "timeline.html")
     write_viewers(site)
 
 
 def write_viewers(site: Site) -> None:
-    site.write("viewer.html", "viewer.html", "-")
-    site.write("compare.html", "compare.html", "-", noise=NOISE, numbering=NUMBERING)
+    site.add("viewer.html", "viewer.html", "-")
+    site.add("compare.html", "compare.html", "-", noise=NOISE, numbering=NUMBERING)

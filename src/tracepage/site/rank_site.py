@@ -58,7 +58,7 @@ class RankSite:
         }
         site = replace(site, navigation=[link for link, filled in sections.items() if filled])
         context = overview(result)
-        site.write(INDEX, "index.html", **context, xla=xla, dispatch=dispatch, trie=list(trie_rows(recording.compiles)))
+        site.add(INDEX, "index.html", **context, xla=xla, dispatch=dispatch, trie=list(trie_rows(recording.compiles)))
         catalog.add_findings(result.findings)
         write_findings(site, result.findings, context["briefs"], context["homes"])
         related = write_provenance(site, catalog, self._provenance, self._kernels)
@@ -72,9 +72,9 @@ class RankSite:
         if config:
             differing = sorted((name, values) for name, values in config.items() if len(values) > 1)
             shared = tuple(sorted((name, *values) for name, values in config.items() if len(values) == 1))
-            site.write(_CONFIG, "config.html", differing=differing, shared=shared)
+            site.add(_CONFIG, "config.html", differing=differing, shared=shared)
         if loose:
-            site.write(LOOSE, "loose.html", processes=[(one, in_pipeline_order(one.loose)) for one in loose])
+            site.add(LOOSE, "loose.html", processes=[(one, in_pipeline_order(one.loose)) for one in loose])
             catalog.add_owner("Other records", LOOSE, "", (file for one in loose for file in one.loose.artifacts))
         catalog.write(site.sink)
 

@@ -19,14 +19,14 @@ def write_sources(site: Site, catalog: Catalog, sources: Sources) -> None:
     for file, lines in sources.files.items():
         origin, name = classify(file)
         ordered = sorted(lines.items())
-        site.write(
+        site.add(
             source_page(file), "source.html", SOURCES, file=file, name=name, lines=ordered, stale=file in sources.stale
         )
         marks = Counter(mark for line in lines.values() for mark in line.marks)
         rows.append((origin is not Origin.USER, -len(marks), name, file, marks))
         catalog.sources[file] = source_page(file)
         catalog.entries.append(("file", name, file, source_page(file)))
-    site.write(SOURCES, "sources.html", rows=sorted(rows, key=lambda row: row[:4]))
+    site.add(SOURCES, "sources.html", rows=sorted(rows, key=lambda row: row[:4]))
 
 
 def write_provenance(
@@ -49,9 +49,9 @@ def write_provenance(
             }
             for graph in graphs
         ]
-        site.write(page, "provenance_graph.html", PROVENANCE, compile=owner if is_compile else None, views=views)
+        site.add(page, "provenance_graph.html", PROVENANCE, compile=owner if is_compile else None, views=views)
         rows.append((owner if isinstance(owner, Compile) else None, page, len(graphs)))
-    site.write(PROVENANCE, "provenance.html", rows=rows, has_code=bool(kernels))
+    site.add(PROVENANCE, "provenance.html", rows=rows, has_code=bool(kernels))
     catalog.entries += [
         (
             "kernel",

@@ -30,10 +30,10 @@ class XlaPages:
             for earlier, key in zip([None, *line.graphs], line.graphs, strict=False):
                 lines_of[key].append((line, earlier))
         runs = {key: sum(line.graphs[key] for line, _ in lines_of[key]) for key in self.run.graphs}
-        site.write(XLA, "xla.html", xla=self, lines_of=lines_of, runs=runs)
+        site.add(XLA, "xla.html", xla=self, lines_of=lines_of, runs=runs)
         for key, graph in self.run.graphs.items():
             page, title, lines = graph_page(key), f"Graph {key[:8]}", lines_of[key]
-            site.write(
+            site.add(
                 page,
                 "xla_graph.html",
                 XLA,

@@ -32,6 +32,13 @@ class Store:
     def text(self, artifact: Artifact | None) -> str:
         return self.get(artifact).decode(errors="replace") if artifact else ""
 
+    def hand_over(self) -> tuple[int, int]:
+        """Write out what is buffered, and say where another process is to go on."""
+        return self._numbers, 0
+
+    def take_over(self, position: tuple[int, int]) -> None:
+        self._numbers = position[0]
+
     def close(self) -> None:
         pass
 
@@ -44,6 +51,7 @@ class SpoolStore(Store):
     def _keep(self, path: str, data: bytes) -> int:
         offset = self._file.seek(0, 2)
         self._file.write(data)
+        self._file.flush()
         return offset
 
     def get(self, artifact: Artifact) -> bytes:
@@ -75,6 +83,13 @@ class ReportStore(Store):
 
     def get(self, artifact: Artifact) -> bytes:
         return self._sink.read(artifact.path)
+
+    def hand_over(self) -> tuple[int, int]:
+        self._packs.close()
+        return self._numbers, self._packs.number
+
+    def take_over(self, position: tuple[int, int]) -> None:
+        self._numbers, self._packs.number = position
 
     def close(self) -> None:
         self._packs.close()

@@ -31,19 +31,20 @@ class Packs:
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
         self._file: BinaryIO | None = None
-        self._number = -1
+        self.number = -1
         self._room = 0
 
     def add(self, path: str, data: bytes) -> int:
         if self._file is None or len(data) > self._room:
             self.close()
-            self._number += 1
+            self.number += 1
             self._room = PACK_BYTES
-            self._file = self._sink.open(f"data/pack-{self._number}.js")
+            self._file = self._sink.open(f"data/pack-{self.number}.js")
         self._room -= len(data)
         _entry(self._file, path, (data,))
-        return self._number
+        return self.number
 
     def close(self) -> None:
         if self._file:
             self._file.close()
+            self._file = None

@@ -35,16 +35,24 @@ class Sink:
         (self.root / folder).mkdir(folder_mode(self.mode), exist_ok=True)
         return Sink(self.root / folder, self.mode)
 
-    def open(self, path: str) -> BinaryIO:
+    def _create(self, path: str) -> int:
         folder = path.rpartition("/")[0]
         if folder not in self._folders:
             os.makedirs(f"{self.root}/{folder}", folder_mode(self.mode), exist_ok=True)
             self._folders.add(folder)
-        return open(os.open(f"{self.root}/{path}", _CREATE, self.mode), "wb", buffering=1 << 16)
+        return os.open(f"{self.root}/{path}", _CREATE, self.mode)
+
+    def open(self, path: str) -> BinaryIO:
+        return open(self._create(path), "wb", buffering=1 << 18)
 
     def write(self, path: str, data: bytes) -> None:
-        with self.open(path) as file:
-            file.write(data)
+        # A report has thousands of small files, and a file object would cost more than the write.
+        descriptor = self._create(path)
+        try:
+            while data := data[os.write(descriptor, data) :]:
+                pass
+        finally:
+            os.close(descriptor)
 
     def read(self, path: str) -> bytes:
         with open(f"{self.root}/{path}", "rb") as file:
@@ -55,7 +63,6 @@ def append_file(source: Path, target: BinaryIO, size: int | None = None) -> None
     with source.open("rb") as file:
         left = os.fstat(file.fileno()).st_size if size is None else size
         if sys.platform == "linux":
-            # One call, during which other threads run.
             target.flush()
             with suppress(OSError):
                 while left and (sent := os.sendfile(target.fileno(), file.fileno(), None, left)):

@@ -1,22 +1,13 @@
 """What a handler is given: a record, and the state of the process that wrote it."""
 
-import re
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 from tracepage.model.causes import Cache, Component
 from tracepage.model.compile import CompileId, InductorGraph, Records, Span
 from tracepage.model.recording import Process, Recording
 from tracepage.model.shapes import Expression
 from tracepage.readers.torch_trace.strings import Strings
-
-
-class Tap(Protocol):
-    """Sees each record as it goes by, to write the files that repeat the log."""
-
-    def string(self, process: object, index: int, text: str) -> None: ...
-    def event(self, payload: bytes) -> None: ...
-    def record(self, process: object, prefix: re.Match[bytes], envelope: bytes, payload_file: str | None) -> None: ...
 
 
 @dataclass(slots=True, eq=False)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from hashlib import md5
-from typing import NamedTuple
 
 from tracepage.model import clock
 from tracepage.model.recording import Input
@@ -13,7 +12,7 @@ MOST_RECORD_BYTES = 256 << 20
 
 PREFIX = re.compile(clock.PREFIX)
 _ANYWHERE = re.compile(clock.PREFIX + rb'(?=\{"\w)')  # inside a JSON string, that quote would be escaped
-_NEXT_RECORD = re.compile(rb'\n(?=[VIWEC]\d{4} \d\d:[^\n]{0,1100}?\] \{")')
+_NEXT_RECORD = re.compile(rb'\n(?!\t)(?=[VIWEC]\d{4} \d\d:[^\n]{0,1100}?\] \{")')
 _LOOKAHEAD = 1200
 _HASH = re.compile(rb'"has_payload": ?"([0-9a-f]{32})"')
 _FRAMED_LINES = re.compile(rb"\n(?!\t|\r?\n\t|\r?\n\r?\n\t)")
@@ -21,16 +20,19 @@ _FENCE = re.compile(rb"^(?:```|~~~)[\w-]*\s*$", re.MULTILINE)
 _JSON_END = re.compile(rb"^[}\]][ \t]*$", re.MULTILINE)
 
 
-class RawRecord(NamedTuple):
-    line: int
-    prefix: re.Match[bytes]
-    envelope: bytes
-    payload: bytes | None
-    intact: bool = True
+RawRecord = tuple[int, tuple[bytes, ...], bytes, bytes | None, bool]
+"""Line, the parts of the prefix, envelope, payload, and whether the payload's hash is right."""
 
 
 def _digest(payload: bytes) -> bytes:
     return md5(payload, usedforsecurity=False).hexdigest().encode()
+
+
+def _unframed(framed: bytes, expected: bytes) -> bytes | None:
+    # Dropping every tab is several times quicker, and the hash tells whether the text had tabs of its own.
+    if _digest(payload := framed.replace(b"\t", b"")) == expected:
+        return payload
+    return payload if _digest(payload := framed.replace(b"\n\t", b"\n")) == expected else None
 
 
 def _mended(body: bytes) -> Iterator[tuple[bytes, str | None]]:
@@ -64,20 +66,18 @@ class Framer:
 
     def records(self, blocks: Iterable[bytes]) -> Iterator[RawRecord]:
         for text in self._texts(blocks):
-            end = text.find(b"\n")
-            if prefix := PREFIX.match(text):
-                if end < 0:
-                    if text.endswith(b"}") and b'"has_payload"' not in text[-60:] and text.count(b'] {"') == 1:
-                        yield RawRecord(self._line, prefix, text[prefix.end() :], None)
-                        self._line += 1
-                        continue
-                else:
-                    framed = text[end + 2 :]
-                    payload = framed.replace(b"\n\t", b"\n")
-                    if _digest(payload) == text[end - 34 : end - 2] and text.count(b'] {"', 0, end) == 1:
-                        yield RawRecord(self._line, prefix, text[prefix.end() : end], payload)
-                        self._line += 2 + len(framed) - len(payload)
-                        continue
+            prefix, end = PREFIX.match(text), text.find(b"\n")
+            if prefix and end < 0 and text.endswith(b"}") and b'"has_payload"' not in text[-60:]:
+                if text.find(b'] {"', prefix.end()) < 0:
+                    yield self._line, prefix.groups(), text[prefix.end() :], None, True
+                    self._line += 1
+                    continue
+            elif prefix and end > 0 and text.find(b'] {"', prefix.end(), end) < 0:
+                framed = text[end + 2 :]
+                if (payload := _unframed(framed, text[end - 34 : end - 2])) is not None:
+                    yield self._line, prefix.groups(), text[prefix.end() : end], payload, True
+                    self._line += 2 + len(framed) - len(payload)
+                    continue
             yield from self._irregular(text, self._line)
             self._line += text.count(b"\n") + 1
         if self._unproven:
@@ -135,7 +135,7 @@ class Framer:
             stop = found.start() if found else len(text)
             body = text[end + 1 : stop].removesuffix(b"\n") if found else text[end + 1 :]
             payload, intact, used = self._payload(body, expected[-1], line) if expected else (None, True, 0)
-            yield RawRecord(line, prefix, head, payload, intact)
+            yield line, prefix.groups(), head, payload, intact
             if head.endswith(b"}"):
                 self._other(body[used:], line + 1 + body.count(b"\n", 0, used))
             line += text.count(b"\n", prefix.start(), stop)

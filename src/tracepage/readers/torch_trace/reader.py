@@ -1,26 +1,22 @@
-"""Gives each record to its process and compile, stores its payload and calls its handler."""
+"""The second stage: gives each record to its process and compile, and calls its handler."""
 
-import re
 from collections.abc import Iterable
-from functools import lru_cache
+from dataclasses import replace
 from typing import Any
 
-from tracepage.model.compile import Artifact, Compile, CompileId
+from tracepage.model.compile import Compile, CompileId
 from tracepage.model.recording import Input, Process, Recording
 from tracepage.model.stack import Stack
-from tracepage.readers.torch_trace.context import Progress, Record, Shared, Tap, Writer
+from tracepage.readers.tools import Tools
+from tracepage.readers.torch_trace.context import Progress, Record, Shared, Writer
 from tracepage.readers.torch_trace.decoding import decode
 from tracepage.readers.torch_trace.events import add_event
-from tracepage.readers.torch_trace.framing import Framer, RawRecord
+from tracepage.readers.torch_trace.filing import EVENT, Ending, Filed, file_records, identify, keep, kind_and_name
 from tracepage.readers.torch_trace.handlers import HANDLERS
 from tracepage.readers.torch_trace.outcome import conclude
-from tracepage.readers.torch_trace.schemas import Event, Ids, Named, typed
+from tracepage.readers.torch_trace.schemas import Event, typed
 from tracepage.readers.torch_trace.strings import Strings
-from tracepage.store.artifacts import Store
 
-_ID_KEYS = ("compiled_autograd_id", "frame_id", "frame_compile_id", "attempt")
-_NOT_KINDS = frozenset((*_ID_KEYS, "rank", "stack", "subgraph_name", "has_payload"))
-_NAMED_KINDS = frozenset(("artifact", "graph_dump"))
 # A compile passes these once each, in this order. Meeting one again means that its id has come again.
 _STAGES = {"dynamo": 1, "compiled_autograd": 1, "recompile_reasons": 2, "dynamo_start": 3, "compilation_metrics": 4}
 _NO_ID = CompileId()
@@ -31,53 +27,50 @@ class SeveralRanks(Exception):
     """The log holds the records of more than one rank, and must be taken apart first."""
 
 
-@lru_cache(maxsize=256)
-def _identify(*logged: Any) -> tuple[CompileId, int | None, str]:
-    ids = typed(Ids, dict(zip(_ID_KEYS, logged, strict=True)))
-    id = CompileId(ids.get("compiled_autograd_id"), ids.get("frame_id"), ids.get("frame_compile_id"))
-    return id, ids.get("attempt"), id.folder(ids.get("attempt"))
-
-
 class TraceReader:
     """Reads the logs of one rank, oldest first, into a recording."""
 
-    def __init__(self, recording: Recording, store: Store, tap: Tap | None) -> None:
+    def __init__(self, recording: Recording, tools: Tools) -> None:
         self._shared = Shared(recording)
-        self._store = store
-        self._tap = tap
+        self._store, self._tap, self._detach = tools
         self._stacks: dict[Stack, Stack] = {}
         self._writers: list[Writer] = []
         self._by_pid: dict[bytes, Writer] = {}
         self._ranks_seen: set[int] = set()
+        self._bad_events: list[tuple[Progress, dict[str, Any], bytes, bytes | None]] = []
 
     def read(self, blocks: Iterable[bytes], source: Input) -> list[tuple[int, int]]:
-        """Returns where the log holds other text, as `Framer.other_text`."""
         self._by_pid, self._ranks_seen = {}, set()
-        framer = Framer(source)
-        for raw in framer.records(blocks):
-            try:
-                self._record(raw, source)
-                source.records += 1
-            except ValueError as error:
-                cut = not raw.envelope.endswith(b"}")
-                why = "is cut off" if cut else "is nested too deeply" if "deep" in str(error) else "is not valid JSON"
-                if raw.intact or not source.problems or source.problems[-1].line != raw.line:
-                    source.complain(raw.line, f"the record {why}")
+        framing = replace(source, problems=[], repairs=[])
+        with self._detach(lambda: file_records(blocks, framing, self._store)) as batches:
+            for batch in batches:
+                if isinstance(batch, Ending):
+                    framing, other_text = batch
+                    continue
+                for filed in batch:
+                    self._record(filed, source)
+        # One complaint a record is enough.
+        source.problems = list({problem.line: problem for problem in source.problems + framing.problems}.values())
+        source.repairs += framing.repairs
         if source.rank is None:
             source.rank = next(iter(self._ranks_seen), None)
-        return framer.other_text
+        return other_text
 
     def finish(self) -> None:
+        for progress, envelope, text, payload in self._bad_events:
+            progress.records.artifacts.append(keep(self._store, envelope, text, payload, intact=False))
         conclude(self._shared.recording, self._writers)
 
     def _writer(self, number: bytes) -> Writer:
         # Up to torch 2.4 the number is a thread's, and threads share their process's strings.
         pid = int(number) if len(number) < _THREAD_ID_DIGITS else None
-        writer = next((known for known in self._by_pid.values() if pid is None and known.process.pid is None), None)
+        writer = None if pid is not None else self._by_pid.get(b"")
         if writer is None:
             process = Process(pid)
             strings = Strings(self._stacks, self._writers[-1].strings if self._writers else None)
-            writer = Writer(process, strings, self._shared, Progress(process.loose))
+            writer = self._by_pid[b"" if pid is None else number] = Writer(
+                process, strings, self._shared, Progress(process.loose)
+            )
             self._writers.append(writer)
         self._by_pid[number] = writer
         return writer
@@ -96,43 +89,41 @@ class TraceReader:
             progress.records.attempt = max(attempt, progress.records.attempt)
         return progress
 
-    def _record(self, raw: RawRecord, source: Input) -> None:
-        envelope, valid_json = decode(raw.envelope)
-        writer = self._by_pid.get(raw.prefix[4]) or self._writer(raw.prefix[4])
+    def _record(self, filed: Filed, source: Input) -> None:
+        line, prefix, text, payload, artifact = filed
+        try:
+            envelope, text = decode(text)
+        except ValueError as error:
+            why = "is nested too deeply" if "deep" in str(error) else "is not valid JSON"
+            source.complain(line, f"the record {why if text.endswith(b'}') else 'is cut off'}")
+            return
+        source.records += 1
+        writer = self._by_pid.get(prefix[3]) or self._writer(prefix[3])
         writer.count += 1
-        kind = next(iter(envelope))
-        if kind in _NOT_KINDS:
-            kind = next((key for key in envelope if key not in _NOT_KINDS), kind)
-        metadata = envelope[kind]
+        kind, name = kind_and_name(envelope)
         if kind == "str":
-            self._string(writer, metadata, raw.line, source)
+            self._string(writer, envelope[kind], line, source)
             return
         if type(rank := envelope.get("rank")) is int and rank not in self._ranks_seen and 0 <= rank < 10**9:
             self._ranks_seen.add(rank)
             if len(self._ranks_seen) > 1:
                 raise SeveralRanks
-        try:
-            id, attempt, folder = _identify(*map(envelope.get, _ID_KEYS))
-        except TypeError:
-            id, attempt, folder = _identify(*map(typed(Ids, envelope).get, _ID_KEYS))
-        if kind == "chromium_event" and self._event(writer, id, attempt, raw, source):
+        id, attempt, folder = identify(envelope)
+        if kind == EVENT:
+            if not self._event(writer, id, attempt, payload):
+                source.complain(line, "the event has no readable name, time or phase; kept as a file")
+                self._bad_events.append((self._progress(writer, id, attempt, 0), envelope, text, payload))
             return
-        name = typed(Named, metadata).get("name", kind) if kind in _NAMED_KINDS else kind
         progress = self._progress(writer, id, attempt, _STAGES.get(name, 0))
         if progress is writer.loose and name.endswith(("_graph", "_code", "_metrics")):
             source.without_id += 1
-        handler = HANDLERS.get(name)
-        if handler:
-            handler(Record(name, metadata, raw.payload, attempt or 0, folder, writer, progress))
-        artifact = None
-        if raw.payload is not None or not handler:
-            artifact = self._keep(kind, name, metadata, folder, raw)
-            artifact.attempt, artifact.damaged = attempt, not raw.intact
+        if handler := HANDLERS.get(name):
+            handler(Record(name, envelope[kind], payload, attempt or 0, folder, writer, progress))
+        if artifact:
             artifact.backward, artifact.piece = progress.in_backward, progress.piece
             progress.records.artifacts.append(artifact)
         if self._tap:
-            has_file = artifact and raw.payload is not None
-            self._tap.record(writer, raw.prefix, valid_json, artifact.path if artifact and has_file else None)
+            self._tap.record(writer, prefix, text, artifact.path if artifact and payload is not None else None)
 
     def _string(self, writer: Writer, entry: Any, line: int, source: Input) -> None:
         match entry:
@@ -143,36 +134,19 @@ class TraceReader:
             case _:
                 source.complain(line, "the string table entry is not a text and a number")
 
-    def _event(self, writer: Writer, id: CompileId, attempt: int | None, raw: RawRecord, source: Input) -> bool:
-        """Whether the payload was an event. If not, it is kept like any other."""
+    def _event(self, writer: Writer, id: CompileId, attempt: int | None, payload: bytes | None) -> bool:
+        """Whether the payload was an event."""
         try:
-            logged, valid_json = decode(raw.payload or b"")
+            logged, valid_json = decode(payload or b"")
         except ValueError:
-            logged = None
+            return False
         event = typed(Event, logged)
         if "name" not in event or "ts" not in event or "ph" not in event:
-            if raw.intact or not source.problems or source.problems[-1].line != raw.line:
-                source.complain(raw.line, "the event has no readable name, time or phase; kept as a file")
             return False
         stage = _STAGES.get(event["name"], 0) if event["ph"] == "B" else 0
-        if event["name"] == "compiled_autograd" and id.frame is not None:
+        if stage and event["name"] == "compiled_autograd" and id.frame is not None:
             stage = 0
         add_event(writer, self._progress(writer, id, attempt, stage), event)
         if self._tap:
             self._tap.event(valid_json)
         return True
-
-    def _keep(self, kind: str, name: str, metadata: Any, folder: str, raw: RawRecord) -> Artifact:
-        """Store the payload under tlparse's name for it, or the envelope if there is no payload."""
-        if raw.payload is None:
-            return self._store.put(folder, name, ".json", raw.envelope)
-        fields, stem = typed(Named, metadata), name
-        if kind == "inductor_output_code" and "filename" in fields:
-            stem += "_" + re.split(r"[/\\]", fields["filename"])[-1].rsplit(".", 1)[0]
-        elif kind == "optimize_ddp_split_child" and "name" in fields:
-            stem += "_" + fields["name"]
-        elif kind == "dump_file" and "name" in fields:
-            folder, name = "dump_file", fields["name"]
-            stem = name.replace("<eval_with_key>.", "eval_with_key_")
-        is_json = fields.get("encoding") == "json" or kind == "dynamo_guards"
-        return self._store.put(folder, name, ".json" if is_json else ".txt", raw.payload, stem)

@@ -9,6 +9,7 @@ from tracepage.model.recording import Input, Recording
 from tracepage.model.stack import Frame
 from tracepage.model.xla import Cause, Cut, Event, Graph
 from tracepage.readers.lines import line_batches
+from tracepage.readers.tools import Tools
 from tracepage.readers.xla.common import frame_in, hash_in, run_of
 
 MARKER = re.compile(
@@ -63,7 +64,7 @@ class _Block:
 
 
 class DebugReader:
-    def __init__(self, recording: Recording, store: object, tap: object) -> None:
+    def __init__(self, recording: Recording, tools: Tools) -> None:
         self._run = run_of(recording)
         self._cuts: dict[Cut, Cut] = {}
         self._open: dict[Event, _Block] = {}

@@ -8,9 +8,9 @@ from tracepage.model.recording import Input, Recording
 from tracepage.model.stack import Stack
 from tracepage.model.xla import Cause, Cut, Event
 from tracepage.readers.lines import line_batches
+from tracepage.readers.tools import Tools
 from tracepage.readers.xla.common import frame_in, hash_in, run_of
 from tracepage.readers.xla.graphs import describe
-from tracepage.store.artifacts import Store
 
 MARKER = re.compile(
     rb"\[(?:ScheduleSyncTensorsGraph|\w+OpByOp)\]\s*$|TensorsGraphInfo:\s*$|## BEGIN_GRAPH\s*$", re.MULTILINE
@@ -41,9 +41,9 @@ def _cause(stack: Stack) -> Cause:
 
 
 class DumpReader:
-    def __init__(self, recording: Recording, store: Store, tap: object) -> None:
+    def __init__(self, recording: Recording, tools: Tools) -> None:
         self._run = run_of(recording)
-        self._store = store
+        self._store = tools.store
         self._cuts: dict[Cut, Cut] = {}
         self._seen: set[str] = set()
 
