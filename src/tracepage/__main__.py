@@ -1,6 +1,4 @@
-import sys
-
-from tracepage.cli import main
+from tracepage.cli import start
 
 if __name__ == "__main__":
-    sys.exit(main())
+    start()

@@ -1,5 +1,6 @@
 """For each of the user's files, the lines that the log quotes and what happened at them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -124,6 +125,12 @@ def _stacks(owner: Records) -> Iterator[Stack]:
     yield tuple(found.site for found in owner.breaks if found.site)
 
 
+def _comments(graph: bytes) -> list[tuple[str, str, str, str]]:
+    """A graph repeats its few comments in every layer, so they are made distinct before they are parsed."""
+    distinct = dict.fromkeys(re.findall(rb"# File: .*", graph))
+    return FILE_COMMENT.findall(b"\n".join(distinct).decode(errors="replace"))
+
+
 def sources_of(recording: Recording, store: Store, findings: list[Finding], kernels: list[Kernel]) -> Sources:
     sources = Sources()
     stacks = {id(stack): stack for owner in recording.owners() for stack in _stacks(owner)}
@@ -140,7 +147,7 @@ def sources_of(recording: Recording, store: Store, findings: list[Finding], kern
         link = Link(f"[{owner.id}]", owner.page) if isinstance(owner, Compile) else None
         if link and isinstance(owner, Compile) and owner.place:
             sources.note(owner.place, Mark.COMPILED if graph else None, link)
-        for file, line, function, text in dict.fromkeys(FILE_COMMENT.findall(store.text(graph))) if graph else ():
+        for file, line, function, text in _comments(store.get(graph)) if graph else ():
             frame = Frame(file, int(line), function, text)
             sources.note(frame, Mark.COMPILED, link or Link("graph", viewer_page(graph.path if graph else "")))
     for kernel in kernels:

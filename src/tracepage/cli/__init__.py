@@ -1,5 +1,6 @@
 """The `tracepage` command."""
 
+import gc
 import importlib
 import os
 import signal
@@ -13,9 +14,6 @@ from tracepage.model.errors import TracepageError
 
 def main(argv: Sequence[str] | None = None) -> int:
     command, arguments = parse(list(sys.argv[1:] if argv is None else argv))
-    if argv is None:
-        # So that a job scheduler's kill also removes the half-built report.
-        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         return int(importlib.import_module(f"tracepage.cli.{command}").run(arguments))
     except TracepageError as error:
@@ -34,3 +32,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             f"error: tracepage itself failed ({type(error).__name__}: {error}). Please report it, with what -v prints."
         )
     return 1
+
+
+def start() -> None:
+    """The entry point of the process, which may do what a function in someone else's program may not."""
+    # So that a job scheduler's kill also removes the half-built report.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # The collector would spend a tenth of a short run on searching modules as they are imported, and again at exit.
+    gc.set_threshold(200_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)

@@ -4,7 +4,9 @@ import os
 import pickle
 import signal
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, NoReturn, TypeVar
 
@@ -13,6 +15,7 @@ from tracepage.model.errors import TracepageError
 Item = TypeVar("Item")
 
 _PIPE_BYTES = 1 << 20
+_ITEMS_AHEAD = 32
 
 
 @contextmanager
@@ -41,12 +44,16 @@ def background(work: Callable[[], Iterable[Item] | None], enabled: bool) -> Iter
 def _send(work: Callable[[], Iterable[object] | None], target: BinaryIO) -> NoReturn:
     try:
         outcome = None
-        try:
-            for item in work() or ():
-                target.write(pickle.dumps((True, item)))
-                target.flush()
-        except Exception as error:
-            outcome = error
+        # A thread does the writing, so that the work need not wait whenever the receiver is busy.
+        sending: deque[Future[int]] = deque()
+        with ThreadPoolExecutor(1) as sender:
+            try:
+                for item in work() or ():
+                    sending.append(sender.submit(target.write, pickle.dumps((True, item))))
+                    if len(sending) > _ITEMS_AHEAD:
+                        sending.popleft().result()
+            except Exception as error:
+                outcome = error
         pickle.dump((False, outcome), target)
         target.flush()
     finally:

@@ -1,3 +1,6 @@
+"""What the command line or the API asks of a build."""
+
+import os
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -25,3 +28,7 @@ class Workers:
     executor: Executor | None = None
     progress: Callable[[int, int], object] | None = None
     """Called with the bytes just read and the bytes in all."""
+
+    @property
+    def count(self) -> int:
+        return self.jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)

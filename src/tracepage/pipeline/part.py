@@ -67,7 +67,7 @@ def build_part(job: Job, progress: Progress = None) -> Digest:
             sources_of(recording, store, digest.findings, []).quote_in(digest.findings)
             return digest
         site = job.site.within(job.home) if job.home else job.site
-        if job.privacy.salt:
+        if job.privacy.code:
             return _write(job, site, read(Store()), Store())
         words = job.privacy.words
         copying: Iterator[None] = stack.enter_context(background(lambda: _copy_logs(job, site.sink), job.second_core))
@@ -95,7 +95,7 @@ def _write(job: Job, site: Site, recording: Recording, store: Store) -> Digest:
     name_compiles(recording, store, job.home)
     digest = digest_of(recording, store, job.home, for_diff=job.options.for_diff)
     pages = RankSite(recording, store, digest.findings)
-    if job.options.source_root and not job.privacy.salt:
+    if job.options.source_root and not job.privacy.code:
         pages.sources.read_from_disk(job.options.source_root, job.privacy.words.text if job.privacy.words else str)
     pages.sources.quote_in(digest.findings)
     findings = [replace(finding, home="") for finding in digest.findings]

@@ -53,8 +53,14 @@ def _stack(stack: Stack) -> Markup:
 
 
 @lru_cache(maxsize=8192)
-def _tensor_row(tensor: Tensor, hidden: bool) -> Markup:
-    return Markup(environment().get_template("parts/tensor_row.html").render(tensor=tensor, hidden=hidden))
+def _tensor_cells(tensor: Tensor) -> str:
+    return str(vars(environment().get_template("parts/tensor_cells.html").module)["cells"](*tensor))
+
+
+def _tensor_rows(tensors: list[Tensor]) -> Markup:
+    return Markup(
+        "\n".join([f"<tr{_overflow(at)}>{_tensor_cells(tensor)}</tr>" for at, tensor in enumerate(tensors, 1)])
+    )
 
 
 @lru_cache(maxsize=4)
@@ -88,7 +94,7 @@ def environment() -> Environment:
         "quote": quote,
     }
     # These recur on many pages, so each is rendered once.
-    env.filters |= {"stack": _stack, "tensor_row": _tensor_row, "settings": _settings}
+    env.filters |= {"stack": _stack, "tensor_rows": _tensor_rows, "settings": _settings}
     env.filters |= {name: getattr(words, name) for name in ("duration", "size", "plural", "clip", "ranges")}
     env.globals |= {"url": url, "overflow": _overflow, "pages": pages, "version": __version__}
     env.tests["web"] = lambda text: bool(_WEB.fullmatch(text))

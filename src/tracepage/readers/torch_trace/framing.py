@@ -12,7 +12,8 @@ MOST_RECORD_BYTES = 256 << 20
 
 PREFIX = re.compile(clock.PREFIX)
 _ANYWHERE = re.compile(clock.PREFIX + rb'(?=\{"\w)')  # inside a JSON string, that quote would be escaped
-_NEXT_RECORD = re.compile(rb'\n(?!\t)(?=[VIWEC]\d{4} \d\d:[^\n]{0,1100}?\] \{")')
+# Torch writes only the level V, and a search for two fixed bytes is quick. Other levels take the slow path.
+_NEXT_RECORD = re.compile(rb'\nV\d{4} \d\d:[^\n\]]{0,1100}\] \{"')
 _LOOKAHEAD = 1200
 _HASH = re.compile(rb'"has_payload": ?"([0-9a-f]{32})"')
 _FRAMED_LINES = re.compile(rb"\n(?!\t|\r?\n\t|\r?\n\r?\n\t)")
@@ -90,7 +91,10 @@ class Framer:
         held_bytes = 0
         tail = b""
         for block in blocks:
-            *whole, rest = _NEXT_RECORD.split(tail + block)
+            block = tail + block
+            ends = [found.start() for found in _NEXT_RECORD.finditer(block)]
+            whole = [block[start + 1 : end] for start, end in zip([-1, *ends], ends, strict=False)]
+            start = ends[-1] + 1 if ends else 0
             if whole:
                 if held_bytes <= MOST_RECORD_BYTES:
                     whole[0] = b"".join((*held, whole[0]))
@@ -99,8 +103,9 @@ class Framer:
                 held, held_bytes = [], 0
                 yield from whole
             # The end of the block may hold the first bytes of the next record.
-            tail = rest[-_LOOKAHEAD:]
-            held.append(rest[:-_LOOKAHEAD])
+            end = max(start, len(block) - _LOOKAHEAD)
+            tail = block[end:]
+            held.append(block[start:end])
             was_within = held_bytes <= MOST_RECORD_BYTES
             held_bytes += len(held[-1])
             if held_bytes > MOST_RECORD_BYTES:

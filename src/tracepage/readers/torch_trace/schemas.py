@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar
 
 from pydantic import ConfigDict, Field, OnErrorOmit, TypeAdapter, with_config
 from typing_extensions import TypedDict
@@ -160,4 +160,5 @@ def _validator(schema: type) -> Callable[[Any], Any]:
 
 
 def typed(schema: type[Schema], value: Any) -> Schema:
-    return cast(Schema, _validator(cast(type, schema))(value) if isinstance(value, dict) else {})
+    result: Schema = _validator(schema)(value if isinstance(value, dict) else {})  # type: ignore[arg-type]
+    return result

@@ -1,6 +1,7 @@
 """Records about input tensors, symbolic shapes and export."""
 
 import re
+from contextlib import suppress
 
 from tracepage.model.shapes import (
     ExportIssue,
@@ -23,10 +24,9 @@ _DEEPEST_EXPRESSION = 12
 
 def describe(record: Record) -> None:
     """Keeps a storage or a tensor until a source names it."""
-    if isinstance(logged := record.metadata, dict):
-        key = record.name, logged.get("describer_id"), logged.get("id")
-        if not isinstance(key[1], list | dict) and not isinstance(key[2], list | dict):
-            record.progress.described[key] = logged
+    logged = record.metadata
+    with suppress(AttributeError, TypeError):
+        record.progress.described[record.name, logged.get("describer_id"), logged.get("id")] = logged
 
 
 def describe_source(record: Record) -> None:
