@@ -1,5 +1,6 @@
 """`summary.json`. Later versions only add to it."""
 
+import json
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -183,3 +184,12 @@ def summary_fields(result: Result) -> dict[str, object]:
 
 def summary_json(result: Result) -> bytes:
     return Summary.model_validate(summary_fields(result)).model_dump_json(indent=1).encode() + b"\n"
+
+
+def schema_json() -> str:
+    schema = Summary.model_json_schema()
+    return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}, indent=1)
+
+
+if __name__ == "__main__":
+    print(schema_json())

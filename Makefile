@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test bench fuzz fixtures schema
+
+demo: $(VENV)/product
+	$(BIN)/tracepage fixtures/torch-2.13.0/recompiles/logs
+
+test: $(VENV)/tools
+	$(BIN)/python tests/chromium.py
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+	$(BIN)/pytest -q -n auto
+
+bench: $(VENV)/tools
+	$(BIN)/pip install -q tlparse==0.4.3
+	$(BIN)/python tests/chromium.py
+	$(BIN)/python -m compileall -q src
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+fuzz: $(VENV)/tools
+	$(BIN)/pip install -q atheris
+	$(BIN)/python tests/fuzz.py $(ARGS)
+
+fixtures:
+	$(PYTHON) -m venv .venv-torch
+	.venv-torch/bin/pip install -q torch==$(or $(TORCH),2.13.0) numpy transformers
+	.venv-torch/bin/python fixtures/record.py $(ARGS)
+
+schema: $(VENV)/product
+	$(BIN)/python -m tracepage.exports.summary > docs/summary.schema.json
+
+$(VENV)/product: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/tools: $(VENV)/product
+	$(BIN)/pip install -q -e '.[test]'
+	touch $@
