@@ -1,0 +1,100 @@
+"""The layers, the wheel, the docs and the fixtures."""
+
+import ast
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from support import FIXTURES, RECORDINGS, ROOT, content, crawl, logs
+
+import tracepage
+from tracepage.exports.summary import schema_json
+from tracepage.model.finding import Kind
+
+SOURCE = ROOT / "src/tracepage"
+MAY_IMPORT = {
+    "model": set(),
+    "inputs": {"model"},
+    "store": {"model"},
+    "readers": {"model", "store"},
+    "redaction": {"model"},
+    "analysis": {"model", "store"},
+    "site": {"model", "store", "analysis"},
+    "exports": {"model", "store", "analysis"},
+}
+
+
+def imports_of(file):
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{file} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_go_one_way_and_never_to_torch():
+    assert {folder.name for folder in SOURCE.glob("[a-z]*") if folder.is_dir()} == {*MAY_IMPORT, "pipeline", "cli"}
+    for file in SOURCE.rglob("*.py"):
+        layer, names = file.relative_to(SOURCE).parts[0], [name.split(".") for name in imports_of(file)]
+        assert "torch" not in {name[0] for name in names}
+        if layer in MAY_IMPORT:
+            assert {name[1] for name in names if name[0] == "tracepage"} <= {layer, *MAY_IMPORT[layer]}, file
+
+
+def test_the_public_api():
+    assert sorted(tracepage.__all__) == ["Run", "TracepageError", "__version__", "load", "report"]
+    assert isinstance(tracepage.load(str(logs("reset")[0])), tracepage.Run)
+
+
+def test_help_imports_none_of_the_heavy_libraries():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "tracepage", "--help"], capture_output=True, text=True, check=True
+    )
+    assert "argparse" in done.stderr and not re.search("pydantic|jinja2", done.stderr)
+
+
+def test_the_wheel_works_outside_the_checkout(tmp_path):
+    pip = [sys.executable, "-m", "pip", "-q"]
+    subprocess.run([*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, ROOT], check=True)
+    subprocess.run(
+        [*pip, "install", "--no-deps", "--target", tmp_path / "a/b/site", *tmp_path.glob("*.whl")], check=True
+    )
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "a/b/site")}}
+    where = "from tracepage.site.assets import resource; print(resource('static'))"
+    assert subprocess.check_output([sys.executable, "-c", where], text=True, **options).startswith(str(tmp_path))
+    subprocess.run(
+        [tmp_path / "a/b/site/bin/tracepage", logs("reset")[0], "--bundle", "report.html"], check=True, **options
+    )
+    assert crawl(tmp_path / "tl_out")[1] == []
+
+
+def test_the_published_schema_is_the_models():
+    assert json.loads((ROOT / "docs/summary.schema.json").read_bytes()) == json.loads(schema_json()), (
+        "run `make schema`"
+    )
+
+
+@pytest.mark.parametrize("name", ["", "run", "diff", "check"])
+def test_the_docs_name_every_option(cli, name):
+    docs = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+    options = set(re.findall(r"--[a-z][a-z-]+[a-z]\b(?!-)", cli(*name.split(), "--help")[1])) - {"--help"}
+    assert options and [option for option in options if f"`{option}" not in docs] == []
+
+
+def test_the_docs_explain_every_kind_and_their_links_lead_somewhere():
+    assert [kind for kind in Kind if f"`{kind}`" not in (ROOT / "docs/findings.md").read_text()] == []
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for path in re.findall(r"\]\(([^#):]+)[#)]", page.read_text()):
+            assert (page.parent / path).exists(), (page.name, path)
+
+
+def test_fixtures_have_their_scripts_and_neutral_paths():
+    for recording in RECORDINGS:
+        assert (FIXTURES / "scenarios" / f"{recording.name}.py").exists()
+        for log in (recording / "logs").iterdir():
+            files = re.findall(rb'\{"str": \["(/[^/]*/[^/]*)', content(log))
+            assert set(files) <= {b"/home/user", b"/opt/venv", b"/usr/lib", b"/tmp/torchinductor_user"}, log
