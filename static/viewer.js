@@ -102,7 +102,7 @@ function showArtifact(parts, artifact) {
     change({ find: parts.find.value });
     if (!matches.includes(code.current)) step(true);
   };
-  parts.find.onkeydown = (event) => event.key === "Enter" && step(!event.shiftKey);
+  parts.find.addEventListener("keydown", (event) => event.key === "Enter" && step(!event.shiftKey));
   parts.wrap.onclick = () => change({ wrap: state.get("wrap") ? null : 1 });
   parts.tree.onclick = () => change(parts.guards.hidden ? { text: null, line: null } : { text: 1 });
   parts.code.scrollTo(0, 0);

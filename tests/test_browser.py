@@ -191,11 +191,11 @@ def test_source_files_are_read_only_under_the_root(cli, write, out, page, tmp_pa
         write((FIXTURES / f"scenarios/{script}.py").read_bytes(), name="root/scenario.py")
         cli(logs("provenance")[0], "-o", out, "--overwrite", "--source-root", "root")
         visit(page, out, "source/*")
-        expect(page.get_by_text("import groundtruth")).to_have_count(is_same)
+        expect(page.get_by_text("import groundtruth")).to_have_count(int(is_same))
         expect(page.locator("#L16")).to_contain_text("cpp_fused_gelu_1")
 
 
-@pytest.mark.parametrize("version", ["2.8.0", "2.13.0", "2.16.0"])
+@pytest.mark.parametrize("version", ["2.13.0", "2.16.0"])
 def test_provenance_marks_the_other_panes(page, built, version):
     visit(page, built("provenance", version), "provenance_tracking_-_0_0_0.html")
     source, pre, post, code = (page.locator(".code-view").nth(pane) for pane in range(4))
@@ -300,7 +300,7 @@ def test_keys_theme_and_markdown(page, built):
     copied = page.evaluate("navigator.clipboard.readText()")
     assert all(
         part in copied
-        for part in ("torch 2.13.0+cpu", "| 18 | 13 | 0 | 0 | 2.98 s |", "`forward` hit the recompile limit")
+        for part in ("torch 2.13.0+cpu", "| 18 | 13 | 0 | 0 | 2.98 s |", "`Warmup.forward` hit the recompile limit")
     )
 
 

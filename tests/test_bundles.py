@@ -45,7 +45,7 @@ def test_pages_viewers_history_and_urls(bundle, page):
         expect(report.locator("h1")).to_contain_text(heading)
     page.go_forward()
     expect(page).to_have_title("Compilation Info for [0/0] · tracepage")
-    report.get_by_role("link", name="Provenance").last.click()
+    report.get_by_role("link", name="Provenance", exact=True).last.click()
     report.locator(".line").first.click()
     expect(report.locator(".related").first).to_be_visible()
     report.get_by_role("link", name="Timeline").click()

@@ -119,6 +119,7 @@ def test_versions_that_changed(diff):
         ("recompiles", ["--max-compile-seconds", 3], 0),
         ("recompiles", ["--max-compile-seconds", 2.9], 1),
         ("failures", [], 1),
+        ("sigkill", [], 1),
     ],
 )
 def test_check_holds_limits_and_writes_nothing(cli, tmp_path, name, limit, code):

@@ -20,7 +20,7 @@ def findings(name, version="2.13.0", kind=None):
 
 
 def of_function(found, name):
-    return [finding for finding in found if finding.title.startswith(f"`{name}`")]
+    return [finding for finding in found if re.match(rf"`(\w+\.)?{name}`", finding.title)]
 
 
 @pytest.mark.parametrize("version", ["2.5.1", "2.8.0", "2.13.0", "2.16.0"])
@@ -216,3 +216,44 @@ def test_findings_reach_the_terminal_the_pages_and_the_notebook(cli, out):
     assert "/home/user/project/scenario.py:27" in printed and printed.endswith(f"{out}/index.html\n")
     assert "Graph break in noisy" in page_text(out / run.compiles[0].page)
     assert "Graph break in <code>noisy</code>" in run._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("guard", "title", "advice", "severity"),
+    [
+        (
+            "tensor 'self._modules['l']._parameters['bias']' size mismatch at index 0. expected 2, actual 3. "
+            "Guard failed",
+            "the size of `self.l.bias`",
+            "force_parameter_static_shapes",
+            "warning",
+        ),
+        ("self._modules['d'].training == True", "`self.d.training`", "normal", "info"),
+        ("self.param_groups[0]['lr'] == 0.01", "['lr']", "lr=torch.tensor", "warning"),
+        ("len(b) != 1", "the length of `b`", "fixed length", "warning"),
+        ("___as_tensor(p).item() == 0.2", "`p` changed", "as a tensor", "warning"),
+        ("CodeGuardAccessor: Not a function on f.__code__", "the type of `f`", "same type", "warning"),
+        ("tensor 'x' size mismatch at index 0. expected 4, actual 1", "the size of `x`", "Sizes 0 and 1", "warning"),
+    ],
+)
+def test_advice_fits_the_cause(load, guard, title, advice, severity):
+    reasons = artifact("recompile_reasons", f"0/0: {guard}", id=(0, 1))
+    [finding] = load(compiled((0, 0)), reasons, compiled((0, 1))).findings
+    assert title in finding.title and advice in finding.advice and finding.severity == severity
+
+
+def test_a_failed_backward_says_so(load):
+    failed = record("bwd_compilation_metrics", {"fail_type": "RuntimeError", "fail_reason": "boom"}, id=(0, 0))
+    assert load(compiled((0, 0)), failed).findings[0].title == "The backward of `f` failed to compile: boom"
+
+
+def test_methods_of_one_name_have_their_own_fingerprints(load):
+    def method(frame, line, owner, recompiles):
+        tree = f"| +- GuardManager: source=L['self'], accessed_by=X, type=<class 'model.{owner}'>"
+        first = compiled((frame, 0), record("dynamo_cpp_guards_str", payload=tree, id=(frame, 0)), line=line)
+        return first + compiled((frame, 1), line=line) * recompiles
+
+    [encoder] = load(method(0, 10, "Encoder", True), method(1, 50, "Decoder", False)).findings
+    [decoder] = load(method(0, 10, "Encoder", False), method(1, 50, "Decoder", True)).findings
+    [alone] = load(method(0, 20, "Decoder", True)).findings
+    assert encoder.fingerprint != decoder.fingerprint == alone.fingerprint and alone.title.startswith("`Decoder.f`")

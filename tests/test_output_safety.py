@@ -27,6 +27,7 @@ from support import (
 
 import tracepage
 from tracepage.pipeline import part
+from tracepage.site.engine import url
 
 LOG = logs("reset")[0]
 
@@ -213,3 +214,19 @@ def test_the_terminal_gets_no_control_characters(cli, write):
 def test_a_terminal_that_knows_only_ascii(out):
     done = command(logs("unicode_markup")[0], "-o", out, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert done.returncode == 0 and b"gr\\xf6\\xdfe" in done.stdout
+
+
+def test_a_registry_link_cannot_carry_markup(write, out):
+    report = "Graph Break Reason: A\n  Explanation: B\n For more details about this graph break, please visit: "
+    broke = artifact("dynamo_graph_break_reason", report + 'https://x\x01"><x-planted>/gb/gb0025.html', id=(0, 0))
+    tracepage.report(write(compiled((0, 0), broke)), out)
+    assert not [file for file in out.rglob("*.html") if "<x-planted" in file.read_text()]
+    assert "<x-planted" not in url('"><x-planted>')
+
+
+def test_folders_of_the_users_are_carried_over_whatever_their_names(cli, write, out):
+    cli(LOG, "-o", out)
+    for name in ("before", "rank_0"):
+        write(b"mine", name=f"out/{name}/mine.txt")
+    assert cli(*logs("ddp_diverge"), "-o", out, "--overwrite")[0] == 0
+    assert sorted(file.parent.name for file in out.glob("*/mine.txt")) == ["before", "rank_0.kept"]

@@ -143,7 +143,8 @@ def test_an_unreadable_rank_does_not_sink_the_others(job, out, monkeypatch):
     run = tracepage.report(
         job({0: compiled((0, 0)), 1: bytes(99), 2: cut, 3: compiled((0, 0)), 4: compiled((0, 0))}), out
     )
-    assert [compile.rank for compile in run.compiles] == [0, 4] and len(run.skipped) == 3
+    assert [compile.rank for compile in run.compiles] == [0, 4] and len(run.skipped) == 1
+    assert [source.rank for source in run.inputs if source.problems] == [2, 3]
     assert "no readable log for rank 1-3" in page_text(out / "index.html") and crawl(out)[1] == []
 
 
@@ -170,3 +171,21 @@ def test_a_dask_cluster_gives_the_same_report(built, out):
         tracepage.report(DDP, out, executor=client.get_executor(pure=False))
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) == 3
     assert files_in(out) == files_in(built("ddp_diverge"))
+
+
+def test_a_rank_that_did_not_recompile_is_not_called_dead(job, out):
+    recompile = artifact("recompile_reasons", "0/0: log == False", id=(0, 1)) + compiled((0, 1))
+    [finding] = divergences(tracepage.report(job({0: compiled((0, 0)) + recompile, 1: compiled((0, 0))}), out))
+    assert finding.ranks == [1] and "`log` changed" in finding.title and "died" not in finding.advice
+    assert "ends early" not in page_text(out / "index.html") and crawl(out)[1] == []
+
+
+def test_an_unreadable_rank_fails_strict_and_check(cli, job):
+    folder = job({0: b'V1225 10:00:00.000000 7 a.py:1] {"cut', 1: compiled((0, 0)), 2: compiled((0, 0))})
+    assert [cli(*arguments, folder)[0] for arguments in ([], ["--strict"], ["check"])] == [0, 1, 1]
+
+
+def test_interleaved_ranks_with_unlike_prefixes(load):
+    prefixes = (b"(Trainer pid=11, ip=10.0.0.1) ", b"node-b: ", b"Jan  1 00:00:01 node-c ")
+    run = load(*(re.sub(rb"(?m)^(?=.)", prefix, content(log)) for prefix, log in zip(prefixes, DDP, strict=True)))
+    assert run.findings == tracepage.load(DDP).findings and not any(source.problems for source in run.inputs)

@@ -78,7 +78,8 @@ def test_redact(leaks, secret_log, tmp_path):
     assert leaks(PERSONAL, secret_log, "--redact-word", "projectfalcon") == []
     report, original = tmp_path / "shared/out", tracepage.load(secret_log).model_dump()
     assert shape_of(summary(report)["findings"]) == shape_of(original["findings"])
-    assert {compile["file"] for compile in summary(report)["compiles"]} == {"/home/anon3/project/scenario.py"}
+    [file] = {compile["file"] for compile in summary(report)["compiles"]}
+    assert re.fullmatch(r"/home/anon\d/project/scenario.py", file)
     again = tracepage.load(tmp_path / "shared/a.zip")
     assert (again.inputs[0].problems, again.totals.model_dump()) == ([], original["totals"])
     for line in (report / "raw.jsonl").read_text().splitlines():
@@ -134,3 +135,24 @@ def test_names_that_are_escaped_short_or_learnt_late(leaks, write):
     log = write(early, compiled((0, 0)), late)
     assert leaks(["jörg", "u00f6rg", "kim/", "kim and", "Ann Lee"], log, "--redact") == []
     assert leaks(["skimming"], log, "--redact") != []
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["/Users/Jo Zqname/", "C:/Users/Jo Zqname/", "/home/CORP\\zqname/", "/global/homes/z/zqname/", "/scratch/zqname/"],
+)
+def test_other_layouts_of_home_folders(leaks, write, path):
+    assert leaks(["zqname"], write(compiled((0, 0), artifact("note", f"{path}x.py"))), "--redact") == []
+
+
+def test_a_secret_that_is_clipped_or_only_in_a_source_file(leaks, write):
+    source = write(b"DATA = '/home/zqname/data'\n", name="src/scenario.py").parent
+    log = write(compiled((0, 0), fields={"note": "x" * 388 + "ProjectFalcon"}))
+    assert leaks(["ProjectFal", "zqname"], log, "--redact-word", "ProjectFalcon", "--source-root", source) == []
+
+
+def test_an_environment_value_that_is_torchs_own_word_costs_no_page(cli, write, out):
+    log = write(rewritten(log_text("secrets"), lambda text: text.replace("envvalue-zq7", "output_code")))
+    cli(log, "-o", out, "--redact-word", "grad")
+    assert len(list(out.glob("provenance_tracking_*"))) == 4
+    assert "MARKER'] = 'env'" in next(out.glob("*/fx_graph_runnable_*")).read_text()

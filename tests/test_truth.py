@@ -67,8 +67,9 @@ def test_planted_problems_are_found_at_their_place(recording):
             assert found["export", line] + found["failure", line]
         elif kind in KINDS and (name_of(recording), kind) not in NOT_LOGGED:
             # Up to 2.5 a guard has no line, so the finding stands at the function, one line up.
-            without_line = kind == "recompile" and recording.name == "recompiles" and line == 13
-            assert found[KINDS[kind], line] or (without_line and found["recompile", 12]), planted
+            # So it does for a function whose first line is its decorator's.
+            line_up = kind == "recompile" and (recording.name, line) in (("recompiles", 13), ("compiled_autograd", 18))
+            assert found[KINDS[kind], line] or (line_up and found["recompile", line - 1]), planted
 
 
 def test_every_file_is_reachable_and_no_link_is_dead(recording, out):

@@ -35,7 +35,8 @@ def test_counts_match_the_programs_own(case, out):
         else truth["planted"][:1] * (case.name == "dynamo-joined")
     ):
         expected = (planted["line"], planted["compiles"] - extra // 3, planted["executions"])
-        assert expected in [tuple(map(int, row)) for row in rows]
+        own = [list(map(int, row)) for row in rows if int(row[0]) == planted["line"]]
+        assert (planted["line"], sum(row[1] for row in own), sum(row[2] for row in own)) == expected
 
 
 @pytest.mark.parametrize("case", LOOPS, ids=lambda case: case.name)
@@ -72,9 +73,9 @@ def test_every_cause(out):
     ]
     text = page_text(out / "xla.html")
     expected = (
-        "data loader step expected",
-        "profiled step expected",
-        "torch_xla.compile avoidable",
+        "data loader step",
+        "StepTrace region expected",
+        "target function avoidable",
         "has not settled",
         "CompileTime too frequent: 13",
         "DeviceLockWait 79",

@@ -3,6 +3,7 @@
 "use strict";
 
 const groups = new Map();
+const scrolled = new Map();
 let shown = {};
 
 function unpack(name) {
@@ -38,7 +39,10 @@ function resolve(href) {
 const host = {
   hash: () => route().hash,
   setHash: (hash) => history.replaceState(null, "", `#/${shown.path}${hash && "#"}${hash}`),
-  go: (href) => (location.hash = `/${resolve(href)}`),
+  go(href) {
+    scrolled.delete(resolve(href).split("#")[0]);
+    location.hash = `/${resolve(href)}`;
+  },
   read: (href) => read(resolve(href)),
   address: (href) => `${location.href.split("#")[0]}#/${resolve(href)}`,
   setTitle: (title) => (document.title = title),
@@ -53,6 +57,7 @@ async function inlined(html) {
 async function show() {
   const { path } = route();
   if (path === shown.path) return shown.frame?.contentWindow?.dispatchEvent(new Event("hashchange"));
+  scrolled.set(shown.path, shown.frame?.contentWindow?.scrollY);
   shown.frame?.remove();
   document.querySelector("p")?.remove();
   // A new frame each time, since loading into an old one would add a step to the history.
@@ -60,7 +65,10 @@ async function show() {
   shown = { path, frame };
   try {
     frame.srcdoc = await inlined(await read(path));
-    frame.onload = () => frame.contentWindow.focus();
+    frame.onload = () => {
+      frame.contentWindow.focus();
+      if (scrolled.get(path)) frame.contentWindow.scrollTo(0, scrolled.get(path));
+    };
     if (shown.frame === frame) document.body.append(frame);
   } catch (error) {
     document.body.append(Object.assign(document.createElement("p"), { textContent: error.message }));

@@ -45,8 +45,10 @@ def subject_of(guard: GuardFailure) -> str:
 def history(guards: list[GuardFailure]) -> str:
     """Such as "batch, dimension 0: 4 to 7". A guard on a constant never gives the value that failed it."""
     values: list[str] = []
+    known: set[str | None] = set()
     for guard in guards:
-        for value in (guard.old, guard.new) if not values or guard.new is None else (guard.new,):
+        for value in (guard.new,) if guard.new is not None and guard.old in known else (guard.old, guard.new):
+            known.add(value)
             if value is not None and values[-1:] != [value]:
                 values.append(value)
     if not values:

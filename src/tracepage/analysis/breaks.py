@@ -29,6 +29,21 @@ _KNOWN = (
         "Move the logging call out of the compiled code, or skip it while `torch.compiler.is_compiling()`.",
     ),
     (
+        r"tolist\(\) with non-integer",
+        "reading a tensor's values in Python",
+        "Keep the values as a tensor, or call `tolist()` outside the compiled function.",
+    ),
+    (
+        r"does not know how to trace the builtin",
+        "",
+        "Call it outside the compiled function and pass its result in, or wrap it with `torch.library.custom_op`.",
+    ),
+    (
+        r"torch\.(?:compiler|_dynamo)\.disable",
+        "a call to a function that is excluded with `torch.compiler.disable`",
+        "",
+    ),
+    (
         r"Tensor\.item|\.item\(\)|Tensor\.tolist",
         "reading a tensor's value in Python",
         "Keep the value as a tensor, or set `torch._dynamo.config.capture_scalar_outputs = True`.",
@@ -59,6 +74,14 @@ _KNOWN = (
         "Define it with `torch.library.custom_op`, or check it with `torch.library.opcheck` and tag it.",
     ),
 )
+_NORMAL = (
+    (r"compiler\.disable\(\)`d|_dynamo\.disable", "This is normal: the function was excluded on purpose."),
+    (
+        r"force-skipped \S*torch.optim.lr_scheduler",
+        "This is normal: it comes from the scheduler's wrapper around `step`.",
+    ),
+)
+_CALLED = re.compile(r"module: ([\w.]+), qualname: ([\w.<>]+)")
 _GENERAL_ADVICE = "Move this code out of the compiled function, or rewrite it with tensor operations."
 _USELESS_HINT = re.compile(r"report an issue|file an issue|Dynamo bug|is fundamental|may be possible to write Dynamo")
 
@@ -90,20 +113,24 @@ def _finding(reason: str, hits: list[tuple[Records, GraphBreak]], resumed: list[
     place = place_of(owner, found.stack)
     report = f"{found.reason} {found.explanation} {found.context}"
     cause = first_match([(pattern, words) for pattern, words, _ in _KNOWN], report)
+    if not cause and (called := _CALLED.search(found.context or "")):
+        cause = f"a call to `{called[1]}.{called[2]}`, which Dynamo does not trace"
     foreign = found.site if found.site and found.site.origin is not Origin.USER else None
     where = f" inside {foreign.where}" if foreign else f" in `{place.plain_function}`" if place else ""
     what = f"{name_of(eager[0])} runs uncompiled after a graph break" if eager else f"Graph break{where}"
-    is_torchs_own = not eager and all(
+    is_torchs_own = all(
         frame and frame.origin is Origin.FRAMEWORK for frame in (found.site, *(compile.place for compile in compiles))
     )
+    normal = "This break is in torch's own code, and is normal." if is_torchs_own else first_match(_NORMAL, report)
+    normal = "" if eager else normal
     stacks = list(dict.fromkeys(found.stack for _, found in hits if found.stack))
     return Finding(
         Kind.GRAPH_BREAK,
-        Severity.INFO if is_torchs_own else Severity.WARNING,
+        Severity.INFO if normal else Severity.WARNING,
         (*identity_of(found.site or place), re.sub(r"\S*[/\\]", "", reason), bool(eager)),
         f"{what}: {cause or clip(found.reason, 110)}",
         _detail(found, compiles, resumed, is_eager=bool(eager)),
-        "This break is in torch's own code, and is normal." if is_torchs_own else _advice(found, report, bool(eager)),
+        normal or _advice(found, report, bool(eager)),
         place,
         len(hits),
         total(
@@ -138,7 +165,7 @@ def _detail(found: GraphBreak, compiles: list[Compile], resumed: list[Compile], 
 
 def _advice(found: GraphBreak, report: str, is_eager: bool) -> str:
     hints = [hint for hint in found.hints if not _USELESS_HINT.search(hint)]
-    advice = first_match([(pattern, advice) for pattern, _, advice in _KNOWN], report)
+    advice = first_match([(pattern, advice) for pattern, _, advice in _KNOWN if advice], report)
     if found.site and found.site.origin is Origin.LIBRARY:
         own = f"The break is in a library: try a newer version, or a setting that avoids {found.site.where}."
         return f"{own} If you can edit it: {advice or ' '.join(hints[:1]) or _GENERAL_ADVICE}"

@@ -18,10 +18,11 @@ from tracepage.store.artifacts import Store
 _CANDIDATES = 8
 _FOLLOWS_FROM_GRAPH = re.compile(r"gm$|example_inputs|fx_kwargs|inputs_to_check|aot_config|triton_kernel")
 _METADATA = re.compile(r"\w+=(?:torch\.Size\(.*?\)|device\(.*?\)|\(.*?\)|[^,)]*)")
+_TURNED_OFF = r"disabled|not enabled"
 _BYPASS_ADVICE = (
     (r"custom.*pass", "Make the pass a `torch._inductor.custom_graph_pass.CustomGraphPass` with a `uuid()`."),
     (r"[Ff]reezing", "Turn `torch._inductor.config.freezing` off, if compile time matters more than what it gains."),
-    (r"disabled|not enabled", "Turn the cache on, unless you turned it off on purpose."),
+    (_TURNED_OFF, "Turn the cache on, unless you turned it off on purpose."),
 )
 
 
@@ -129,7 +130,7 @@ def _miss(identity: tuple[object, ...], hits: list[_Miss]) -> Finding:
     lines += [f"and {len(changes) - 4} more"] if len(changes) > 4 else []
     return Finding(
         Kind.CACHE_MISS,
-        Severity.INFO if advice.startswith("This is normal") else Severity.WARNING,
+        Severity.INFO if not settings and (changes or lookup.guard_miss) else Severity.WARNING,
         identity,
         f"{name_of(compile)} missed the {lookup.cache} cache because {cause}",
         "\n".join(lines),
@@ -151,7 +152,7 @@ def _bypass(reason: str, hits: list[tuple[Records, CacheLookup]]) -> Finding:
     compiles = {owner: None for owner, _ in hits if isinstance(owner, Compile)}
     return Finding(
         Kind.CACHE_BYPASS,
-        Severity.INFO if re.search(_BYPASS_ADVICE[-1][0], reason) else Severity.WARNING,
+        Severity.INFO if re.search(_TURNED_OFF, reason) else Severity.WARNING,
         (re.sub(r"\S*[/\\]", "", reason),),
         f"The {caches} cache{'s were' if ' ' in caches else ' was'} bypassed: " + clip(reason.partition("\n")[0], 110),
         f"{clip(reason, 500)}\nNothing was stored, so every run compiles this again.",

@@ -1,5 +1,6 @@
 """What changed between two runs?"""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from tracepage.analysis.caches import differences
-from tracepage.analysis.common import identity_of, total
+from tracepage.analysis.common import total
 from tracepage.model.causes import Cache, CacheLookup, Outcome
 from tracepage.model.digest import Brief, Digest, Result
 from tracepage.model.finding import Finding, Severity
@@ -15,13 +16,14 @@ from tracepage.model.pages import diff_page
 from tracepage.model.stack import Frame
 
 SIDES = ("before/", "after/")
+_PATH = re.compile(r'"(?:/|[A-Za-z]:\\)')
 
 
 class Setting(NamedTuple):
     name: str
     before: list[str]
     after: list[str]
-    """The values that it had, as JSON; empty if it was not there."""
+    """The values that it had, as JSON."""
 
 
 class FunctionChange(NamedTuple):
@@ -62,15 +64,10 @@ class Changes:
 
 
 def _functions(digest: Digest) -> dict[tuple[object, ...], list[Brief]]:
-    """Keyed by file name and function name, and then by order in the file, which moved lines do not change."""
-    by_place: dict[Frame | str, list[Brief]] = defaultdict(list)
+    functions: dict[tuple[object, ...], list[Brief]] = defaultdict(list)
     for brief in digest.compiles:
-        by_place[brief.place or brief.title].append(brief)
-    alike: dict[tuple[object, ...], list[list[Brief]]] = defaultdict(list)
-    for briefs in sorted(by_place.values(), key=lambda briefs: (briefs[0].place and briefs[0].place.line) or 0):
-        place = briefs[0].place
-        alike[(*identity_of(place)[:2], bool(place.resumes)) if place else (briefs[0].title,)].append(briefs)
-    return {(*name, nth): briefs for name, found in alike.items() for nth, briefs in enumerate(found)}
+        functions[brief.function_key].append(brief)
+    return functions
 
 
 def _pairs(before: Result, after: Result) -> Iterator[tuple[Digest, Digest]]:
@@ -81,19 +78,18 @@ def _pairs(before: Result, after: Result) -> Iterator[tuple[Digest, Digest]]:
 
 
 def _settings(before: dict[str, list[str]], after: dict[str, list[str]]) -> list[Setting]:
-    names = sorted(before.keys() | after.keys())
-    settings = (Setting(name, sorted(before.get(name, [])), sorted(after.get(name, []))) for name in names)
-    # Those that are on one side only come with another version of torch, and matter least.
-    return sorted((one for one in settings if one.before != one.after), key=lambda one: not (one.before and one.after))
+    """A setting that one side lacks comes with another version of torch, and is no choice of the user's."""
+    settings = (Setting(name, before[name], after[name]) for name in sorted(before.keys() & after.keys()))
+    return [setting for setting in settings if setting.before != setting.after]
 
 
-def _config(result: Result, parts: set[str]) -> dict[str, list[str]]:
+def _config(result: Result) -> dict[str, list[str]]:
+    """Without folders, which follow the checkout."""
     values: dict[str, set[str]] = defaultdict(set)
     for digest in result.digests:
         for name, logged in digest.config.items():
-            if name.partition(".")[0] in parts:
-                values[name].update(logged)
-    return {name: sorted(found) for name, found in values.items()}
+            values[name].update(value for value in logged if not _PATH.match(value))
+    return {name: sorted(found) for name, found in values.items() if found}
 
 
 def _why_lost(before: CacheLookup, after: CacheLookup) -> list[str]:
@@ -115,9 +111,9 @@ def _compare_compiles(changes: Changes, before: Digest, after: Digest) -> None:
         known = {brief.graph_hash for brief in earlier.get(function, ())}
         for old, new in zip(earlier.get(function, ()), briefs, strict=False):
             title = new.title + (f" on rank {after.rank}" if after.home else "")
-            if old.graph and new.graph and new.graph_hash not in known:
-                page = diff_page(old_home + old.graph, new_home + new.graph)
-                changes.graphs.append(GraphChange(title, (old.id, new.id), page))
+            if new.graph_hash not in known:
+                both = diff_page(old_home + old.graph, new_home + new.graph) if old.graph and new.graph else None
+                changes.graphs.append(GraphChange(title, (old.id, new.id), both or new_home + new.page))
             for cache in Cache:
                 lookups = ([lookup for lookup in brief.caches if lookup.cache is cache] for brief in (old, new))
                 if reasons := [reason for pair in zip(*lookups, strict=False) for reason in _why_lost(*pair)]:
@@ -167,17 +163,14 @@ def compare(before: Result, after: Result) -> Changes:
         other = others.get(finding.fingerprint)
         return other is None or (other.severity is Severity.INFO and finding.severity is not Severity.INFO)
 
-    old_parts, new_parts = (
-        {name.partition(".")[0] for digest in one.digests for name in digest.config} for one in (before, after)
-    )
-    parts = old_parts & new_parts
+    old_config, new_config = _config(before), _config(after)
     changes = Changes(
         [finding for finding in new.values() if is_news(finding, old)],
         [finding for finding in old.values() if is_news(finding, new)],
         [(old[key], finding) for key, finding in new.items() if key in old and old[key].count != finding.count],
         _settings(*({name: [text] for name, text in result.versions.items()} for result in (before, after))),
-        _settings(_config(before, parts), _config(after, parts)),
-        bool(parts),
+        _settings(old_config, new_config),
+        bool(old_config and new_config),
         _function_times(before, after),
         [],
         [],

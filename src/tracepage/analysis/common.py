@@ -34,8 +34,7 @@ def identity_of(frame: Frame | None) -> tuple[str, ...]:
 
 
 def function_identity(owner: Records) -> tuple[object, ...]:
-    place = owner.place if isinstance(owner, Compile) else None
-    return (*identity_of(place)[:2], bool(place and place.resumes))
+    return owner.function_key if isinstance(owner, Compile) else ()
 
 
 def name_of(owner: Records) -> str:
@@ -46,7 +45,9 @@ def name_of(owner: Records) -> str:
         return owner.title.capitalize()
     resumed = f" (resumed at line {place.resumes[1]})" if place.resumes else ""
     is_foreign = place.origin is not Origin.USER and "/" in place.short_file
-    return f"`{place.plain_function}`{resumed}" + (f" in {place.short_file.partition('/')[0]}" if is_foreign else "")
+    return f"`{'.'.join(filter(None, (owner.class_name, place.plain_function)))}`{resumed}" + (
+        f" in {place.short_file.partition('/')[0]}" if is_foreign else ""
+    )
 
 
 def first_match(table: Sequence[tuple[str, str]], text: str, default: str = "") -> str:

@@ -9,6 +9,7 @@ from tracepage.analysis.common import place_of
 from tracepage.analysis.configs import config_values
 from tracepage.analysis.failures import gist
 from tracepage.analysis.findings import find_all
+from tracepage.analysis.naming import name_functions
 from tracepage.analysis.timing import timing_of
 from tracepage.analysis.xla.cuts import brief_of
 from tracepage.model.compile import Compile, Status
@@ -46,6 +47,7 @@ def _graph_hash(text: str) -> str | None:
 
 
 def digest_of(recording: Recording, store: Store, home: str, *, for_diff: bool = False) -> Digest:
+    name_functions(recording, store)
     briefs = [
         Brief(
             compile.key,
@@ -53,6 +55,7 @@ def digest_of(recording: Recording, store: Store, home: str, *, for_diff: bool =
             compile.status,
             compile.place,
             place_of(compile),
+            compile.function_key or (compile.title,),
             compile.title,
             compile.seconds,
             compile.page,

@@ -61,7 +61,10 @@ def gist(failure: Failure) -> str:
     """The line of the message that says most."""
     message = (failure.message or "")[:5000]
     found = (match[1] for pattern in _GISTS if (match := re.search(pattern, message)))
-    return next(found, failure.type or "no message logged")
+    said = next(found, failure.type or "no message logged")
+    # For what Dynamo cannot trace, the first line is only a category.
+    explained = re.search(r"^  Explanation: (.+)", message, re.MULTILINE) if failure.type == "Unsupported" else None
+    return explained[1] if explained else said
 
 
 def find(recording: Recording, store: Store) -> Iterator[Finding]:
@@ -86,14 +89,19 @@ def _failure(hits: list[tuple[Records, Failure]]) -> Finding:
     opening = re.split(r"\n\n|\n  Hint: ", message)[0]
     outcome = "failed to compile and runs uncompiled" if failure.suppressed else "failed to compile"
     note = "\nThe error was hidden by `suppress_errors`." if failure.suppressed else ""
+    subject = "The backward of " * failure.backward + name_of(owner)
     traceback = owner.artifact("dynamo_error")
     return Finding(
         Kind.FAILURE,
         Severity.WARNING if failure.suppressed else Severity.ERROR,
         _identity(owner, failure),
-        f"{name_of(owner)} {outcome if isinstance(owner, Compile) else 'failed'}: {clip(gist(failure), 130)}",
+        f"{subject} {outcome if isinstance(owner, Compile) else 'failed'}: {clip(gist(failure), 130)}",
         f"{failure.type or 'Error'}: {clip(opening, 700)}{note}",
-        first_match(_ADVICE, f"{failure.type} {message[:2000]}", _GENERAL_ADVICE),
+        first_match(
+            _ADVICE,
+            f"{'BackendCompilerFailed' if failure.backward else failure.type} {message[:2000]}",
+            _GENERAL_ADVICE,
+        ),
         place_of(owner, failure.stack),
         len(hits),
         total(owner.seconds for owner, _ in hits if isinstance(owner, Compile)),

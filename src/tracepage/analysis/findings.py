@@ -52,14 +52,13 @@ class Merger:
     """Findings that are common to ranks appear once, in the words of the first."""
 
     def __init__(self) -> None:
-        self._merged: dict[str, Finding] = {}
+        self._merged: dict[object, Finding] = {}
 
     def add(self, findings: list[Finding]) -> None:
         for finding in findings:
-            if (first := self._merged.get(finding.fingerprint)) is None:
-                self._merged[finding.fingerprint] = replace(
-                    finding, ranks=[*finding.ranks], compiles=[*finding.compiles]
-                )
+            key = finding.fingerprint, finding.place and finding.place.line
+            if (first := self._merged.get(key)) is None:
+                self._merged[key] = replace(finding, ranks=[*finding.ranks], compiles=[*finding.compiles])
                 continue
             first.count += finding.count
             first.ranks += finding.ranks

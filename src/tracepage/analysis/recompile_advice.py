@@ -65,7 +65,7 @@ _WORDS = {
     ),
     Change.IDENTITY: (
         "{of} was a different object",
-        "Torch checks {of} by identity. Create it once and reuse it, not anew for each call.",
+        "Each different {of} needs its own compile. If it is made anew for each call, make it once and reuse it.",
     ),
     Change.ATTRIBUTE: (
         "{of} gained or lost an attribute",
@@ -87,17 +87,32 @@ _WORDS = {
 }
 _STATES = (
     (r"^grad_mode$", "grad mode"),
-    (r"^autocast", "autocast"),
+    (r"^autocast\S*$", "autocast"),
     (r"^default_dtype$", "the default dtype"),
     (r"^num_threads$", "the number of threads"),
     (r"^CURRENT_DEVICE$", "the default device"),
     (r"^current_backend$", "the backend or its options"),
-    (r"^global_state$|^$", "global state"),
+    (r"^global_state$|^$| ", "global state"),
 )
-MODULE_INTEGER = (
-    "Torch takes a module's integer attributes for constants. Keep it in a tensor (`register_buffer`) and update "
-    "that in place, or set `torch._dynamo.config.allow_unspec_int_on_nn_module = True`."
+# Patterns over "kind subject old new" that call for more fitting advice than the kind's.
+_SPECIAL_CASES = (
+    (
+        r"^constant \S*\['lr'\] ",
+        "The learning rate is built into the graph. Give the optimizer a tensor: `lr=torch.tensor(0.01)`.",
+    ),
+    (
+        r"^constant self\.\S+ -?\d+ ",
+        "Torch takes a module's integer attributes for constants. Keep it in a tensor (`register_buffer`) and update "
+        "that in place, or set `torch._dynamo.config.allow_unspec_int_on_nn_module = True`.",
+    ),
+    (
+        r"^size \S+\.(?:weight|bias)\w* ",
+        "Modules of different sizes share this code, and each size compiles again. Compile the model around them, "
+        "or set `torch._dynamo.config.force_parameter_static_shapes = False`.",
+    ),
+    (r"^size .* [01]$", "Sizes 0 and 1 always get compiles of their own. Pad the input to at least 2, or skip it."),
 )
+TRAIN_AND_EVAL = "This is normal: `train()` and `eval()` each need a compile."
 AUTOMATIC_DYNAMIC = "This is normal: torch compiles for the first value, then once more for any value. "
 
 
@@ -111,5 +126,5 @@ def cause_in_words(guard: GuardFailure) -> str:
 
 
 def advice_for(guard: GuardFailure) -> str:
-    on_module = guard.subject.startswith("self.") and (guard.old or "").lstrip("-").isdigit()
-    return MODULE_INTEGER if guard.change is Change.CONSTANT and on_module else _fill(_WORDS[guard.change][1], guard)
+    case = f"{guard.change} {guard.subject} {guard.old} {guard.new}"
+    return first_match(_SPECIAL_CASES, case) or _fill(_WORDS[guard.change][1], guard)

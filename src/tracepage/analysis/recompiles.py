@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from tracepage.analysis.blame import Recompile, blame, history
 from tracepage.analysis.common import function_identity, keys_of, name_of, place_of, total
-from tracepage.analysis.recompile_advice import AUTOMATIC_DYNAMIC, advice_for, cause_in_words
+from tracepage.analysis.recompile_advice import AUTOMATIC_DYNAMIC, TRAIN_AND_EVAL, advice_for, cause_in_words
 from tracepage.model.causes import Change, GuardFailure
 from tracepage.model.compile import Compile, Link, Status
 from tracepage.model.finding import Finding, Kind, Severity
 from tracepage.model.noise import without_noise
 from tracepage.model.pages import diff_page, function_page
 from tracepage.model.recording import Recording
-from tracepage.model.shapes import Specialization, plain_source
+from tracepage.model.shapes import Specialization, Tensor, plain_source
 from tracepage.model.words import clip, plural, times
 from tracepage.store.artifacts import Store
 
@@ -65,17 +65,17 @@ def _finding(cause: tuple[object, ...], recompiles: list[Recompile], store: Stor
         links=_links(first),
     )
     if guards:
-        _explain(finding, recompiles, guards)
+        _explain(finding, recompiles, guards, store)
     else:
         _show_guard_difference(finding, first, store)
     return finding
 
 
-def _explain(finding: Finding, recompiles: list[Recompile], guards: list[GuardFailure]) -> None:
+def _explain(finding: Finding, recompiles: list[Recompile], guards: list[GuardFailure], store: Store) -> None:
     guard = guards[0]
     finding.title += f" because {cause_in_words(guard)}"
     finding.detail = "\n".join(filter(None, (clip(history(guards), 400), f"Failed guard: `{clip(guard.text, 400)}`")))
-    finding.advice = advice_for(guard)
+    finding.advice = advice_for(guards[-1])
     failed = [f"[{recompile.compile.id}] {recompile.guard.text}" for recompile in recompiles if recompile.guard]
     finding.listings = [("The guard that explains each recompile", "\n".join(failed))]
     if guard.stack:
@@ -87,7 +87,9 @@ def _explain(finding: Finding, recompiles: list[Recompile], guards: list[GuardFa
             f"It cannot stay dynamic, because the code{f' at {where.where}' if where else ''} needs its exact value. "
             "Rewrite that with tensor operations, or keep the value fixed."
         )
-    elif once_each and _went_dynamic(recompiles[0].compile, guard):
+    elif once_each and guard.subject.endswith(".training"):
+        finding.severity, finding.advice = Severity.INFO, TRAIN_AND_EVAL
+    elif once_each and _went_dynamic(recompiles[0].compile, guard, store):
         finding.severity = Severity.INFO
         finding.advice = AUTOMATIC_DYNAMIC + (
             f"To save the first compile, call `torch._dynamo.mark_dynamic(tensor, {guard.dimension})` beforehand."
@@ -105,14 +107,23 @@ def _specialization(compile: Compile, guard: GuardFailure) -> Specialization | N
     return next((found for found in compile.specializations if wanted in map(plain_source, found.sources)), None)
 
 
-def _went_dynamic(compile: Compile, guard: GuardFailure) -> bool:
-    if compile.hit_limit or guard.change not in (Change.SIZE, Change.STRIDE, Change.CONSTANT):
+def _went_dynamic(compile: Compile, guard: GuardFailure, store: Store) -> bool:
+    if (
+        compile.hit_limit
+        or guard.new in ("0", "1")
+        or guard.change not in (Change.SIZE, Change.STRIDE, Change.CONSTANT)
+    ):
         return False
     if any(plain_source(symbol.source or "") == _source_of(guard) for symbol in compile.symbols):
         return True
-    # A size may share the symbol of another, and old versions log no symbols, only a count of their guards.
-    is_symbolic = bool(compile.symbols or (compile.metrics and compile.metrics.shape_guards))
-    return is_symbolic and guard.change is not Change.CONSTANT
+    if guard.change is Change.CONSTANT or any(tensor.is_parameter for tensor in _inputs_named(compile, guard)):
+        return False
+    # A size may share the symbol of another, and old versions show symbols only in the graph.
+    return bool(compile.symbols) or '"Sym(s' in store.text(compile.graph).partition("):\n")[0]
+
+
+def _inputs_named(compile: Compile, guard: GuardFailure) -> list[Tensor]:
+    return [tensor for tensor in compile.inputs if plain_source(tensor.source) == guard.subject]
 
 
 def _guard_lines(text: str) -> dict[str, None]:

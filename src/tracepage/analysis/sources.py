@@ -145,11 +145,12 @@ def sources_of(recording: Recording, store: Store, findings: list[Finding], kern
     for owner in recording.owners():
         graph = owner.artifact("dynamo_output_graph", "exported_program", "before_pre_grad_graph")
         link = Link(f"[{owner.id}]", owner.page) if isinstance(owner, Compile) else None
-        if link and isinstance(owner, Compile) and owner.place:
-            sources.note(owner.place, Mark.COMPILED if graph else None, link)
+        mark = None if owner.failures or not graph else Mark.COMPILED
+        if isinstance(owner, Compile) and owner.place:
+            sources.note(owner.place, mark, link)
         for file, line, function, text in _comments(store.get(graph)) if graph else ():
             frame = Frame(file, int(line), function, text)
-            sources.note(frame, Mark.COMPILED, link or Link("graph", viewer_page(graph.path if graph else "")))
+            sources.note(frame, mark, link or Link("graph", viewer_page(graph.path if graph else "")))
     for kernel in kernels:
         for frame in kernel.frames:
             sources.note(frame, Mark.KERNEL, Link(kernel.name, viewer_page(kernel.code.path, kernel.line)))

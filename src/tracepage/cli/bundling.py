@@ -14,7 +14,7 @@ from tracepage.model.words import size
 from tracepage.pipeline.report import explained
 from tracepage.site.assets import resource
 from tracepage.site.engine import environment
-from tracepage.store.staging import is_report_entry
+from tracepage.store.staging import report_entries
 
 GITHUB_LIMIT = 25_000_000
 
@@ -26,13 +26,11 @@ def _is_bundle(file: Path) -> bool:
         return SIGNATURE[:-1] in head + stream.read()
 
 
-def check_bundles(arguments: Namespace, inputs: Sequence[str], folder: Path) -> None:
+def check_bundles(arguments: Namespace, inputs: Sequence[str]) -> None:
     """Before the work starts, so that none is wasted."""
     for file in arguments.bundle:
         with explained(f"write {file}"):
             real = file.resolve()
-            if real.is_relative_to(folder.resolve()) and is_report_entry(real.relative_to(folder.resolve()).parts[0]):
-                raise TracepageError(f"{file} is part of the report itself; name another bundle.")
             if file.is_dir() or any(real == Path(path).resolve() for path in inputs):
                 raise TracepageError(f"{file} is an input or a folder, so it is not replaced; name another bundle.")
             if file.exists() and not arguments.overwrite and not _is_bundle(file):
@@ -45,6 +43,10 @@ def _shell() -> bytes:
 
 
 def _write(folder: Path, target: Path, omitted: list[Part]) -> Counter[Part]:
+    if target.exists() and any(
+        target.resolve().is_relative_to(folder.resolve() / name) for name in report_entries(folder)
+    ):
+        raise TracepageError(f"{target} is part of the report itself; name another bundle.")
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".tracepage-bundle-", dir=target.parent) as work:
         draft = Path(work, "bundle")

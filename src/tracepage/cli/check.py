@@ -57,6 +57,10 @@ def _breaches(result: Result, arguments: Namespace, accepted: set[str] | None) -
     totals = result.totals
     if totals.failures:
         yield f"{plural(totals.failures, 'compile')} failed", of_kind(Kind.FAILURE)
+    if unfinished := of_kind(Kind.UNFINISHED):
+        yield "the log ends inside a compile", unfinished
+    if result.unreadable:
+        yield f"{plural(len(result.unreadable), 'log')} of a rank could not be read", []
     if raised := [finding for finding in of_kind(Kind.RECOMPILE_LIMIT) if finding.severity is Severity.ERROR]:
         yield "the recompile limit raised an error", raised
     recompiles = totals.recompiles + sum(finding.count for finding in of_kind(Kind.XLA_RECOMPILE))

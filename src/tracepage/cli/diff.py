@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> int:
         ]
         say(", ".join([*(plural(*count) for count in counts), *rest]) + ".")
     for name, old, new in (changes.versions + changes.config)[:most]:
-        say(clip(f"  {name}: {' and '.join(old) or 'not logged'} to {' and '.join(new) or 'not logged'}", 200))
+        say(clip(f"  {name}: {' and '.join(old)} to {' and '.join(new)}", 200))
     for finding in changes.fixed[:most]:
         say(("fixed: ", "good"), finding.title)
     for earlier, finding in changes.recounted[:most]:

@@ -35,7 +35,7 @@ def target_of(arguments: Namespace, default: str, inputs: Sequence[str]) -> Targ
     if arguments.bundle:
         from tracepage.cli.bundling import check_bundles
 
-        check_bundles(arguments, inputs, folder)
+        check_bundles(arguments, inputs)
     return Target(folder, arguments.overwrite, replace_ours=arguments.out is None)
 
 

@@ -90,6 +90,6 @@ def run(arguments: Namespace) -> int:
     arguments.paths, arguments.all_logs = [str(logs)], not (arguments.latest or arguments.all_ranks_html)
     try:
         report.run(arguments)
-    except TracepageError as error:
-        complain(f"error: {error}")
+    except Exception as error:  # whatever becomes of the report, the program's exit code stands
+        complain(f"error: {error if isinstance(error, TracepageError) else repr(error)}")
     return code

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tracepage.cli.terminal import complain, say
 from tracepage.model.digest import Result
-from tracepage.model.finding import Finding, Severity
+from tracepage.model.finding import Finding, Kind, Severity
 from tracepage.model.words import clip, duration, plural, ranges, some
 
 _MOST = 5
@@ -17,7 +17,7 @@ def _one_line(text: str) -> str:
 
 def tell_input(result: Result, verbose: bool) -> None:
     most = None if verbose else 2 * _MOST
-    lines = [f"{_one_line(one.path)}:{line}: {message}" for one in result.inputs for line, message in one.problems]
+    lines = [f"{_one_line(one.path)}:{line or 1}: {message}" for one in result.inputs for line, message in one.problems]
     skipped = [f"skipped {_one_line(path)}: {reason}" for path, reason in result.skipped]
     for group, noun in ((lines, "more problem"), (skipped, "more skipped file")):
         for line in group[:most]:
@@ -33,7 +33,11 @@ def tell_input(result: Result, verbose: bool) -> None:
 
 def tell_findings(findings: Sequence[Finding], most: int | None = None) -> None:
     for finding in findings[:most]:
-        facts = [f"rank {clip(ranges(finding.ranks), 40)}"] if "rank_" in finding.home else []
+        facts = (
+            [f"rank {clip(ranges(finding.ranks), 40)}"]
+            if finding.ranks and finding.kind is not Kind.RANK_DIVERGENCE
+            else []
+        )
         facts += [duration(finding.seconds)] if finding.seconds else []
         say()
         say(

@@ -15,7 +15,7 @@ def _value(logged: list[str]) -> object:
             values.append(json.loads(text, parse_constant=str))
         except ValueError:
             values.append(text)
-    return values[0] if len(values) == 1 else values or None
+    return values[0] if len(values) == 1 else values
 
 
 def diff_json(changes: Changes, before: Result, after: Result) -> bytes:
@@ -24,10 +24,7 @@ def diff_json(changes: Changes, before: Result, after: Result) -> bytes:
         "totals": {"before": before.totals._asdict(), "after": after.totals._asdict()},
         "new": finding_entries(changes.new),
         "fixed": finding_entries(changes.fixed),
-        "versions": [
-            {"name": name, "before": "".join(old) or None, "after": "".join(new) or None}
-            for name, old, new in changes.versions
-        ],
+        "versions": [{"name": name, "before": old[0], "after": new[0]} for name, old, new in changes.versions],
         "config": [{"name": name, "before": _value(old), "after": _value(new)} for name, old, new in changes.config],
         "graphs": [
             {"function": title, "before": ids[0], "after": ids[1], "page": page} for title, ids, page in changes.graphs

@@ -165,12 +165,11 @@ def _fragment(trace: Path) -> Iterator[bytes]:
             yield block
 
 
-def join_traces(sink: Sink, digests: list[Digest], divergences: list[Finding]) -> None:
+def join_traces(sink: Sink, digests: list[Digest], divergences: list[Finding], slots: dict[int | None, int]) -> None:
     """Each divergence is marked where its first compile starts."""
     marks = []
     for finding in divergences:
-        slot = next(slot for slot, digest in enumerate(digests) if digest.rank == finding.ranks[0])
         starts = [brief.start for digest in digests for brief in digest.compiles if brief.key in finding.compiles[:1]]
         if starts and starts[0]:
-            marks.append([orjson.dumps(mark(finding, starts[0], slot * _PIDS_PER_RANK + 1, 1))])
+            marks.append([orjson.dumps(mark(finding, starts[0], slots[finding.ranks[0]] * _PIDS_PER_RANK + 1, 1))])
     _write(sink, [*(_fragment(sink.root / digest.home / "trace.json") for digest in digests), *marks])

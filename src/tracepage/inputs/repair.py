@@ -15,6 +15,10 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_MONTH = rb"\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
+_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+_LONGEST_PREFIX = 300
+_MOST_PREFIXES = 200
 _DOCKER_LINE = re.compile(rb'^\{"log":("(?:[^"\\\n]|\\.)*"),"stream".*\n?', re.MULTILINE)
 
 
@@ -58,14 +62,32 @@ def wrappings(head: bytes) -> Iterator[Repair]:
         yield "read CR as a line end", lambda data: data.replace(b"\r", b"\n")
 
 
-def _prefix_pattern(prefix: bytes) -> re.Pattern[bytes]:
-    """Match this prefix with any numbers in it, since times, ranks and pids change from line to line."""
+def _generalised(prefix: bytes) -> bytes:
+    """A pattern for this prefix with any numbers in it, since times, ranks and pids change from line to line."""
     body = prefix.rstrip(b" ")
     padded = rb" *" if re.match(rb" *\d", body) else b""
-    pieces = re.split(rb"(\d+| +)", body.lstrip(b" ") if padded else body)
-    general = (rb"\d+" if piece.isdigit() else rb" +" if piece.isspace() else re.escape(piece) for piece in pieces)
-    spaces = b"(?: {%d}| *$)" % (len(prefix) - len(body))
-    return re.compile(b"^" + padded + b"".join(general) + spaces, re.MULTILINE)
+    pieces = re.split(rb"(\d+| +|" + _MONTH + b")", body.lstrip(b" ") if padded else body)
+    varying = (next((one for one in (rb"\d+", b" +", _MONTH) if re.fullmatch(one, piece)), None) for piece in pieces)
+    general = (pattern or re.escape(piece) for piece, pattern in zip(pieces, varying, strict=True))
+    return padded + b"".join(general) + b"(?: {%d}| *$)" % (len(prefix) - len(body))
+
+
+class _Prefixes:
+    """Removes the prefixes that stand before records, from every line. It learns new ones as they come."""
+
+    def __init__(self, marker: re.Pattern[bytes]) -> None:
+        self._marker = marker
+        self._known: dict[bytes, int] = {}
+
+    def __call__(self, data: bytes) -> bytes:
+        starts = (found.start() for found in self._marker.finditer(data))
+        prefixes = {data[max(start - _LONGEST_PREFIX, 0) : start].rpartition(b"\n")[2] for start in starts}
+        # After a tab, it is a payload that quotes a record.
+        shapes = {prefix.translate(_ZEROS): prefix for prefix in sorted(prefixes) if prefix and prefix[-1:] != b"\t"}
+        for prefix in list(shapes.values())[: _MOST_PREFIXES - len(self._known)]:
+            self._known.setdefault(_generalised(prefix), len(prefix))
+        longest_first = sorted(self._known, key=self._known.__getitem__, reverse=True)
+        return re.sub(b"(?m)^(?:%b)" % b"|".join(longest_first), b"", data) if self._known else data
 
 
 def line_repairs(sample: bytes, marker: re.Pattern[bytes]) -> Iterator[Repair]:
@@ -79,9 +101,6 @@ def line_repairs(sample: bytes, marker: re.Pattern[bytes]) -> Iterator[Repair]:
         yield "read CRLF as a line end", lambda data: data.replace(ending, b"\n")
     plain = [COLOUR.sub(b"", line) for line in marked]
     prefixes = [line[: found.start()] for line in plain if (found := marker.search(line))]
-    # The first line may have been cut, or may follow other output, so a later one is the better guide.
-    prefix = prefixes[len(prefixes) // 2] if prefixes else b""
-    if 0 < len(prefix) < 300:
-        pattern = _prefix_pattern(prefix)
-        if sum(bool(pattern.match(line)) for line in plain) >= 0.8 * len(plain):
-            yield "removed the prefix of each line", lambda data: pattern.sub(b"", data)
+    # A single one may be the end of a cut line, or other output.
+    if prefixes and sum(map(bool, prefixes)) >= 0.5 * len(prefixes) and prefixes[-1]:
+        yield "removed the prefix of each line", _Prefixes(marker)

@@ -68,6 +68,7 @@ class Failure:
     """The user's code that was being traced."""
     traceback: Stack = ()
     suppressed: bool = False
+    backward: bool = False
 
 
 class Cache(Term):

@@ -153,6 +153,9 @@ class Compile(Records):
     status: Status = Status.UNFINISHED
     place: Frame | None = None
     """The function's name and first line."""
+    class_name: str | None = None
+    function_key: tuple[object, ...] = ()
+    """What makes it the same function in another run."""
     stack: Stack = ()
     attempt: int = 0
     seconds: float | None = None

@@ -8,6 +8,7 @@ from tracepage.model.compile import InductorGraph, Phase, Status
 from tracepage.model.finding import Finding
 from tracepage.model.recording import Input
 from tracepage.model.stack import Frame
+from tracepage.model.words import ranges
 
 
 class Setback(NamedTuple):
@@ -18,7 +19,7 @@ class Setback(NamedTuple):
     place: Frame | None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Brief:
     """A compile. Its paths are relative to its rank's folder."""
 
@@ -28,6 +29,7 @@ class Brief:
     place: Frame | None
     user_place: Frame | None
     """The same, unless the function is a library's: then the user's line that led to it."""
+    function_key: tuple[object, ...]
     title: str
     seconds: float | None
     page: str
@@ -103,10 +105,12 @@ class Result:
     """Paths that hold no log, with the reason."""
     left_out: list[str] = field(default_factory=list)
     """Logs of other runs."""
+    unreadable: list[Input] = field(default_factory=list)
+    """The logs of ranks that gave nothing."""
 
     @property
     def inputs(self) -> list[Input]:
-        return [source for digest in self.digests for source in digest.inputs]
+        return [source for digest in self.digests for source in digest.inputs] + self.unreadable
 
     @property
     def versions(self) -> dict[str, str]:
@@ -118,7 +122,16 @@ class Result:
 
     @property
     def gaps(self) -> list[str]:
-        return list(dict.fromkeys(gap for digest in self.digests for gap in digest.gaps))
+        ranks: dict[str, list[int | None]] = {}
+        for digest in self.digests:
+            for gap in digest.gaps:
+                ranks.setdefault(gap, []).append(digest.rank)
+        return [
+            gap
+            if len(found) == len(self.digests) or None in found
+            else f"Rank {ranges(rank or 0 for rank in found)}: {gap}"
+            for gap, found in ranks.items()
+        ]
 
     @property
     def totals(self) -> Totals:

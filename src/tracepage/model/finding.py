@@ -52,3 +52,5 @@ class Finding:
     page: str = ""
     home: str = ""
     """The folder that its page and links are relative to."""
+    source_home: str = ""
+    """From there, the folder that has the source view of its place."""

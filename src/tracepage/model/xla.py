@@ -18,7 +18,7 @@ class Cause(Term):
     STEP = "end of torch_xla.compile"
     PENDING = "work left before torch_xla.compile"
     READ = "value read before the sync"
-    UNKNOWN = "cause not logged"
+    UNKNOWN = "other"
 
 
 class Event(Term):
@@ -35,7 +35,6 @@ class Cut(NamedTuple):
     stack: Stack
     stack_is_cut: bool = False
     cause_text: str | None = None
-    """Only for a cause that we do not know."""
 
 
 class Computation(NamedTuple):

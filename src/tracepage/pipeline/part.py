@@ -96,7 +96,9 @@ def _write(job: Job, site: Site, recording: Recording, store: Store) -> Digest:
     digest = digest_of(recording, store, job.home, for_diff=job.options.for_diff)
     pages = RankSite(recording, store, digest.findings)
     if job.options.source_root and not job.privacy.code:
-        pages.sources.read_from_disk(job.options.source_root, job.privacy.words.text if job.privacy.words else str)
+        pages.sources.read_from_disk(
+            job.options.source_root, job.privacy.words.source_file if job.privacy.words else str
+        )
     pages.sources.quote_in(digest.findings)
     findings = [replace(finding, home="") for finding in digest.findings]
     own = Result([replace(digest, home="")], findings, job.skipped, job.left_out)

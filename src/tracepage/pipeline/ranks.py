@@ -15,6 +15,7 @@ from tracepage.exports.tlparse_ranks import RankFiles
 from tracepage.exports.trace import join_traces
 from tracepage.model.digest import Digest, Result
 from tracepage.model.errors import TracepageError
+from tracepage.model.recording import Input, Problem
 from tracepage.pipeline.options import Workers
 from tracepage.pipeline.part import Job, build_part
 from tracepage.readers.torch_trace.reader import SeveralRanks
@@ -23,16 +24,16 @@ from tracepage.site.job_site import write_job_site
 
 def build_ranks(jobs: list[Job], result: Result, workers: Workers, progress: Callable[[int], None]) -> Result:
     """Fills `result`, and writes the top of the report."""
-    site, privacy = jobs[0].site, jobs[0].privacy
+    site = jobs[0].site
     merger, sequences, interned = Merger(), set[object](), dict[object, object]()
     with ExitStack() as stack:
         files = site and stack.enter_context(closing(RankFiles(site.sink)))
-        for job, digest_or_reason in zip(jobs, stack.enter_context(closing(_map(jobs, workers))), strict=True):
+        for job, outcome in zip(jobs, stack.enter_context(closing(_map(jobs, workers))), strict=True):
             progress(sum(log.size for log in job.logs))
-            if isinstance(digest_or_reason, str):
-                result.skipped += [(privacy.path(log.path), digest_or_reason) for log in job.logs]
+            if isinstance(outcome, list):
+                result.unreadable += outcome
                 continue
-            digest = digest_or_reason
+            digest = outcome
             result.digests.append(digest)
             merger.add(digest.findings)
             if files:
@@ -45,7 +46,7 @@ def build_ranks(jobs: list[Job], result: Result, workers: Workers, progress: Cal
     result.findings = by_importance(divergences + merger.findings)
     if site:
         write_job_site(site, result, comparison, divergences)
-        join_traces(site.sink, result.digests, divergences)
+        join_traces(site.sink, result.digests, divergences, {job.rank: job.slot for job in jobs})
         site.sink.write("summary.json", summary_json(result))
     return result
 
@@ -60,23 +61,26 @@ def _shrink(digest: Digest, sequences: set[object], interned: dict[object, objec
             setattr(graph, part, interned.setdefault(getattr(graph, part), getattr(graph, part)))
 
 
-def _build_rank(job: Job) -> Digest | str:
-    """A rank that cannot be read gives the reason, and does not sink the others."""
+def _build_rank(job: Job) -> Digest | list[Input]:
+    """A rank that cannot be read gives its logs with their problems, and does not sink the others."""
     try:
         digest = build_part(job)
         if any(source.records for source in digest.inputs):
             return digest
-        reason = "none of its records could be read"
+        inputs = digest.inputs
     except (SeveralRanks, OSError):
         raise
     except Exception as error:
-        reason = f"tracepage failed on it ({type(error).__name__}); name it alone for the details"
+        problem = Problem(
+            None, f"tracepage failed on this rank ({type(error).__name__}); name it alone for the details"
+        )
+        inputs = [Input(job.privacy.path(log.path), log.formats[0], job.rank, problems=[problem]) for log in job.logs]
     if job.site:
         shutil.rmtree(job.site.sink.root / job.home, ignore_errors=True)
-    return reason
+    return inputs
 
 
-def _map(jobs: list[Job], workers: Workers) -> Generator[Digest | str, None, None]:
+def _map(jobs: list[Job], workers: Workers) -> Generator[Digest | list[Input], None, None]:
     count = min(workers.count, len(jobs))
     if workers.executor is None and count == 1:
         yield from map(_build_rank, jobs)

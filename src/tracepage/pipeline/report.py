@@ -36,7 +36,7 @@ def new_site(target: Target, sides: Sequence[Sequence[str]], options: Options) -
             sink = staging.sink(log.stat for plan in plans for log in plan.logs)
             write_assets(sink)
             yield Site(sink, header_html=options.header_html), plans
-            staging.swap()
+            staging.swap(sink)
 
 
 def write_report(paths: Sequence[str], target: Target, options: Options, workers: Workers) -> Result:

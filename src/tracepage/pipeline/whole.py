@@ -18,6 +18,7 @@ from tracepage.pipeline.privacy import Privacy
 from tracepage.readers import MARKERS
 from tracepage.readers.torch_trace.reader import SeveralRanks
 from tracepage.site.engine import Site
+from tracepage.store.sink import Sink
 
 _WORTH_A_SECOND_CORE = 3_000_000
 
@@ -50,9 +51,14 @@ def build(plan: Plan, site: Site | None, privacy: Privacy, workers: Workers) -> 
         if site:
             for entry in (site.sink.root / name for name in set(os.listdir(site.sink.root)) - before):
                 shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-            site = replace(site, sink=replace(site.sink, _folders=set()))
+            site = replace(site, sink=Sink(site.sink.root, site.sink.mode))
         logs = [share for log in plan.logs for share in split_by_rank(log, plan.discovery.new_file)]
-        result = _build(replace(plan, logs=logs), site, privacy, workers)
+        try:
+            result = _build(replace(plan, logs=logs), site, privacy, workers)
+        except SeveralRanks:
+            raise TracepageError(
+                "a log holds several ranks, and is too tangled to take apart. Name each rank's own log."
+            ) from None
     if not any(source.records for source in result.inputs):
         problems = [f"{one.path}:{line}: {message}." for one in result.inputs for line, message in one.problems[:3]]
         problems += [f"{path}: {reason}." for path, reason in result.skipped[:5]]

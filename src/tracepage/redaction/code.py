@@ -39,7 +39,7 @@ class CodeRedactor:
     def frame(self, frame: Frame) -> Frame:
         origin, short = classify(frame.file)
         # Only a file that is installed as part of torch is sure not to be the user's.
-        if origin is Origin.FRAMEWORK and "-packages" in frame.file and not frame.resumes:
+        if known.INSTALLED.search(frame.file) and origin is Origin.FRAMEWORK and not frame.resumes:
             return Frame(f"/site-packages/{short}", frame.line, frame.function)
         file = self.name("file", short if origin is Origin.LIBRARY else frame.file) + ".py"
         file = {Origin.USER: file, Origin.LIBRARY: f"/site-packages/{file}"}.get(origin, f"<{file}>")
@@ -67,7 +67,7 @@ class CodeRedactor:
         subject = self._if(known.GLOBAL_STATE, guard.subject, "state") if is_state else self.variable(guard.subject)
         allowed = known.CONSTANT if guard.change in (Change.CONSTANT, Change.GLOBAL, Change.KEYS) else known.PROPERTY
         old, new = self._maybe(allowed, guard.old), self._maybe(allowed, guard.new)
-        entry, text = self._if(known.PROPERTY, guard.entry, "id"), f"{guard.change} {subject}".strip()
+        entry, text = self._if(known.PROPERTY, guard.entry, "id"), HIDDEN
         return GuardFailure(entry, text, guard.change, subject, guard.dimension, old, new, self.stack(guard.stack))
 
     def _break(self, found: GraphBreak) -> GraphBreak:
@@ -80,7 +80,12 @@ class CodeRedactor:
     def _failure(self, failure: Failure) -> Failure:
         kind = self._maybe(known.ERROR, failure.type, "Error")
         return Failure(
-            kind, f"{kind} {HIDDEN}", self.stack(failure.stack), self.stack(failure.traceback), failure.suppressed
+            kind,
+            "its message is left out",
+            self.stack(failure.stack),
+            self.stack(failure.traceback),
+            failure.suppressed,
+            failure.backward,
         )
 
     def _key(self, components: dict[str, Component | None]) -> dict[str, Component | None]:

@@ -91,3 +91,4 @@ EVENT = re.compile(
     )
 )
 VERSION = re.compile(r"\d+(?:\.\d+)*(?:\+(?:cpu|cu\d+|rocm[\d.]+))?")
+INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\]")

@@ -1,5 +1,6 @@
 """`--redact`: stand-ins for home folders, user names, environment values and given words."""
 
+import copy
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,38 +15,45 @@ _SEPARATOR = rb"(?:/|\\+)"
 _NAME = rb"((?:[\w.@$+-]|[\x80-\xff]|\\+u[0-9a-f]{4})+)"
 # Guard comments drop the start of a path, so "/home/" may be "ome/" and "/Users/" may be "sers/".
 _USER_PATTERNS = (
-    rb"ome/(?:(?<=[/ ]home/)|(?<= ome/))" + _NAME,
+    rb"ome/(?:(?<=home/)|(?<= ome/))" + _NAME,
+    rb"ome/(?:(?<=home/)|(?<= ome/))(?:[A-Z]+\\+|\w+(?:\.\w+)*\.(?:com|edu|org|net|gov|local|example)/)" + _NAME,
     rb"sers(?:(?<=[/\\][Uu]sers)|(?<= sers))" + _SEPARATOR + _NAME + rb"(?=[/\\\"'\s])",
-    rb"Users\\+([\w.-]+(?: [\w.-]+){1,2})\\",
+    rb"sers(?:(?<=[/\\]Users)|(?<= sers))" + _SEPARATOR + rb"([\w.'\x80-\xff-]+(?: [\w.'\x80-\xff-]+){1,2})[/\\]",
     rb"torchinductor_" + _NAME + rb"(?=[/\\\"'])",
-    rb"/(?:scratch|homes|u|userhome|home\d+|home/\w)/" + _NAME + rb"/",
+    rb"/(?:scratch|homes?\d*|u|userhome)(?:/\w(?=/))?/" + _NAME + rb"/",
     rb"/tmp/(?:export|pytest-of)[_-]" + _NAME + rb"/",
 )
 _USERS = [re.compile(pattern) for pattern in _USER_PATTERNS]
 _ENVIRONMENT = re.compile(rb"""os\.environ\[\\*['"](\w+)\\*['"]\] = \\*['"]((?:(?!\\n)[^\n])*?)\\*['"](?=\n|\\+n|$)""")
 _JSON_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"')
 # These say nothing about a person, and are words of the log itself. They are replaced only in paths.
-_COMMON_NAMES = frozenset(
+_COMMON_WORDS = frozenset(
     b"user users root admin ubuntu runner dev test torch pytorch python app data model models main name line code "
-    b"graph stack size rank frame tensor cache self input output node build public shared default local lib src".split()
+    b"graph stack size rank frame tensor cache self input output node build public shared default local lib src "
+    b"dynamo inductor aot eager autograd triton aten cpp cpu cuda breaks recompiles guards dynamic graphs bytecode "
+    b"schedule fusion perf hints all trace max min sum add sin cos log true false none yes off auto".split()
 )
-_HARMLESS_VALUE = re.compile(
-    rb"[\d.,]*|(?i:true|false|none|on|off|yes|no|auto|cpu|cuda|inductor|eager|default|triton|aten)"
+# Analysis looks these up by name.
+_OWN_ARTIFACT = re.compile(
+    r"dynamo_(?:output_graph|cpp_guards_str|guards|error)|(?:before|after|inductor)_(?:pre|post)_grad_graph|xla_graph"
+    r"|inductor_(?:output_code|aot_(?:wrapper_)?code|provenance_tracking_node_mappings)|compiled_autograd_graph"
+    r"|exported_program|make_fx_fail_partial|aot_(?:joint|forward|backward|inference)_graph"
 )
+_ELLIPSIS = "…".encode()
 
 
 class Secrets:
     """What to replace. All logs are searched first, since a name may show in a path only near the end."""
 
     def __init__(self) -> None:
-        self.users: set[bytes] = set()
+        self.users: dict[bytes, None] = {}
         self.values: set[bytes] = set()
 
     def learn(self, text: bytes) -> None:
         for pattern in _USERS:
-            self.users.update(_unescaped(name).rstrip(b".") for name in set(pattern.findall(text)))
+            self.users |= {_unescaped(name).rstrip(b"."): None for name in dict.fromkeys(pattern.findall(text))}
         for _, value in _ENVIRONMENT.findall(text) if b"os.environ[" in text else ():
-            if len(value) > 3 and not _HARMLESS_VALUE.fullmatch(value):
+            if len(value) > 3 and not _COMMON_WORDS.issuperset(re.findall(rb"[a-z\x80-\xff]+", value.lower())):
                 self.values.add(value)
 
 
@@ -66,6 +74,7 @@ def _spellings(text: bytes) -> Iterator[bytes]:
 
 class WordRedactor:
     def __init__(self, secrets: Secrets, words: Sequence[str]) -> None:
+        self._secrets, self._words = secrets, words
         rules: dict[bytes, tuple[bytes, bytes]] = {}
 
         def add(text: bytes, stand_in: str, pattern: bytes = b"%b") -> None:
@@ -76,8 +85,8 @@ class WordRedactor:
             add(word.encode(errors="replace"), f"redacted{number}")
         for number, value in enumerate(sorted(secrets.values), 1):
             add(value, f"env{number}")
-        for number, user in enumerate(sorted(filter(None, secrets.users)), 1):
-            if user.lower() in _COMMON_NAMES or len(user) < 3 or user.isdigit():
+        for number, user in enumerate(filter(None, secrets.users), 1):
+            if user.lower() in _COMMON_WORDS or len(user) < 3 or user.isdigit():
                 add(user, f"anon{number}", _IN_PATH)
             else:
                 # A short name may be part of an ordinary word. An escape such as \n before it is not a letter.
@@ -95,12 +104,28 @@ class WordRedactor:
             if needle in lower
             for match in pattern.finditer(lower)
         ]
+        found += self._clipped(lower) if _ELLIPSIS in data else ()
         pieces, position = [], 0
         for start, _, end, stand_in in sorted(found):
             if start >= position:
                 pieces += [data[position:start], stand_in]
             position = max(position, end)
         return b"".join((*pieces, data[position:])) if found else data
+
+    def _clipped(self, lower: bytes) -> Iterator[tuple[int, int, int, bytes]]:
+        """The reader shortens long texts, which may leave the start of a secret before the ellipsis."""
+        for end in (ellipsis.start() for ellipsis in re.finditer(_ELLIPSIS, lower)):
+            for needle, _, stand_in in self._rules:
+                starts = (
+                    end - length for length in range(len(needle) - 1, 2, -1) if lower.endswith(needle[:length], 0, end)
+                )
+                yield from ((start, len(self._rules), end, stand_in) for start in starts)
+
+    def source_file(self, text: str) -> str:
+        """A file from disk may name people whom the logs do not."""
+        secrets = copy.deepcopy(self._secrets)
+        secrets.learn(text.encode(errors="replace"))
+        return WordRedactor(secrets, self._words).text(text)
 
     def _without_value(self, setting: re.Match[bytes]) -> bytes:
         """A value that is too plain to replace everywhere still goes from the line that sets it."""
@@ -178,5 +203,6 @@ class _Walk:
 
 
 def _cleaned_fields(value: Any) -> list[str]:
-    """The store cleaned an artifact's name and path as it wrote it."""
-    return ["piece"] if isinstance(value, Artifact) else [part.name for part in fields(value)]
+    if isinstance(value, Artifact):  # the store cleaned its path as it wrote it
+        return ["piece"] if _OWN_ARTIFACT.fullmatch(value.name) else ["piece", "name"]
+    return [part.name for part in fields(value)]

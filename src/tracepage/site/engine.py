@@ -29,8 +29,7 @@ _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n")
 
 
 def url(path: str) -> Markup:
-    """`path` is ours, not the log's, so only its separators need escaping."""
-    return Markup(_ROOT + path.replace("&", "&amp;"))
+    return Markup(f"{_ROOT}{escape(path)}")
 
 
 def _overflow(position: int) -> Markup:

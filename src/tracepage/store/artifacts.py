@@ -63,7 +63,7 @@ class SpoolStore(Store):
 
 
 class ReportStore(Store):
-    """Its files are the report's artifact files. Names and payloads pass through `clean` first."""
+    """Its files are the report's artifact files. File names and payloads pass through `clean` first."""
 
     def __init__(self, sink: Sink, clean: Callable[[bytes], bytes] | None = None) -> None:
         super().__init__()
@@ -73,8 +73,7 @@ class ReportStore(Store):
 
     def put(self, folder: str, name: str, suffix: str, data: bytes, stem: str | None = None) -> Artifact:
         if self._clean:
-            name, stem = (self._clean(text.encode()).decode() for text in (name, stem or name))
-            data = self._clean(data)
+            stem, data = self._clean((stem or name).encode()).decode(), self._clean(data)
         return super().put(folder, name, suffix, data, stem)
 
     def _keep(self, path: str, data: bytes) -> int:

@@ -15,24 +15,24 @@ from tracepage.store.sink import Sink, folder_mode
 
 MARKER = ".tracepage"
 _WORK = ".tracepage-build-"
-# What either tool writes at the top of a report. Anything else there is the user's, and is carried over.
-_REPORT_ENTRY = re.compile(
-    r"(?:(?:\d+|-)_){3}(?:\d+|-)|rank_\d+|no_rank|before|after|data|static|source|function|finding|xla|payloads"
-    r"|dump_file|raw\.(?:log|jsonl)(?:\.gz)?|\.tracepage|\.gitignore|exported_program_\d+\.txt"
-    r"|(?:index|failures_and_restarts|other_records|viewer|compare|timeline|sources|config|provenance|xla|dispatch"
-    r"|provenance_tracking_.*|symbolic_guard_information_\d+)\.html"
-    r"|(?:trace|summary|diff|chromium_events|compile_directory|collectives_parity|collective_schedules"
-    r"|runtime_estimations|chromium_trace_with_runtime)\.json"
+_TLPARSE_ENTRY = re.compile(
+    r"(?:(?:\d+|-)_){3}(?:\d+|-)|rank_\d+|payloads|dump_file|raw\.(?:log|jsonl)(?:\.gz)?|exported_program_\d+\.txt"
+    r"|(?:index|failures_and_restarts|provenance_tracking_.*|symbolic_guard_information_\d+)\.html"
+    r"|(?:chromium_events|compile_directory|collectives_parity|collective_schedules|runtime_estimations"
+    r"|chromium_trace_with_runtime)\.json"
 )
 
 
-def is_report_entry(name: str) -> bool:
-    return bool(_REPORT_ENTRY.fullmatch(name))
+def report_entries(folder: Path) -> set[str]:
+    """What at the top of a report belongs to it, as its marker lists. Anything else there is the user's."""
+    present = set(os.listdir(folder))
+    if MARKER in present:
+        return present & {MARKER, *(folder / MARKER).read_text(errors="replace").split("\n")}
+    return set(filter(_TLPARSE_ENTRY.fullmatch, present))
 
 
 def report_files(folder: Path) -> list[str]:
-    """Without any that the user put beside them."""
-    entries = [entry for entry in folder.iterdir() if is_report_entry(entry.name)]
+    entries = (folder / name for name in report_entries(folder))
     files = (file for entry in entries for file in (entry.rglob("*") if entry.is_dir() else [entry]))
     return sorted(file.relative_to(folder).as_posix() for file in files if file.is_file())
 
@@ -89,25 +89,36 @@ class Staging:
                 mode = 0o600
         sink = Sink(self._work / "new", mode)
         sink.root.mkdir(folder_mode(mode))
-        sink.write(MARKER, b"A tracepage report. The next build into this folder replaces it.\n")
         sink.write(".gitignore", b"*\n")
         return sink
 
-    def swap(self) -> None:
-        new, old, target = self._work / "new", self._work / "old", self._target
+    def swap(self, sink: Sink) -> None:
+        new, old, target = sink.root, self._work / "old", self._target
+        entries = sorted({*os.listdir(new), MARKER})
+        sink.write(
+            MARKER, "\n".join(["# A tracepage report. The next build replaces these entries.", *entries, ""]).encode()
+        )
         with _locked(self._work.parent):
+            ours = report_entries(target) if target.exists() else set()
             present = [name for name in os.listdir(target) if not name.startswith(_WORK)] if target.exists() else []
-            theirs = [name for name in present if not is_report_entry(name)]
+            theirs = {
+                name: _free_name(name, {*entries, *present}) if name in entries else name
+                for name in present
+                if name not in ours
+            }
             if self._work.parent == target:
                 old.mkdir()
                 with suppress(PermissionError):
                     target.chmod(target.stat().st_mode & (new.stat().st_mode | 0o7700))
-                moves = [(target / name, old / name) for name in present if name not in theirs]
-                moves += [(new / name, target / name) for name in os.listdir(new)]
+                moves = [(target / name, old / name) for name in present]
+                moves += [(new / name, target / name) for name in entries]
             else:
-                moves = [(target, old)] if target.exists() else []
-                moves += [(new, target), *((old / name, target / name) for name in theirs)]
-            _move_all(moves)
+                moves = [(target, old)] * target.exists() + [(new, target)]
+            _move_all(moves + [(old / name, target / kept) for name, kept in theirs.items()])
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    return _free_name(name + ".kept", taken) if name in taken else name
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:
@@ -118,7 +129,7 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
             source.rename(destination)
     except BaseException:
         for source, destination in reversed(begun):
-            if not os.path.lexists(source):
+            if os.path.lexists(destination) and not os.path.lexists(source):
                 destination.rename(source)
         raise
 

@@ -151,7 +151,10 @@ class Comparison:
 
     @property
     def ended_early(self) -> list[int]:
-        """Their logs stop inside a compile, or before one that the others went on to."""
-        early = {rank.number for part in self.verdicts[0].partings if part.own is None for rank in part.ranks}
+        """Their logs stop inside a compile, or before a function that the others went on to."""
+        sequence = self.verdicts[0]
+        short = (part for part in sequence.partings if part.own is None)
+        new_function = (part for part in short if not sequence.norm[0].digest.compiles[part.position].is_recompile)
+        early = {rank.number for part in new_function for rank in part.ranks}
         cut = (rank for rank in self.ranks if any(brief.status is Status.UNFINISHED for brief in rank.digest.compiles))
         return sorted(early.union(rank.number for rank in cut))

@@ -53,7 +53,8 @@ def _finding(verdict: Verdict, odd: list[Rank], title: str, lines: list[str], sl
     """`slots` are where the first odd rank parts."""
     first, norm = odd[0], verdict.norm[0]
     briefs = [first.slots.get(slot) or norm.slots[slot] for slot in slots]
-    place = min(briefs, key=lambda brief: brief.place != brief.user_place).user_place if briefs else None
+    shown = min(briefs, key=lambda brief: brief.place != brief.user_place, default=None)
+    place = shown.user_place if shown else None
     diff = next(filter(None, (graph_diff(norm, first, slot) for slot in slots)), None)
     return Finding(
         Kind.RANK_DIVERGENCE,
@@ -65,6 +66,7 @@ def _finding(verdict: Verdict, odd: list[Rank], title: str, lines: list[str], sl
         place,
         len(odd),
         compiles=[brief.key for brief in briefs],
+        source_home=(first if shown in first.digest.compiles else norm).digest.home,
         ranks=sorted(rank.number for rank in odd),
         links=[Link(f"Report of rank {first.number}", first.digest.home + "index.html")]
         + ([Link("Diff of the two graphs", diff)] if diff else []),
@@ -94,19 +96,27 @@ def _sequence(verdict: Verdict, follows: list[str]) -> Finding:
     finding = _finding(verdict, odd, title if len(told) == 1 else "compiled other things than the rest", lines, slots)
     finding.seconds = total(brief.seconds for slot, brief in odd[0].slots.items() if slot not in norm.slots)
     if cause:
-        finding.place = cause.place
+        finding.place, finding.source_home = cause.place, cause.home
         finding.links.append(Link("That rank's own finding", cause.home + cause.page))
-    if verdict.partings[0].own is None or (cause and cause.kind is Kind.UNFINISHED):
+    if (verdict.partings[0].own is None and not cause) or (cause and cause.kind is Kind.UNFINISHED):
         finding.advice = "That rank died, hung or took another path. Look at its own output and at how it exited."
     return finding
+
+
+def _in_own_words(rank: Rank, cause: Finding) -> str:
+    return f"On rank {rank.number}: {cause.title}. " + clip(cause.detail.partition("\n")[0], 240)
 
 
 def _sequence_parting(parting: Parting, norm: Rank, rest: str) -> tuple[str, list[str], list[Slot], Finding | None]:
     rank, who = parting.ranks[0], named(parting.ranks).capitalize()
     own, usual = (list(one.slots.items())[parting.position :] for one in (rank, norm))
     if not own:
-        line = f"{who}: the log ends before {_label(usual[0][1])}, which {rest} compiled next."
-        return f"stopped before {_label(usual[0][1])}", [line], [usual[0][0]], None
+        slot, missed = usual[0]
+        line = f"{who} never compiled {_label(missed)}, which {rest} compiled next."
+        if missed.is_recompile and (causes := _causes(norm, [brief for _, brief in usual[:20]])):
+            title = f"did not follow at [{missed.id}]: on {rest}, {causes[0].title}"
+            return title, [line, _in_own_words(norm, causes[0])], [slot], causes[0]
+        return f"stopped before {_label(missed)}", [line], [slot], None
     slots = [slot for at, (slot, _) in enumerate(own[:20]) if at == 0 or slot not in norm.slots]
     first = own[0][1]
     state = "" if first.status in (Status.OK, Status.GRAPH_BREAK, Status.EMPTY) else f" ({first.status})"
@@ -117,8 +127,7 @@ def _sequence_parting(parting: Parting, norm: Rank, rest: str) -> tuple[str, lis
     causes = _causes(norm, [usual[0][1]]) if theirs else _causes(rank, [rank.slots[slot] for slot in slots])
     if not causes or not (theirs or _causes(rank, [first])):
         return f"diverged at {_label(first)}", lines, slots, None
-    evidence = causes[0].detail.partition("\n")[0]
-    lines.append(f"On rank {(norm if theirs else rank).number}: {causes[0].title}. {clip(evidence, 240)}")
+    lines.append(_in_own_words(norm if theirs else rank, causes[0]))
     return f"diverged at [{first.id}]: {'on the others, ' * theirs}{causes[0].title}", lines, slots, causes[0]
 
 

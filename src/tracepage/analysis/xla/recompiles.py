@@ -59,6 +59,7 @@ class _History:
         self.first: Cut | None = None
         self.new: list[tuple[str | None, int]] = []
         """Each graph that was compiled, with the count of runs before it."""
+        self.hashes: set[str | None] = set()
         self.runs = 0
 
 
@@ -74,12 +75,13 @@ def _histories(cuts: list[Cut]) -> Iterator[_History]:
         history.runs += cut.event is Event.RUN
         # Dynamo may split one function into several graphs, which are compiled in a row.
         is_part = cut.cause is Cause.DYNAMO_COMPILE and history.new and history.new[-1][1] == history.runs
-        if cut.event is Event.COMPILE and not is_part:
+        if cut.event is Event.COMPILE and not is_part and cut.hash not in history.hashes:
+            history.hashes.add(cut.hash)
             history.new.append((cut.hash, history.runs))
     for (own, cause), history in histories.items():
         is_dynamos = cause in (Cause.DYNAMO_COMPILE, Cause.DYNAMO_INPUTS)
         is_known = history.first and own and not history.first.stack_is_cut
-        if len({graph for graph, _ in history.new}) > 1 and (not is_dynamos or is_known):
+        if len(history.new) > 1 and (not is_dynamos or is_known):
             yield history
 
 

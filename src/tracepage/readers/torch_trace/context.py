@@ -22,7 +22,7 @@ class Progress:
     started: bool = False
     in_backward: bool = False
     piece: str | None = None
-    open_spans: dict[tuple[str, Any], list[Span]] = field(default_factory=dict)
+    open_spans: dict[str, list[Span]] = field(default_factory=dict)
     described: dict[tuple[Any, ...], Any] = field(default_factory=dict)
     graph: InductorGraph | None = None
 
@@ -51,6 +51,7 @@ class Writer:
     expressions: dict[int, Expression] = field(default_factory=dict)
     count: int = 0
     last_time: int = 0
+    has_metrics: bool = False
 
 
 @dataclass(slots=True)

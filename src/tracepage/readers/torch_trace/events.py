@@ -58,37 +58,35 @@ def add_event(writer: Writer, progress: Progress, event: Event) -> None:
     writer.last_time = max(time, writer.last_time)
     small = _small(args) if len(args) > 1 or label is None else None
     if kind == "E":
-        # Some versions give the compile id only at one end.
-        waiting = progress.open_spans.get((name, label)) or progress.open_spans.get((name, None))
-        if not waiting:
-            waiting = next((spans for (other, _), spans in progress.open_spans.items() if other == name), None)
-        if waiting:
+        if waiting := progress.open_spans.get(name):
             span = waiting.pop()
             span.end, span.cut_off = max(time, span.start), False
             if small:
                 span.args = span.args | small if span.args else small
             if not waiting:
-                progress.open_spans = {key: spans for key, spans in progress.open_spans.items() if spans}
+                del progress.open_spans[name]
         return
     span = Span(name, time, None, phase, small, backward=progress.in_backward)
     progress.records.spans.append(span)
     if kind == "B":
         span.cut_off = True
-        progress.open_spans.setdefault((name, label), []).append(span)
+        progress.open_spans.setdefault(name, []).append(span)
     elif kind == "X":
         span.end = time + round(event.get("dur", 0))
 
 
 def close_open_spans(writer: Writer, progress: Progress) -> None:
     """A span that never ended is closed with the span around it, or else with the log."""
-    closed = [span for span in progress.records.spans if span.end is not None] if progress.open_spans else []
-    for spans in progress.open_spans.values():
-        for span in spans:
-            around = (other.end for other in closed if other.end and other.start <= span.start < other.end)
-            span.end = min(around, default=None) or _last_time(writer, progress, span)
-
-
-def _last_time(writer: Writer, progress: Progress, span: Span) -> int:
-    is_last = progress is writer.loose or progress is writer.all[-1] or span.backward
-    own = max(other.end or other.start for other in progress.records.spans)
-    return max(writer.last_time if is_last and not (progress.closed and not span.backward) else own, span.start)
+    if not progress.open_spans:
+        return
+    spans = progress.records.spans
+    own_end = max(span.end or span.start for span in spans)
+    ran_to_the_end = progress is writer.loose or (progress is writer.all[-1] and not progress.closed)
+    around: list[int] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        while around and around[-1] <= span.start:
+            around.pop()
+        if span.cut_off:
+            span.end = around[-1] if around else writer.last_time if ran_to_the_end or span.backward else own_end
+        elif span.end is not None:
+            around.append(span.end)

@@ -15,7 +15,7 @@ _FIELD = re.compile(
     r"^ {0,2}(Explanation|Hint|Developer debug context|For more details about this graph break)[:,]", re.M
 )
 _LEAD = re.compile(r"^(?:Graph Break Reason|Graph break|Reason): (?:Unsupported: )?", re.MULTILINE)
-_REGISTRY = re.compile(r"https://\S+/gb/gb\d+\.html")
+_REGISTRY = re.compile(r"https://[\w./-]{1,200}/gb/gb\d+\.html", re.ASCII)
 _NOT_A_BREAK = re.compile(r"RestartAnalysis|[Tt]ensorify|[Uu]nspecializ|fail_and_restart_analysis|compiler.collective")
 
 

@@ -10,6 +10,7 @@ from tracepage.readers.torch_trace.tracebacks import frames_in
 
 _ENTRY = re.compile(r"(!?[\d/]+)(?:_\d+)?: ")
 _ORIGIN = re.compile(r"(?:^|  )# (?:((?:(?!  # ).)*)  # )?(\S[^#]*?):(\d{1,9}) in ([^\s(]+)")
+_ADVICE = re.compile(r"\(HINT: ")
 _LONGEST = 2000
 _GUARDS = [
     (change, re.compile(pattern, re.DOTALL))
@@ -39,7 +40,9 @@ _GUARDS = [
         (Change.TYPE, r"___check_type_id\((?P<of>.*), \d+\)(?:, type=<\w+ '(?P<old>.*)'>)?"),
         (Change.IDENTITY, r"___check_obj_id\((?P<of>.*?)(?:\.__code__)?, \d+\)(?:, type=.*)?"),
         (Change.IDENTITY, r"Cache line invalidated because (?P<of>.*) got deallocated"),
-        (Change.LENGTH, r"(?:len|___tuple_iterator_len)\((?P<of>.*)\) == (?P<old>\d+)"),
+        (Change.LENGTH, r"(?:len|___tuple_iterator_len)\((?P<of>.*)\) [=!]= (?P<old>\d+)"),
+        (Change.TYPE, r"(?:\w+Accessor: .* on|getattr failed on source) (?P<of>\S+?)(?:\.__code__)?"),
+        (Change.CONSTANT, r"___as_tensor\((?P<of>.*)\)\.item\(\) == (?P<old>.*)"),
         (Change.KEYS, r"list\((?:dict\.keys\()?(?P<of>.*?)(?:\)|\.keys\(\))\)(?:\[\d+\])? == (?P<old>.*)"),
         (Change.KEYS, r"(?:not )?___(?:dict|set)_contains\(.*?, (?P<of>.*)\)|KeyError on (?P<of2>.*)\[.*\]"),
         (Change.ATTRIBUTE, r"(?:not )?hasattr\((?P<of>.*), '\w+'\)(?: == \w+)?"),
@@ -94,7 +97,7 @@ def parse_guard_failure(reason: str, file_ending: Callable[[str], str | None]) -
     reason, _, trace = reason.strip().partition("\nUser stack trace:")
     entry = _ENTRY.match(reason)
     check, _, comment = reason[entry.end() if entry else 0 :].partition("  # ")
-    check = check.strip()
+    check = _ADVICE.split(check, 1)[0].strip()
     stack = frames_in(trace)
     for source, clipped, line, function in reversed([] if stack else _ORIGIN.findall("# " + comment[:_LONGEST])):
         if (file := file_ending(clipped)) and "/_dynamo/" not in file:
@@ -102,7 +105,8 @@ def parse_guard_failure(reason: str, file_ending: Callable[[str], str | None]) -
             break
     failure = GuardFailure(entry[1] if entry else "", check, Change.UNKNOWN, stack=stack)
     for change, pattern in _GUARDS if len(check) < _LONGEST else ():
-        if found := pattern.fullmatch(check):
+        # Torch keeps adding advice to the end of what it says about tensors.
+        if found := (pattern.match if pattern.pattern.startswith("tensor") else pattern.fullmatch)(check):
             parts = found.groupdict()
             subject = (parts.get("of") or parts.get("of2") or "").strip()
             parsed = failure._replace(

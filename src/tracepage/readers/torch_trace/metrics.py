@@ -6,6 +6,7 @@ from typing import Any
 from tracepage.model.causes import Failure
 from tracepage.model.compile import Compile, Metrics
 from tracepage.model.stack import Frame
+from tracepage.model.words import clip
 from tracepage.readers.torch_trace.context import Record
 from tracepage.readers.torch_trace.decoding import as_text, decode_or_none
 from tracepage.readers.torch_trace.guard_failures import parse_guard_failure
@@ -49,7 +50,7 @@ def _metrics(record: Record, fields: MetricsFields, *total: str) -> Metrics:
         compliant_ops=tuple(fields["compliant_custom_ops"]) if "compliant_custom_ops" in fields else None,
         non_compliant_ops=tuple(fields["non_compliant_ops"]) if "non_compliant_ops" in fields else None,
         fields={
-            name: value if isinstance(value, int | float) else as_text(value)[:_LONGEST_FIELD]
+            name: value if isinstance(value, int | float) else clip(as_text(value), _LONGEST_FIELD)
             for name, value in logged.items()
             if value is not None and value != [] and name not in _SHOWN_ELSEWHERE
         },
@@ -67,7 +68,9 @@ def _note_failure(record: Record, fields: MetricsFields) -> None:
         failure.type = logged_type.removesuffix("'>").rpartition(".")[2].removeprefix("<class '")
     failure.message = fields.get("fail_reason") or failure.message
     failure.suppressed = fields.get("config_suppress_errors", False)
-    failure.stack = failure.stack or frames_after("from user code:", failure.message or "")
+    failure.backward = record.name.startswith("bwd_")
+    told = (frames_after(heading, failure.message or "") for heading in ("from user code:", "User stack:"))
+    failure.stack = failure.stack or next(filter(None, told), ())
     if not failure.stack and "fail_user_frame_filename" in fields:
         failure.stack = (Frame(fields["fail_user_frame_filename"], fields.get("fail_user_frame_lineno"), "?"),)
 
@@ -82,6 +85,7 @@ def forward_metrics(record: Record) -> None:
         return
     record.progress.closed, record.progress.in_backward = record.writer.count, True
     record.progress.described.clear()
+    record.writer.has_metrics = True
     if "co_name" in fields and "co_filename" in fields:
         owner.place = Frame(fields["co_filename"], fields.get("co_firstlineno"), fields["co_name"])
     if not owner.guard_failures and (reason := fields.get("recompile_reason", ""))[:1].isdigit():

@@ -14,6 +14,7 @@ from tracepage.readers.torch_trace.inferred_breaks import infer_breaks
 _LIMIT = re.compile(r"LimitExceeded|LimitHit|(?:recompile|cache_size)[_ ]limit (?:reached|exceeded)")
 _SKIPPED_FRAME = re.compile(r"graph break in loop|falling back to eager|[Ss]kipping the (?:frame|function)")
 _DEFAULT_LIMIT = 8
+_EXPORT_ARTIFACTS = ("exported_program", "make_fx_fail_partial")
 
 
 def conclude(recording: Recording, writers: list[Writer]) -> None:
@@ -53,7 +54,8 @@ def _gaps(compiles: list[Compile]) -> list[str]:
 def _as_compile(writer: Writer, progress: Progress) -> Compile | None:
     """Export logs under an id though it compiles nothing. Such records join those without an id."""
     records = progress.records
-    if progress.stage or records.spans or any(artifact.name != "exported_program" for artifact in records.artifacts):
+    has_output = any(artifact.name not in _EXPORT_ARTIFACTS for artifact in records.artifacts)
+    if progress.stage or has_output or records.backward or any(span.phase for span in records.spans):
         return records if isinstance(records, Compile) else None
     for part in fields(Records):
         if isinstance(values := getattr(records, part.name), list):
@@ -81,7 +83,7 @@ def _is_finished(writer: Writer, progress: Progress, compile: Compile) -> bool:
     if roots:
         return not all(span.cut_off for span in roots)
     # Some logs have neither metrics nor events, and some begin in mid-compile.
-    moved_on = progress is not writer.all[-1] and not any(other.closed for other in writer.all)
+    moved_on = progress is not writer.all[-1] and not writer.has_metrics
     is_vllm = any(artifact.name.startswith("vllm_") for artifact in compile.artifacts)
     return bool(not progress.stage or compile.guards or compile.failures or moved_on or is_vllm)
 

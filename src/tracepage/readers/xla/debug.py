@@ -130,8 +130,7 @@ class DebugReader:
         cause = _cause(block.cause or "")
         if cause is Cause.READ and block.frames and block.frames[0].function == "optimized_mod":
             cause = Cause.DYNAMO_INPUTS
-        unknown = block.cause if cause is Cause.UNKNOWN else None
-        cut = Cut(event, cause, graph_hash, tuple(reversed(block.frames)), block.is_cut or not whole, unknown)
+        cut = Cut(event, cause, graph_hash, tuple(reversed(block.frames)), block.is_cut or not whole, block.cause)
         self._run.blocks.append(self._cuts.setdefault(cut, cut))
         self._source.records += 1
 

@@ -1,0 +1,118 @@
+"""Runs tracepage beside tlparse, and prints the tables of docs/performance.md."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+import chromium
+import measure
+import workloads
+from measure import TLPARSE, TRACEPAGE
+from playwright.sync_api import Browser, sync_playwright
+from support import log_text
+
+Rows = Iterator[tuple[object, ...]]
+
+
+class Benchmarks:
+    """Each method gives one table, its heading first."""
+
+    def __init__(self, folder: Path, browser: Browser, rounds: int, logs: list[Path]) -> None:
+        self.folder, self.browser, self.rounds, self.logs = folder, browser, rounds, logs
+        self.out = folder / "out"
+
+    def _built(self, path: Path, *flags: str) -> float:
+        return measure.seconds([[*TRACEPAGE, str(path), *flags]], self.out, 1)[0]
+
+    def _slowest(self) -> str:
+        return "{:.2f} s ({})".format(*measure.slowest_page(self.browser, self.out))
+
+    def speed(self) -> Rows:
+        yield "Log", "tracepage", "tlparse", "With `-p`", "Times as fast", "Memory", "tlparse's", "Slowest page"
+        for log in (*(workloads.grown(self.folder, name) for name in workloads.GROWN), *self.logs):
+            commands = [[*TRACEPAGE, str(log)], [*TLPARSE, str(log)], [*TLPARSE, "-p", str(log)]]
+            ours, theirs, plain = measure.seconds(commands, self.out, self.rounds)
+            their_memory, memory = (measure.megabytes(command, self.out) for command in (commands[1], commands[0]))
+            times = (f"{seconds:.2f} s" for seconds in (ours, theirs, plain))
+            yield (
+                log.stem,
+                *times,
+                f"{theirs / ours:.2f}",
+                f"{memory:.0f} MB",
+                f"{their_memory:.0f} MB",
+                self._slowest(),
+            )
+
+    def size(self) -> Rows:
+        yield "Work", "Time", "Memory"
+        small = workloads.written(self.folder / "small.log", iter([log_text("recompiles", "2.5.1")]))
+        yield "`--help`", f"{measure.seconds([[*TRACEPAGE, '--help']], None, self.rounds)[0]:.2f} s", ""
+        for log in (small, workloads.grown(self.folder, "mixed"), workloads.grown(self.folder, "mixed", 1000)):
+            command = [*TRACEPAGE, str(log)]
+            [seconds] = measure.seconds([command], self.out, min(self.rounds, 3))
+            yield (
+                f"{log.stat().st_size / 1e6:.1f} MB",
+                f"{seconds:.2f} s",
+                f"{measure.megabytes(command, self.out):.0f} MB",
+            )
+
+    def growth(self) -> Rows:
+        yield "What grows", "Count", "Time", "At 10 times", "Slowest page then"
+        for name, (make, count) in workloads.GROWTH.items():
+            times = [self._built(workloads.written(self.folder / "growth.log", make(n))) for n in (count, 10 * count)]
+            yield name, f"{count:,}", *(f"{seconds:.2f} s" for seconds in times), self._slowest()
+
+    def ranks(self) -> Rows:
+        yield "Ranks of 0.5 MB", "tracepage", "`tlparse --all-ranks-html`", "Memory", "Front page"
+        for count, rounds in ((256, min(self.rounds, 3)), (1024, 1)):
+            job = str(workloads.job(self.folder, count))
+            ours, theirs = measure.seconds([[*TRACEPAGE, job], [*TLPARSE, "--all-ranks-html", job]], self.out, rounds)
+            memory = measure.megabytes([*TRACEPAGE, job], self.out)
+            front = measure.load_seconds(self.browser, (self.out / "index.html").as_uri())
+            yield f"{count:,}", f"{ours:.1f} s", f"{theirs:.1f} s", f"{memory:.0f} MB", f"{front:.2f} s"
+
+    def formats(self) -> Rows:
+        yield "100 MB of", "Time", "Memory", "Slowest page"
+        for name, source in workloads.OTHER_FORMATS.items():
+            log = workloads.written(self.folder / "format.log", workloads.other_format(source))
+            yield (
+                name,
+                f"{self._built(log):.1f} s",
+                f"{measure.megabytes([*TRACEPAGE, str(log)], self.out):.0f} MB",
+                self._slowest(),
+            )
+
+    def pages(self) -> Rows:
+        yield "Page", "Measured"
+        self._built(workloads.written(self.folder / "long.log", workloads.long_artifact()))
+        yield "An artifact of 100,000 lines", self._slowest()
+        self._built(workloads.written(self.folder / "spans.log", workloads.many_spans()))
+        frame = measure.frame_milliseconds(self.browser, self.out)
+        yield "A timeline of 100,000 spans", f"{self._slowest()}; 95% of frames within {frame:.0f} ms"
+        bundle = self.folder / "bundle.html"
+        self._built(workloads.grown(self.folder, "mixed"), "--bundle", str(bundle))
+        front = measure.load_seconds(self.browser, bundle.as_uri())
+        yield "The HTML bundle of mixed-100", f"{bundle.stat().st_size / 1e6:.1f} MB; front page in {front:.2f} s"
+
+
+def main() -> None:
+    tables = [name for name in vars(Benchmarks) if not name.startswith("_")]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("logs", nargs="*", type=Path, help="more logs for the speed table")
+    parser.add_argument("--only", choices=tables, action="append")
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        benchmarks = Benchmarks(Path(folder), chromium.launch(playwright), arguments.rounds, arguments.logs)
+        for table in arguments.only or tables:
+            for number, row in enumerate(getattr(benchmarks, table)()):
+                print("| " + " | ".join(map(str, row)) + " |" + f"\n{'|---' * len(row)}|" * (number == 0), flush=True)
+            print()
+
+
+if __name__ == "__main__":
+    main()

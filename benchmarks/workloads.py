@@ -1,0 +1,100 @@
+"""The logs that the benchmarks run on, all made from the fixtures."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from grow import grow
+from support import XLA, artifact, compiled, content, event, logs, metrics, record, start
+
+GROWN = {
+    "mixed": ("hf_train", "hf_generate", "inductor_train", "recompiles", "graph_breaks", "specialization"),
+    "inductor": ("cache_near_miss", "inductor_train", "provenance", "secrets"),
+    "graphs": ("llama12_train",),
+}
+
+
+def grown(folder: Path, name: str, megabytes: int = 100) -> Path:
+    target = folder / f"{name}-{megabytes}.log"
+    paths = [log for scenario in GROWN[name] for log in logs(scenario)]
+    return target if target.exists() else grow(target, megabytes, paths)
+
+
+def written(target: Path, pieces: Iterator[bytes]) -> Path:
+    with target.open("wb") as file:
+        file.writelines(pieces)
+    return target
+
+
+def job(folder: Path, ranks: int) -> Path:
+    """Ranks of 0.5 MB, of which one recompiles."""
+    (folder := folder / f"ranks-{ranks}").mkdir(exist_ok=True)
+    usual, odd = (content(log) for log in logs("ddp_diverge")[:2])
+    for rank in range(ranks):
+        data = re.sub(rb'"rank": \d+', b'"rank": %d' % rank, odd if rank == 171 else usual)
+        (folder / f"dedicated_log_torch_trace_rank_{rank}_x.log").write_bytes(data)
+    return folder
+
+
+def compiles(count: int) -> Iterator[bytes]:
+    for frame in range(count):
+        graph = record("dynamo_output_graph", payload=f"# File: /m.py:{frame} in f, code: x", id=(frame, 0))
+        yield compiled((frame, 0), graph, function=f"f{frame}", line=frame + 1)
+
+
+def recompiles(count: int) -> Iterator[bytes]:
+    yield compiled((0, 0))
+    for number in range(1, count):
+        reasons = [f"0/{old}: self.step == {old}" for old in range(number - 1, max(number - 9, -1), -1)]
+        yield artifact("recompile_reasons", json.dumps(reasons), id=(0, number)) + compiled((0, number))
+
+
+def stack_depth(depth: int) -> Iterator[bytes]:
+    yield record("str", ["/m.py", 0])
+    for frame in range(100):
+        stack = [{"line": level + 1, "name": f"level{level}", "filename": 0} for level in range(depth + frame)]
+        yield record("dynamo_start", {"stack": stack}, id=(frame, 0)) + metrics((frame, 0), line=frame + 1)
+
+
+def cache_keys(count: int) -> Iterator[bytes]:
+    settings = [f"[h{number}] inductor_config[option{number}]: 1" for number in range(600)]
+    for number in range(count):
+        key = {"key": f"k{number}", "components": [f"[g{number}] gm: graph {number}", *settings]}
+        yield compiled((0, 0), artifact("fx_graph_cache_miss", json.dumps(key), id=(0, 0)))
+
+
+GROWTH: dict[str, tuple[Callable[[int], Iterator[bytes]], int]] = {
+    "compiles": (compiles, 1000),
+    "recompiles of one function": (recompiles, 1000),
+    "stack depth": (stack_depth, 200),
+    "cache keys": (cache_keys, 300),
+}
+
+
+def long_artifact() -> Iterator[bytes]:
+    lines = (f'    add_{n}: "f32[4]" = torch.ops.aten.add.Tensor(add_{n - 1}, 1)' for n in range(1, 100_001))
+    yield compiled((0, 0), record("dynamo_output_graph", payload="\n".join(lines), id=(0, 0)))
+
+
+def many_spans() -> Iterator[bytes]:
+    for frame in range(100):
+        id, time = (frame, 0), frame * 10
+        yield event("dynamo", "B", time, id) + start(id)
+        for step in range(999):
+            yield event("step", "B", time + step / 100, id) + event("step", "E", time + step / 100 + 0.009, id)
+        yield metrics(id) + event("dynamo", "E", time + 10, id)
+
+
+def other_format(source: str, megabytes: int = 100) -> Iterator[bytes]:
+    """Every replay has graph hashes of its own, and a line of output of its own."""
+    data = (XLA / source).read_bytes()
+    for replay in range(megabytes * 1_000_000 // len(data) + 1):
+        yield re.sub(rb"(?<=Graph Hash: )\w{8}", b"%08x" % replay, data) + b"step %d\n" % replay
+
+
+OTHER_FORMATS = {
+    "xla-debug": "loop-hlo-meta/console.txt",
+    "xla-graphs": "loop-hlo-plain/graphs.hlo.0",
+    "dispatch": "dispatch/console.txt",
+}

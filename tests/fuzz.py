@@ -1,0 +1,57 @@
+"""Fuzzes the whole build on one format, outside CI: `python tests/fuzz.py FORMAT SECONDS`.
+
+An input that crashes, or takes over 5 seconds, is saved in the current folder. Add a small form of it to
+tests/test_regressions.py.
+"""
+
+import re
+import shutil
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+from support import XLA, log_text
+
+with atheris.instrument_imports(include=["tracepage"]):
+    import tracepage.api
+    import tracepage.pipeline.ranks
+
+
+def seeds(format):
+    if format == "torch-trace":
+        for name in ("guards", "loop_break", "draft_export", "secrets", "ranks_order", "compiled_autograd"):
+            records = re.split(rb"\n(?!\t)", log_text(name))
+            kinds = {re.sub(rb"\d", b"", record.partition(b"] ")[2][:60]): record for record in records}
+            small = [
+                record if len(record) < 2500 else re.sub(rb'"\w+_config": "(?:[^"\\]|\\.)*", ', b"", record)[:5000]
+                for record in kinds.values()
+            ]
+            yield from (b"\n".join(small[:2] + small[at : at + 4]) + b"\n" for at in range(0, len(small), 4))
+    patterns = {
+        "xla-debug": ["*/console.txt", "causes/metrics*"],
+        "xla-graphs": ["*/graphs.*"],
+        "dispatch": ["dispatch/console.txt"],
+    }
+    for data in (file.read_bytes() for pattern in patterns.get(format, ()) for file in XLA.glob(pattern)):
+        yield from (data[:9000], data[-4000:])
+
+
+if __name__ == "__main__":
+    format, seconds = sys.argv[1:3] or ("torch-trace", "60")
+    work = Path(tempfile.mkdtemp())
+    (work / "corpus").mkdir()
+    for number, seed in enumerate(seeds(format)):
+        (work / f"corpus/{number}").write_bytes(seed)
+
+    def build(data):
+        (work / "log").write_bytes(data)
+        with suppress(tracepage.TracepageError):
+            tracepage.report(work / "log", work / "out", overwrite=True)
+        shutil.rmtree(work / "out", ignore_errors=True)
+
+    atheris.Setup(
+        [sys.argv[0], f"-max_total_time={seconds}", "-timeout=5", "-max_len=12000", str(work / "corpus")], build
+    )
+    atheris.Fuzz()
