@@ -18,6 +18,7 @@ from tracepage.model.words import clip, plural, times
 from tracepage.store.artifacts import Store
 
 _GUARD_LINE = re.compile(r"\+- ([A-Z_]+: .*)")
+_SYMBOLIC_INPUT = re.compile(r'def forward\(.*"Sym\(s')
 _MOST_GUARD_LINES = 12
 
 
@@ -119,7 +120,7 @@ def _went_dynamic(compile: Compile, guard: GuardFailure, store: Store) -> bool:
     if guard.change is Change.CONSTANT or any(tensor.is_parameter for tensor in _inputs_named(compile, guard)):
         return False
     # A size may share the symbol of another, and old versions show symbols only in the graph.
-    return bool(compile.symbols) or '"Sym(s' in store.text(compile.graph).partition("):\n")[0]
+    return bool(compile.symbols) or bool(_SYMBOLIC_INPUT.search(store.text(compile.graph)))
 
 
 def _inputs_named(compile: Compile, guard: GuardFailure) -> list[Tensor]:

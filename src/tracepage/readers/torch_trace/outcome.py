@@ -47,8 +47,8 @@ def _gaps(compiles: list[Compile]) -> list[str]:
         for metrics in compile.forward
     ):
         return []
-    more = "" if any(compile.spans for compile in compiles) else ", the reason of a recompile or the recompile limit"
-    return [f"This torch is older than 2.6: it does not log the line of a graph break, a break inside a loop{more}."]
+    more = "" if any(compile.spans for compile in compiles) else ", the reason of a recompile, the recompile limit"
+    return [f"This torch is older than 2.6: it does not log the line of a graph break{more} or a break inside a loop."]
 
 
 def _as_compile(writer: Writer, progress: Progress) -> Compile | None:
