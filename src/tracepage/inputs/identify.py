@@ -8,10 +8,9 @@ from typing import NamedTuple
 from tracepage.inputs import repair
 from tracepage.inputs.log import blocks, whole_lines
 from tracepage.model.errors import TracepageError
-from tracepage.model.recording import Format
+from tracepage.model.recording import Format, Marker
 
-Markers = Mapping[Format, re.Pattern[bytes]]
-"""For each format, a pattern that finds where one of its records starts in a line."""
+Markers = Mapping[Format, Marker]
 
 HEAD = 1 << 16
 _MISTAKES = (
@@ -84,5 +83,5 @@ def identify(file: Path, markers: Markers, new_file: Callable[[], Path]) -> Iden
         known = (message for pattern, message in _MISTAKES if re.search(pattern, head))
         raise TracepageError(next(known, "it holds no record of a format that tracepage reads"))
     format, sample = next(iter(found.items()))
-    file = apply(list(repair.line_repairs(sample, markers[format])))
+    file = apply(list(repair.line_repairs(sample, markers[format].start)))
     return Identified(file, tuple(found), done)

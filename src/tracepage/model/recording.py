@@ -1,5 +1,6 @@
 """Everything read from the logs of one rank."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -18,6 +19,18 @@ class Format(Term):
     XLA_DEBUG = "xla-debug"
     XLA_GRAPHS = "xla-graphs"
     DISPATCH = "dispatch"
+
+
+class Marker(NamedTuple):
+    """How the records of a format are told from other text."""
+
+    start: re.Pattern[bytes]
+    """Finds where a record starts in a line."""
+    hints: tuple[bytes, ...]
+    """Every record holds one of these, which are far quicker to search for."""
+
+    def search(self, text: bytes) -> re.Match[bytes] | None:
+        return self.start.search(text) if any(hint in text for hint in self.hints) else None
 
 
 class Problem(NamedTuple):

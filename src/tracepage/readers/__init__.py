@@ -1,13 +1,12 @@
 """One package a format: bytes to records to model. A new format needs one row in `FORMATS`."""
 
-import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
-from tracepage.model import clock
-from tracepage.model.recording import Format, Input, Recording
+from tracepage.model.recording import Format, Input, Marker, Recording
 from tracepage.readers import dispatch
 from tracepage.readers.tools import Tools
+from tracepage.readers.torch_trace import framing
 from tracepage.readers.torch_trace.reader import TraceReader
 from tracepage.readers.xla import debug, dumps
 
@@ -20,13 +19,12 @@ class Reader(Protocol):
 
 
 class FormatEntry(NamedTuple):
-    marker: re.Pattern[bytes]
-    """Finds where a record starts in a line."""
+    marker: Marker
     reader: Callable[[Recording, Tools], Reader]
 
 
 FORMATS = {
-    Format.TORCH_TRACE: FormatEntry(re.compile(clock.PREFIX), TraceReader),
+    Format.TORCH_TRACE: FormatEntry(framing.MARKER, TraceReader),
     Format.XLA_DEBUG: FormatEntry(debug.MARKER, debug.DebugReader),
     Format.XLA_GRAPHS: FormatEntry(dumps.MARKER, dumps.DumpReader),
     Format.DISPATCH: FormatEntry(dispatch.MARKER, dispatch.DispatchReader),

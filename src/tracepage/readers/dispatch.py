@@ -5,14 +5,14 @@ from array import array
 from collections.abc import Iterable
 
 from tracepage.model.dispatch import DispatchTrace, Step
-from tracepage.model.recording import Input, Recording
+from tracepage.model.recording import Input, Marker, Recording
 from tracepage.model.words import clip, plural
 from tracepage.readers.lines import line_batches
 from tracepage.readers.tools import Tools
 
 _KINDS = r"\[((?:call|redispatch)(?:Boxed)?)\] op=\["
 _EVENT = re.compile(_KINDS + r"([^\]]{1,300})\], key=\[([^\]]{1,100})\]")
-MARKER = re.compile(rb"(?<! ) *" + _EVENT.pattern.encode())
+MARKER = Marker(re.compile(rb"(?<! ) *" + _EVENT.pattern.encode()), (b"] op=[",))
 
 MOST_DEPTH = 200
 _MOST_LINES_IN_A_ROW = 200

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from hashlib import md5
 
 from tracepage.model import clock
-from tracepage.model.recording import Input
+from tracepage.model.recording import Input, Marker
 from tracepage.model.words import plural, size
 
 MOST_RECORD_BYTES = 256 << 20
 
 PREFIX = re.compile(clock.PREFIX)
+MARKER = Marker(PREFIX, (b'] {"',))
 _ANYWHERE = re.compile(clock.PREFIX + rb'(?=\{"\w)')  # inside a JSON string, that quote would be escaped
 # Torch writes only the level V, and a search for two fixed bytes is quick. Other levels take the slow path.
 _NEXT_RECORD = re.compile(rb'\nV\d{4} \d\d:[^\n\]]{0,1100}\] \{"')

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from tracepage.model.recording import Input, Recording
+from tracepage.model.recording import Input, Marker, Recording
 from tracepage.model.stack import Frame
 from tracepage.model.xla import Cause, Cut, Event, Graph
 from tracepage.readers.lines import line_batches
 from tracepage.readers.tools import Tools
 from tracepage.readers.xla.common import frame_in, hash_in, run_of
 
-MARKER = re.compile(
+_START = re.compile(
     rb"(?:Post Compilation|Unexpected Execution|Compilation|Execution) Analysis: (?:={20}|\w+ Cause|Graph "
     rb"| *\S+ \(.*:\d+\))"
     rb"|(?:WARNING:)?pt-xla-profiler: ?(?:\w+ too |Op\(s\)|={20})|Unlowered Op usage summary \(more"
@@ -20,6 +20,7 @@ MARKER = re.compile(
     rb"|Counter: \w+Compile\s*$",
     re.MULTILINE,
 )
+MARKER = Marker(_START, (b" Analysis: ", b"pt-xla-profiler", b"Unlowered Op", b"Metric: ", b"Counter: "))
 
 _PREFIX = re.compile(r"(Post Compilation|Unexpected Execution|Compilation|Execution) Analysis:")
 _EVENTS = {"Compilation": Event.COMPILE, "Execution": Event.RUN, "Unexpected Execution": Event.REFUSED}

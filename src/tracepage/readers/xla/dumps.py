@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-from tracepage.model.recording import Input, Recording
+from tracepage.model.recording import Input, Marker, Recording
 from tracepage.model.stack import Stack
 from tracepage.model.xla import Cause, Cut, Event
 from tracepage.readers.lines import line_batches
@@ -12,9 +12,10 @@ from tracepage.readers.tools import Tools
 from tracepage.readers.xla.common import frame_in, hash_in, run_of
 from tracepage.readers.xla.graphs import describe
 
-MARKER = re.compile(
+_START = re.compile(
     rb"\[(?:ScheduleSyncTensorsGraph|\w+OpByOp)\]\s*$|TensorsGraphInfo:\s*$|## BEGIN_GRAPH\s*$", re.MULTILINE
 )
+MARKER = Marker(_START, (b"TensorsGraph", b"OpByOp]", b"## BEGIN_GRAPH"))
 MOST_GRAPH_BYTES = 256 << 20
 
 _TAG = re.compile(
