@@ -104,15 +104,23 @@ def test_the_function_page_shows_the_inputs_that_differ(built):
     assert "float32[4, 5] cpu" in pool and "float32[7, 5] cpu" in pool
 
 
+SITES = {8: 1, 14: 1, 20: 1, 27: 3, 41: 4}
+
+
 @pytest.mark.parametrize("version", ["2.13.0", "2.16.0"])
 def test_five_sites_in_ten_records(version, built):
     found = findings("graph_breaks", version)
-    assert {finding.line: finding.count for finding in found} == {8: 1, 14: 1, 20: 1, 27: 3, 41: 4}
+    assert {finding.line: finding.count for finding in found} == SITES
     [audit] = [finding for finding in found if finding.line == 41]
     assert audit.source == 'print("audit")'
     assert all(part in audit.detail for part in ("`encode`", "`decode`", "`score`", "audit, resumed at line 41"))
     page = (built("graph_breaks", version) / audit.page).read_text()
     assert "/gb/gb0059.html" in page and "Avoid calling builtin" in page
+
+
+@pytest.mark.parametrize("version", ["2.4.1", "2.5.1"])
+def test_an_old_torch_gives_the_same_five_sites(version):
+    assert {finding.line: finding.count for finding in findings("graph_breaks", version)} == SITES
 
 
 def test_an_old_torch_says_what_is_missing(built):

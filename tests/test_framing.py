@@ -10,6 +10,7 @@ from support import artifact, compiled, log_text, record, records_of, rewritten
 import tracepage
 from tracepage.model.recording import Format, Input
 from tracepage.readers.torch_trace import framing
+from tracepage.readers.torch_trace.decoding import MetricsDecoder, decode
 
 PIECES = ["\n", "\t", "\r", "\x0b", "\x85", "\u2028", "\0", " ", "é", "}", 'V0101 00:00:00.000000 1 x.py:1] {"a": 1}']
 payloads = st.lists(st.sampled_from(PIECES) | st.text(st.characters(codec="utf-8"), max_size=5), max_size=8).map(
@@ -140,3 +141,16 @@ def test_a_nulled_or_retyped_field_costs_at_most_its_record(tmp_path_factory, na
     (folder / "log").write_bytes(rewritten("".join(lines).encode(), str))
     run = tracepage.report(folder / "log", folder / "out")
     assert run.inputs[0].records >= len(records) - len(changed)
+
+
+settings = st.none() | st.sampled_from(['{"a": 1}', '{"a": 2}', "é", ', "dynamo_config": "x"', "\ud800", float("nan")])
+
+
+@given(
+    st.lists(st.dictionaries(st.sampled_from(["co_name", "dynamo_config", "inductor_config"]), settings), max_size=8)
+)
+def test_settings_that_repeat_decode_as_the_first_time(logged):
+    decoder = MetricsDecoder()
+    for fields in logged:
+        data = json.dumps({"compilation_metrics": fields, "frame_id": 0}).encode()
+        assert decoder(data) == decode(data)

@@ -6,7 +6,10 @@ from datetime import datetime, timezone
 
 UNKNOWN_YEAR = 2000  # a leap year, so that every date is valid
 
-PREFIX = rb"[VIWEC](\d\d)(\d\d) (\d\d:\d\d:\d\d(?:\.\d{1,9})?) +(\d{1,20}) ([^\n]{0,1000}?):(\d{1,9})\] (?=\{\")"
+PREFIX = (
+    rb"[VIWEC](\d\d)(\d\d) (\d\d:\d\d:\d\d(?:\.\d{1,9})?) +(\d{1,20}) "
+    rb"([^\n:]{0,1000}(?::[^\n:]{0,1000}){0,4}?):(\d{1,9})\] (?=\{\")"
+)
 """Month, day, time, pid, the emitter's file and its line."""
 
 _EPOCH = re.compile(rb'"(?:ts|start_time)": (\d{10})')

@@ -1,6 +1,7 @@
 """Input tensors, and what symbolic shape reasoning and export logged about them."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from tracepage.model.stack import Stack
@@ -10,6 +11,7 @@ _VARIABLE = re.compile(r"\b[LG]\['([^']+)'\]")
 _MEMBER = re.compile(r"\._(?:modules|parameters|buffers)\['([^']+)'\]")
 
 
+@lru_cache(maxsize=8192)
 def plain_source(source: str) -> str:
     """Spell `L['self']._modules['up']` as the user wrote it: `self.up`."""
     text = _MEMBER.sub(r".\1", _VARIABLE.sub(r"\1", source))

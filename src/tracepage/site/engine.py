@@ -1,6 +1,8 @@
 """Renders pages. Every link goes through `url`."""
 
+import html
 import re
+from collections.abc import MutableMapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -29,7 +31,7 @@ _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n")
 
 
 def url(path: str) -> Markup:
-    return Markup(f"{_ROOT}{escape(path)}")
+    return Markup(_ROOT + html.escape(path))
 
 
 def _overflow(position: int) -> Markup:
@@ -76,7 +78,7 @@ def environment() -> Environment:
     bytecode = None
     with suppress(OSError, RuntimeError):
         bytecode = _QuietCache()
-    env = Environment(
+    env = _Environment(
         loader=FileSystemLoader(resource("templates")),
         autoescape=True,
         undefined=StrictUndefined,
@@ -101,6 +103,12 @@ def environment() -> Environment:
     macros = env.get_template("parts/small.html").module
     env.globals |= {name: lru_cache(4096)(getattr(macros, name)) for name in ("help", "status", "place")}
     return env
+
+
+class _Environment(Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """No template has globals of its own, and Jinja's chain of the two is slow to copy for each page."""
+        return self.globals
 
 
 class _QuietCache(FileSystemBytecodeCache):
@@ -144,10 +152,8 @@ class Site:
         """What stands before and after the content of every page of a section."""
         if section not in self._frames:
             top = "../" * self.home.count("/")
-            html = (
-                environment().get_template("parts/frame.html").render(site=self, section=section, top=top, asset=asset)
-            )
-            before, _, after = html.rpartition("<content>")
+            frame = environment().get_template("parts/frame.html")
+            before, _, after = frame.render(site=self, section=section, top=top, asset=asset).rpartition("<content>")
             self._frames[section] = Markup(before), Markup(after)
         return self._frames[section]
 
@@ -157,6 +163,5 @@ class Site:
 
     def render(self, pages: list[Page]) -> None:
         for path, template, context in pages:
-            html = environment().get_template(template).render(context)
-            data = html.replace(_ROOT, "../" * path.count("/")).encode(errors="replace")
-            self.sink.write(path, data.translate(None, _CONTROLS))
+            data = environment().get_template(template).render(context).encode(errors="replace")
+            self.sink.write(path, data.replace(_ROOT.encode(), b"../" * path.count("/")).translate(None, _CONTROLS))

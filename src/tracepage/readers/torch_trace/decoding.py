@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 MOST_NESTING = 200
+CONFIGS = ("dynamo_config", "inductor_config", "functorch_config", "compiler_config")
 
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _BEYOND_64_BITS = b"0" * 20
@@ -26,6 +27,27 @@ def decode(data: bytes) -> tuple[Any, bytes]:
     except RecursionError:
         raise ValueError("nested too deeply") from None
     return value, json.dumps(value).encode()
+
+
+class MetricsDecoder:
+    """Torch's settings are most of each metrics record, and rarely change. They are decoded only when they do."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[bytes, str]] = {}
+
+    def __call__(self, data: bytes) -> tuple[Any, bytes]:
+        rest, repeated = data, {}
+        for name, (logged, text) in self._last.items():
+            if (at := rest.find(logged[:20])) > 0 and rest.startswith(logged, at):
+                rest, repeated[name] = rest[:at] + rest[at + len(logged) :], text
+        value, valid = decode(rest)
+        if valid is not rest or not isinstance(fields := next(iter(value.values())), dict):
+            return decode(data)
+        for name in CONFIGS:
+            if isinstance(new := fields.get(name), str):
+                self._last[name] = f', "{name}": {json.dumps(new)}'.encode(), new
+        fields |= repeated
+        return value, data
 
 
 def decode_or_none(data: bytes | None) -> Any:

@@ -8,13 +8,12 @@ from tracepage.model.compile import Compile, Metrics
 from tracepage.model.stack import Frame
 from tracepage.model.words import clip
 from tracepage.readers.torch_trace.context import Record
-from tracepage.readers.torch_trace.decoding import as_text, decode_or_none
+from tracepage.readers.torch_trace.decoding import CONFIGS, as_text, decode_or_none
 from tracepage.readers.torch_trace.guard_failures import parse_guard_failure
 from tracepage.readers.torch_trace.schemas import MetricsFields, typed
 from tracepage.readers.torch_trace.tracebacks import frames_after, frames_in
 
-_CONFIGS = ("dynamo_config", "inductor_config", "functorch_config", "compiler_config")
-_SHOWN_ELSEWHERE = frozenset((*_CONFIGS, "restart_reasons", "fail_reason", "graph_node_shapes", "stack_trace"))
+_SHOWN_ELSEWHERE = frozenset((*CONFIGS, "restart_reasons", "fail_reason", "graph_node_shapes", "stack_trace"))
 _VERSIONS = {"pytorch_version": "torch", "python_version": "Python", "cuda_version": "CUDA", "triton_version": "Triton"}
 _EXCEPTION = re.compile(r"^(?:[A-Za-z_][\w.]*\.)?([A-Z]\w*): ", re.MULTILINE)
 _LONGEST_FIELD = 400
@@ -30,7 +29,7 @@ def _seconds(fields: Any, *names: str) -> float | None:
 def _metrics(record: Record, fields: MetricsFields, *total: str) -> Metrics:
     logged = record.metadata if isinstance(record.metadata, dict) else {}
     interned = record.writer.shared.interned
-    for name in _CONFIGS:
+    for name in CONFIGS:
         if isinstance(config := logged.get(name), str):
             record.owner.configs.setdefault(name.removesuffix("_config"), interned.setdefault(config, config))
     for field, product in _VERSIONS.items():

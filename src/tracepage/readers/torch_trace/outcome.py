@@ -10,6 +10,7 @@ from tracepage.readers.torch_trace.context import Progress, Writer
 from tracepage.readers.torch_trace.events import close_open_spans
 from tracepage.readers.torch_trace.graph_breaks import parse_reason
 from tracepage.readers.torch_trace.inferred_breaks import infer_breaks
+from tracepage.store.artifacts import Store
 
 _LIMIT = re.compile(r"LimitExceeded|LimitHit|(?:recompile|cache_size)[_ ]limit (?:reached|exceeded)")
 _SKIPPED_FRAME = re.compile(r"graph break in loop|falling back to eager|[Ss]kipping the (?:frame|function)")
@@ -17,7 +18,7 @@ _DEFAULT_LIMIT = 8
 _EXPORT_ARTIFACTS = ("exported_program", "make_fx_fail_partial")
 
 
-def conclude(recording: Recording, writers: list[Writer]) -> None:
+def conclude(recording: Recording, writers: list[Writer], store: Store) -> None:
     places: dict[int | None, Frame] = {}
     for writer in writers:
         for progress in (*writer.all, writer.loose):
@@ -30,7 +31,7 @@ def conclude(recording: Recording, writers: list[Writer]) -> None:
             _time(compile)
             writer.process.compiles.append(compile)
         _mark_nested(compiles)
-        infer_breaks(writer.process.compiles)
+        infer_breaks(writer.process.compiles, store)
         recording.processes.append(writer.process)
         recording.compiles += writer.process.compiles
     recording.gaps += _gaps(recording.compiles)

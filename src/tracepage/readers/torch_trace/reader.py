@@ -9,7 +9,7 @@ from tracepage.model.recording import Input, Process, Recording
 from tracepage.model.stack import Stack
 from tracepage.readers.tools import Tools
 from tracepage.readers.torch_trace.context import Progress, Record, Shared, Writer
-from tracepage.readers.torch_trace.decoding import decode
+from tracepage.readers.torch_trace.decoding import MetricsDecoder, decode
 from tracepage.readers.torch_trace.events import add_event
 from tracepage.readers.torch_trace.filing import EVENT, Ending, Filed, file_records, identify, keep, kind_and_name
 from tracepage.readers.torch_trace.handlers import HANDLERS
@@ -33,6 +33,7 @@ class TraceReader:
     def __init__(self, recording: Recording, tools: Tools) -> None:
         self._shared = Shared(recording)
         self._store, self._tap, self._detach = tools
+        self._decode_metrics = MetricsDecoder()
         self._stacks: dict[Stack, Stack] = {}
         self._writers: list[Writer] = []
         self._by_pid: dict[bytes, Writer] = {}
@@ -59,7 +60,7 @@ class TraceReader:
     def finish(self) -> None:
         for progress, envelope, text, payload in self._bad_events:
             progress.records.artifacts.append(keep(self._store, envelope, text, payload, intact=False))
-        conclude(self._shared.recording, self._writers)
+        conclude(self._shared.recording, self._writers, self._store)
 
     def _writer(self, number: bytes) -> Writer:
         # Up to torch 2.4 the number is a thread's, and threads share their process's strings.
@@ -92,7 +93,7 @@ class TraceReader:
     def _record(self, filed: Filed, source: Input) -> None:
         line, prefix, text, payload, artifact = filed
         try:
-            envelope, text = decode(text)
+            envelope, text = self._decode_metrics(text) if b'_metrics"' in text[:40] else decode(text)
         except ValueError as error:
             why = "is nested too deeply" if "deep" in str(error) else "is not valid JSON"
             source.complain(line, f"the record {why if text.endswith(b'}') else 'is cut off'}")
