@@ -127,7 +127,7 @@ def _finding(reason: str, hits: list[tuple[Records, GraphBreak]], resumed: list[
     return Finding(
         Kind.GRAPH_BREAK,
         Severity.INFO if normal else Severity.WARNING,
-        (*identity_of(found.site or place), re.sub(r"\S*[/\\]", "", reason), bool(eager)),
+        (*identity_of(found.site or place), re.sub(r"(?<!\S)\S*[/\\]", "", reason), bool(eager)),
         f"{what}: {cause or clip(found.reason, 110)}",
         _detail(found, compiles, resumed, is_eager=bool(eager)),
         normal or _advice(found, report, bool(eager)),

@@ -11,7 +11,7 @@ from tracepage.model.finding import Finding, Kind, Severity
 from tracepage.model.pages import viewer_page
 from tracepage.model.recording import Recording
 from tracepage.model.shapes import ExportIssue, Expression, Obstacle, plain_source
-from tracepage.model.stack import Frame, Stack, user_frame
+from tracepage.model.stack import Frame, Stack, quoted_frame, user_frame
 from tracepage.model.words import clip
 from tracepage.store.artifacts import Store
 
@@ -72,8 +72,7 @@ def find(recording: Recording, store: Store) -> Iterator[Finding]:
 def _call_of(operator: str, program: str) -> Stack:
     """A fake kernel's record has no stack, but the exported program says where its operator is called."""
     before, called, _ = program.partition(f"torch.ops.{operator}(")
-    comment = re.match(r"(.+?):(\d{1,9}) in (\S+), code: (.*)", before.rpartition("# File: ")[2])
-    return (Frame(comment[1], int(comment[2]), comment[3], comment[4]),) if called and comment else ()
+    return (frame,) if called and (frame := quoted_frame(before)) else ()
 
 
 def _tree(expression: Expression, depth: int = 0) -> Iterator[str]:

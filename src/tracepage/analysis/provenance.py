@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import orjson
 
 from tracepage.model.compile import Artifact, Records
-from tracepage.model.stack import Frame
+from tracepage.model.stack import Frame, quoted_frame
 from tracepage.store.artifacts import Store
 
-FILE_COMMENT = re.compile(r"# File: (.+?):(\d{1,9}) in (\S+), code: (.*)")
 _NODE = re.compile(r"\s+(\w+)(?::| = )")
 _DEFINITION = re.compile(
     r"(?:(\w+) = async_compile\.\w+\(|\s*async_compile\.\w+\('(\w+)'|extern \"C\" +void +(?!kernel)(\w+)\()"
@@ -49,8 +48,7 @@ def _nodes(graph: str) -> dict[str, tuple[int, Frame | None]]:
         if node := _NODE.match(line):
             nodes.setdefault(node[1], (number, frame))
         elif line.lstrip().startswith("#"):
-            comment = FILE_COMMENT.search(line)
-            frame = Frame(comment[1], int(comment[2]), comment[3], comment[4]) if comment else None
+            frame = quoted_frame(line)
     return nodes
 
 
@@ -63,14 +61,15 @@ class _Code:
         self.source_nodes: dict[str, list[str]] = defaultdict(list)
         body: list[int] | None = None
         nodes: list[str] = []
+        is_cpp = "'''" not in text
         for number, line in enumerate(text.split("\n"), 1):
             if body is not None:
                 body.append(number)
-                body = None if line.lstrip().startswith("'''") or (line == "}" and "'''" not in text) else body
+                body = None if line.lstrip().startswith("'''") or (line == "}" and is_cpp) else body
             elif defined := _DEFINITION.match(line):
                 body = self.bodies[defined[defined.lastindex or 0]] = [number]
             elif "[Provenance debug handles]" in line:
-                for handle in re.findall(r"[\w.]+:\d+", line):
+                for handle in re.findall(r"(?<![\w.])[\w.]+:\d+", line):
                     self.calls[handle] += [number, number + 1]
             elif "Source Nodes: [" in line:
                 nodes = line.partition("Source Nodes: [")[2].partition("]")[0].split(", ")

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tracepage.analysis.provenance import FILE_COMMENT, Kernel
+from tracepage.analysis.provenance import Kernel
 from tracepage.model.compile import Compile, Link, Records
 from tracepage.model.finding import Finding, Kind
 from tracepage.model.pages import graph_page, viewer_page
 from tracepage.model.recording import Recording
 from tracepage.model.shapes import ExportIssue, ShapeGuard, Specialization
-from tracepage.model.stack import Frame, Origin, Stack
+from tracepage.model.stack import Frame, Origin, Stack, quoted_frame
 from tracepage.model.words import Term
 from tracepage.store.artifacts import Store
 
@@ -125,10 +125,10 @@ def _stacks(owner: Records) -> Iterator[Stack]:
     yield tuple(found.site for found in owner.breaks if found.site)
 
 
-def _comments(graph: bytes) -> list[tuple[str, str, str, str]]:
+def _quoted(graph: bytes) -> Iterator[Frame]:
     """A graph repeats its few comments in every layer, so they are made distinct before they are parsed."""
     distinct = dict.fromkeys(re.findall(rb"# File: .*", graph))
-    return FILE_COMMENT.findall(b"\n".join(distinct).decode(errors="replace"))
+    return filter(None, (quoted_frame(comment.decode(errors="replace")) for comment in distinct))
 
 
 def sources_of(recording: Recording, store: Store, findings: list[Finding], kernels: list[Kernel]) -> Sources:
@@ -148,8 +148,7 @@ def sources_of(recording: Recording, store: Store, findings: list[Finding], kern
         mark = None if owner.failures or not graph else Mark.COMPILED
         if isinstance(owner, Compile) and owner.place:
             sources.note(owner.place, mark, link)
-        for file, line, function, text in _comments(store.get(graph)) if graph else ():
-            frame = Frame(file, int(line), function, text)
+        for frame in _quoted(store.get(graph)) if graph else ():
             sources.note(frame, mark, link or Link("graph", viewer_page(graph.path if graph else "")))
     for kernel in kernels:
         for frame in kernel.frames:

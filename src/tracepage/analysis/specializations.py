@@ -40,7 +40,7 @@ def find(recording: Recording, store: Store) -> Iterator[Finding]:
 
 def _finding(place: Frame | None, source: str, hits: list[tuple[Records, Specialization]]) -> Finding:
     owner, found = hits[0]
-    values = list(dict.fromkeys(re.sub(r"(\.\d+?)0+$", r"\1", found.value) for _, found in hits))
+    values = list(dict.fromkeys(re.sub(r"(\.\d{1,30}?)0+$", r"\1", found.value) for _, found in hits))
     dimension = _DIMENSION.fullmatch(source)
     subject = f"Dimension {dimension[2]} of `{clip(dimension[1], 70)}`" if dimension else f"`{clip(source, 70)}`"
     costly = len(values) > 1

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, TextIO
 
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_CI_COMMAND = re.compile(r"^(\s*):(?=:)|#(?=#\[)", re.MULTILINE)
+_CI_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|#(?=#\[)", re.MULTILINE)
 _STYLES = {"error": "1;31", "warning": "1;33", "info": "1;34", "good": "1;32", "bold": "1", "dim": "2"}
 
 

@@ -17,6 +17,7 @@ _FRAMEWORK_PATH = re.compile(
     r"|/(?:lib(?:64)?/python\d[.\d]*t?|Lib)/(.*)|/torchinductor_[^/]*/(.*)"
 )
 _TYPED_IN = ("<stdin>", "<string>", "<ipython-input", "<python-input")
+_COMMENT = re.compile(r"(.{1,1000}?):(\d{1,9}) in (\S{1,1000}), code: (.*)")
 _RESUMED = re.compile(r"(?:torch_dynamo_resume_in_)+(.+?)(?:_at_\d+)*_at_(\d{1,9})")
 
 
@@ -73,6 +74,15 @@ class Frame(NamedTuple):
 
 
 Stack = tuple[Frame, ...]
+
+
+def quoted_frame(graph: str) -> Frame | None:
+    """The line of source that the last `# File:` comment in this text quotes."""
+    _, comment, text = graph.rpartition("# File: ")
+    found = _COMMENT.match(text) if comment else None
+    return Frame(found[1], int(found[2]), found[3], found[4]) if found else None
+
+
 """Outermost frame first."""
 
 

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 from tracepage.inputs.log import Log, blocks, whole_lines
 from tracepage.model.recording import Recording
 from tracepage.pipeline.options import Options
-from tracepage.redaction.words import Secrets, WordRedactor
+from tracepage.redaction.secrets import Secrets
+from tracepage.redaction.walk import Walk
+from tracepage.redaction.words import WordRedactor
 
 if TYPE_CHECKING:
     from tracepage.redaction.code import CodeRedactor
@@ -41,7 +43,7 @@ class Privacy:
     def recording(self, recording: Recording) -> Recording:
         if self.code:
             recording = self.code.recording(recording)
-        return self.words.model(recording) if self.words else recording
+        return Walk(self.words.text).clean(recording) if self.words else recording
 
     def path(self, path: str) -> str:
         if self.code:

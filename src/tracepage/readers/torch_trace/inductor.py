@@ -16,7 +16,7 @@ _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _COMPONENT = re.compile(r"\[(\w+)\] (.*?):(?: |$)")
 _COLLECTIVE = re.compile(
     rb"^[ \t]*(?:\w+ = )?(torch\.ops\.(?:_?c10d\w*|_dtensor|symm_mem)\.[\w.]+)\("
-    rb"|aoti_torch_\w+?_(_c10d_functional_\w+)\(",
+    rb"|aoti_torch_\w{1,40}?_(_c10d_functional_\w+)\(",
     re.MULTILINE,
 )
 _LONGEST_VALUE = 300

@@ -12,13 +12,12 @@ from tracepage.model.shapes import (
     Symbol,
     Tensor,
 )
-from tracepage.model.stack import Frame, Stack
+from tracepage.model.stack import Stack, quoted_frame
 from tracepage.readers.torch_trace.context import Record
 from tracepage.readers.torch_trace.decoding import as_text
 from tracepage.readers.torch_trace.schemas import Description, Symbolic, typed
 
 _DEVICE = re.compile(r"device\(type='(\w+)'(?:, index=(\d+))?\)")
-_GRAPH_COMMENT = re.compile(r"# File: (.+?):(\d{1,9}) in (\S+), code: (.*)")
 _DEEPEST_EXPRESSION = 12
 
 
@@ -138,7 +137,7 @@ def mismatched_fake_kernel(record: Record) -> None:
 
 def partial_graph(record: Record) -> None:
     """The graph so far when tracing raised. Its last comment is where."""
-    comments = _GRAPH_COMMENT.findall(record.text)[-1:]
-    stack = tuple(Frame(file, int(line), function, source) for file, line, function, source in comments)
-    undecided = re.findall(r'"Sym\((.*\bu\d+\b.*)\)" = ', record.text.rpartition("# File: ")[2])
+    stack = (frame,) if (frame := quoted_frame(record.text)) else ()
+    symbolic = re.findall(r'"Sym\(([^"\n]*)\)" = ', record.text.rpartition("# File: ")[2])
+    undecided = [text for text in symbolic if re.search(r"\bu\d", text)]
     record.owner.export_issues.append(ExportIssue(Obstacle.TRACE_STOPPED, "".join(undecided[-1:]), None, stack))

@@ -151,7 +151,7 @@ class DebugReader:
             self._entry = int(entry[1]), []
         elif advice := _ADVICE.match(text):
             self._run.advice[advice[1]] = text  # it is cumulative, so the last is kept
-            ops = re.findall(r"\w+::[\w.]+", text) if advice[1].startswith("Op(s)") else []
+            ops = re.findall(r"\b\w+::[\w.]+", text) if advice[1].startswith("Op(s)") else []
             self._run.unlowered += [op for op in ops if op not in self._run.unlowered]
         elif text.startswith("Dynamo fallback ops are"):
             self._run.advice["Dynamo fallback ops"] = text

@@ -10,7 +10,7 @@ from tracepage.model.stack import Frame, Stack
 from tracepage.model.xla import Computation, Graph
 
 _SOURCE = re.compile(r'source_file="([^"]+)" source_line=(\d{1,9})')
-_LOCATION = re.compile(r"location=[^@,]*@([^:,]+):(\d{1,9})")
+_LOCATION = re.compile(r"location=[^@,]{0,1000}@([^:,]{1,1000}):(\d{1,9})")
 _COMPUTATION = re.compile(r"[ \t]*(?:ENTRY )?%?([\w.-]+) (?:\(.*\) -> .* )?\{\s*$")
 _CALL = re.compile(r"\b(to_apply|body|condition|calls|\w+_computations?|select|scatter)=\{?(%?[\w.-]+(?:, %[\w.-]+)*)")
 

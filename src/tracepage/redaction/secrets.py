@@ -1,0 +1,45 @@
+"""Finds the user names and environment values in a log."""
+
+import re
+
+_SEPARATOR = rb"(?:/|\\+)"
+_NAME = rb"((?:[\w.@$+-]|[\x80-\xff]|\\+u[0-9a-f]{4}){1,256})"
+# Guard comments drop the start of a path, so "/home/" may be "ome/" and "/Users/" may be "sers/".
+_USER_PATTERNS = (
+    rb"ome/(?:(?<=home/)|(?<= ome/))" + _NAME,
+    rb"ome/(?:(?<=home/)|(?<= ome/))(?:[A-Z]+\\+|\w+(?:\.\w+)*\.(?:com|edu|org|net|gov|local|example)/)" + _NAME,
+    rb"sers(?:(?<=[/\\][Uu]sers)|(?<= sers))" + _SEPARATOR + _NAME + rb"(?=[/\\\"'\s])",
+    rb"sers(?:(?<=[/\\]Users)|(?<= sers))" + _SEPARATOR + rb"([\w.'\x80-\xff-]+(?: [\w.'\x80-\xff-]+){1,2})[/\\]",
+    rb"torchinductor_" + _NAME + rb"(?=[/\\\"'])",
+    rb"/(?:scratch|homes?\d*|u|userhome)(?:/\w(?=/))?/" + _NAME + rb"/",
+    rb"/tmp/(?:export|pytest-of)[_-]" + _NAME + rb"/",
+)
+_USERS = [re.compile(pattern) for pattern in _USER_PATTERNS]
+ENVIRONMENT = re.compile(rb"""os\.environ\[\\*['"](\w+)\\*['"]\] = \\*['"]((?:(?!\\n)[^\n])*?)\\*['"](?=\n|\\+n|$)""")
+# These say nothing about a person, and are words of the log itself. They are replaced only in paths.
+COMMON_WORDS = frozenset(
+    b"user users root admin ubuntu runner dev test torch pytorch python app data model models main name line code "
+    b"graph stack size rank frame tensor cache self input output node build public shared default local lib src "
+    b"dynamo inductor aot eager autograd triton aten cpp cpu cuda breaks recompiles guards dynamic graphs bytecode "
+    b"schedule fusion perf hints all trace max min sum add sin cos log true false none yes off auto".split()
+)
+
+
+class Secrets:
+    """What to replace. All logs are searched first, since a name may show in a path only near the end."""
+
+    def __init__(self) -> None:
+        self.users: dict[bytes, None] = {}
+        self.values: set[bytes] = set()
+
+    def learn(self, text: bytes) -> None:
+        for pattern in _USERS:
+            self.users |= {_unescaped(name).rstrip(b"."): None for name in dict.fromkeys(pattern.findall(text))}
+        for _, value in ENVIRONMENT.findall(text) if b"os.environ[" in text else ():
+            if len(value) > 3 and not COMMON_WORDS.issuperset(re.findall(rb"[a-z\x80-\xff]+", value.lower())):
+                self.values.add(value)
+
+
+def _unescaped(text: bytes) -> bytes:
+    plain = re.sub(rb"\\+u([0-9a-f]{4})", lambda code: chr(int(code[1], 16)).encode(errors="replace"), text)
+    return plain.decode(errors="ignore").encode()
