@@ -63,6 +63,8 @@ VARIANTS = {
     "tabs to 4 spaces": lambda data: data.replace(b"\t", b"    "),
     "tabs to 8 spaces": lambda data: data.expandtabs(),
     "tabs lost": lambda data: data.replace(b"\t", b""),
+    "spaces at line ends": lambda data: data.replace(b"\n", b" \n"),
+    "no-break spaces": lambda data: data.replace(b" ", "\N{NO-BREAK SPACE}".encode()),
     "blank lines": lambda data: data.replace(b"\n", b"\n\n"),
     "fence": lambda data: b"```text\n" + data + b"```\n",
     "colour": lambda data: b"".join(b"\x1b[32m" + line + b"\x1b[0m\n" for line in data.split(b"\n")[:-1]),

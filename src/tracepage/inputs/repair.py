@@ -17,6 +17,7 @@ _BYTE_ORDER_MARKS = (
 )
 _MONTH = rb"\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
+_NO_BREAK = "\N{NO-BREAK SPACE}".encode()
 _LONGEST_PREFIX = 300
 _MOST_PREFIXES = 200
 _DOCKER_LINE = re.compile(rb'^\{"log":("(?:[^"\\\n]|\\.)*"),"stream".*\n?', re.MULTILINE)
@@ -60,6 +61,9 @@ def wrappings(head: bytes) -> Iterator[Repair]:
         yield "unwrapped Docker's JSON lines", _unwrap_docker
     if b"\n" not in head and head.count(b"\r") > 1:
         yield "read CR as a line end", lambda data: data.replace(b"\r", b"\n")
+    # A payload may have some of its own, but none in its indentation.
+    if _NO_BREAK in head and re.search(rb"(?m)^(?:[^\t\n]*|\t *)" + _NO_BREAK, head):
+        yield "read no-break spaces as spaces", lambda data: data.replace(_NO_BREAK, b" ")
 
 
 def _generalised(prefix: bytes) -> bytes:
@@ -100,6 +104,11 @@ def line_repairs(sample: bytes, marker: re.Pattern[bytes]) -> Iterator[Repair]:
         ending = b"\r\r\n" if marked[0].endswith(b"\r\r") else b"\r\n"
         yield "read CRLF as a line end", lambda data: data.replace(ending, b"\n")
     plain = [COLOUR.sub(b"", line) for line in marked]
+    paddings = {len(bare) - len(bare.rstrip(b" ")) for line in plain for bare in [line.rstrip(b"\r")]}
+    if len(plain) > 1 and 0 not in paddings:
+        # If each line has the same, a payload's own spaces can stay.
+        padding = re.compile(b" {%d}\n" % min(paddings) if len(paddings) == 1 else rb"(?<! ) +\n")
+        yield "removed spaces at the ends of lines", lambda data: padding.sub(b"\n", data)
     prefixes = [line[: found.start()] for line in plain if (found := marker.search(line))]
     # A single one may be the end of a cut line, or other output.
     if prefixes and sum(map(bool, prefixes)) >= 0.5 * len(prefixes) and prefixes[-1]:
