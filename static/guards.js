@@ -27,7 +27,8 @@ function filterGuards(node, query) {
 }
 
 function countGuards(node) {
-  return node.children.length ? node.children.reduce((sum, child) => sum + countGuards(child), 0) : 1;
+  const own = node.children.length || /^\w*GuardManager\b/.test(node.text) ? 0 : 1;
+  return node.children.reduce((sum, child) => sum + countGuards(child), own);
 }
 
 function buildGuard(node, room) {

@@ -83,8 +83,10 @@ def collective_schedule(record: Record) -> None:
         _graph(record, "schedule").schedule = tuple("unnamed" if name is None else as_text(name) for name in names)
 
 
-def _tensor(output: Output) -> str:
-    return f"{output['dtype']}{output.get('shape')}, stride {output.get('stride')}" if "dtype" in output else "None"
+def _tensors(outputs: list[Output]) -> str:
+    """Some versions list outputs that are no tensors, and some leave them out."""
+    told = (f"{one['dtype']}{one.get('shape')}, stride {one.get('stride')}" for one in outputs if "dtype" in one)
+    return "; ".join(told) or "no tensor"
 
 
 def operations(record: Record) -> None:
@@ -93,7 +95,7 @@ def operations(record: Record) -> None:
             Operation(
                 op.get("name", "unnamed"),
                 op.get("estimated_runtime_ns"),
-                "; ".join(map(_tensor, op.get("outputs", ()))),
+                _tensors(op.get("outputs", [])),
             )
             for op in fields["ops"]
         )
