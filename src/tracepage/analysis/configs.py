@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from functools import lru_cache
 from typing import Any
 
 from tracepage.model.compile import Compile
@@ -9,6 +10,7 @@ from tracepage.model.noise import without_noise
 from tracepage.model.recording import Recording
 
 
+@lru_cache(maxsize=32)  # the ranks of a job have the same
 def _settings(text: str) -> dict[str, str]:
     try:
         parsed: Any = json.loads(text)

@@ -1,7 +1,7 @@
 """One rank's logs to its pages and its digest. This is what a worker runs, so a `Job` can be pickled."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -21,10 +21,12 @@ from tracepage.pipeline.options import Options
 from tracepage.pipeline.privacy import Privacy
 from tracepage.pipeline.reading import Progress, name_compiles, read_logs
 from tracepage.redaction.raw_log import cleaned_log
-from tracepage.site.engine import Site
+from tracepage.site.engine import Page, Site
 from tracepage.site.rank_site import RankSite
 from tracepage.store.artifacts import ReportStore, SpoolStore, Store
 from tracepage.store.sink import Sink
+
+_PAGES_A_FORK = 1500
 
 
 @dataclass
@@ -103,14 +105,28 @@ def _write(job: Job, site: Site, recording: Recording, store: Store) -> Digest:
     findings = [replace(finding, home="") for finding in digest.findings]
     own = Result([replace(digest, home="")], findings, job.skipped, job.left_out)
     pages.write(site, own)
-    writing: Iterator[None]
-    with background(lambda: site.render(site.pending[::2]), job.second_core) as writing:
-        site.render(site.pending[1::2])
+
+    def export() -> None:
         write_trace(site.sink, events_of(recording, digest.findings, job.slot, job.home))
         write_directory(site.sink, recording)
         site.sink.write("summary.json", summary_json(own))
         if job.home:
             write_parity(site.sink, digest)
-        list(writing)
+
+    # A fork comes to copy all the memory that either side touches, so a large model is shared a part at a time.
+    is_small = len(site.pending) <= _PAGES_A_FORK
+    for at in range(0, len(site.pending), _PAGES_A_FORK):
+        _render(site, site.pending[at : at + _PAGES_A_FORK], job.second_core, export if is_small else None)
     site.pending.clear()
+    if not is_small:
+        export()
     return digest
+
+
+def _render(site: Site, pages: list[Page], second_core: bool, meanwhile: Callable[[], None] | None) -> None:
+    writing: Iterator[None]
+    with background(lambda: site.render(pages[::2]), second_core) as writing:
+        site.render(pages[1::2])
+        if meanwhile:
+            meanwhile()
+        list(writing)

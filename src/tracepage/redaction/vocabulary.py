@@ -17,7 +17,7 @@ PROPERTY = re.compile(
     rf"[\d/!]*|{_DTYPE}|{_DEVICE}|True|False|" + _any_of("tensor list tuple dict int float str NoneType")
 )
 EXPRESSION = re.compile(rf"(?:{_MATH}\b|(?:s|u|zf|zuf)(?=\d)|[\d\s(),.*/%<>=!&|~+-])*")
-OUTPUTS = re.compile(r"(?:b?float|u?int|complex|bool|pred|stride|tensor|None|bf|[fsuci](?=\d)|[\d\s\[\]{}(),;<>x?-])*")
+OUTPUTS = re.compile(r"(?:b?float|u?int|complex|bool|pred|stride|no|tensor|bf|[fsuci](?=\d)|[\d\s\[\]{}(),;<>x?-])*")
 GLOBAL_STATE = re.compile(
     "(?:"
     + _any_of(
