@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from os.path import commonprefix
+from itertools import takewhile
 from typing import NamedTuple
 
 from tracepage.analysis.common import first_match, function_identity, keys_of, name_of, place_of, total
@@ -48,7 +48,8 @@ def _shown(before: str, after: str) -> tuple[str, str]:
         ]
         if changed:
             return ", ".join(one for one, _ in changed[:2]), ", ".join(other for _, other in changed[:2])
-    start = max(len(commonprefix([before, after])) - 30, 0)
+    alike = takewhile(lambda pair: pair[0] == pair[1], zip(before, after, strict=False))
+    start = max(len(list(alike)) - 30, 0)
     return ("…" + before[start:], "…" + after[start:]) if start > 30 else (before, after)
 
 
