@@ -1,9 +1,11 @@
 """One rank's logs to its pages and its digest. This is what a worker runs, so a `Job` can be pickled."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from tracepage.analysis.digest import digest_of
 from tracepage.analysis.sources import sources_of
@@ -70,16 +72,17 @@ def build_part(job: Job, progress: Progress = None) -> Digest:
             return digest
         site = job.site.within(job.home) if job.home else job.site
         if job.privacy.code:
-            return _write(job, site, read(Store()), Store())
+            return _write(job, site, read(Store()), Store(), [])
         words = job.privacy.words
-        copying: Iterator[None] = stack.enter_context(background(lambda: _copy_logs(job, site.sink), job.second_core))
+        copy_logs = partial(_copy_logs, job, site.sink)
+        # Cleaning takes as long as reading, so it starts now.
+        cleaning: Iterable[None] = stack.enter_context(background(copy_logs, job.second_core)) if words else ()
         report_store = stack.enter_context(closing(ReportStore(site.sink, words.payload if words else None)))
         epoch = clock.epoch_in(next(blocks(job.logs[-1].file), b""))
         tap = RecordFiles(site.sink, job.rank if job.home else None, epoch, words.json if words else None)
         recording = read(report_store, stack.enter_context(closing(tap)))
-        tap.finish()
-        digest = _write(job, site, recording, report_store)
-        list(copying)
+        digest = _write(job, site, recording, report_store, [tap.finish] if words else [tap.finish, copy_logs])
+        list(cleaning)
         return digest
 
 
@@ -92,8 +95,8 @@ def _copy_logs(job: Job, sink: Sink) -> None:
         write_raw_log(sink, ((log.file, log.size) for log in job.logs))
 
 
-def _write(job: Job, site: Site, recording: Recording, store: Store) -> Digest:
-    recording = job.privacy.recording(recording)
+def _analyse(job: Job, site: Site, recording: Recording, store: Store) -> tuple[Digest, Result]:
+    """Adds the pages to `site`. Gives the digest, and the same as seen from the rank's own folder."""
     name_compiles(recording, store, job.home)
     digest = digest_of(recording, store, job.home, for_diff=job.options.for_diff)
     pages = RankSite(recording, store, digest.findings)
@@ -105,6 +108,16 @@ def _write(job: Job, site: Site, recording: Recording, store: Store) -> Digest:
     findings = [replace(finding, home="") for finding in digest.findings]
     own = Result([replace(digest, home="")], findings, job.skipped, job.left_out)
     pages.write(site, own)
+    return digest, own
+
+
+def _write(job: Job, site: Site, recording: Recording, store: Store, copies: list[Callable[[], None]]) -> Digest:
+    # Copying files needs no lock, and the analysis leaves the second core free.
+    with ThreadPoolExecutor(1) as copier:
+        copied = copier.map(lambda copy: copy(), copies)
+        recording = job.privacy.recording(recording)
+        digest, own = _analyse(job, site, recording, store)
+        list(copied)
 
     def export() -> None:
         write_trace(site.sink, events_of(recording, digest.findings, job.slot, job.home))

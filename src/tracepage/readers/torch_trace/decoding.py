@@ -14,10 +14,11 @@ _BEYOND_64_BITS = b"0" * 20
 _SHORT = 4096
 
 
-def decode(data: bytes) -> tuple[Any, bytes]:
+def decode(data: bytes, *, exact: bool = True) -> tuple[Any, bytes]:
     """The value, and bytes for it that any JSON reader takes. Raises ValueError."""
-    # orjson makes huge integers floats. Long texts are configs and stacks, and searching them would be slow.
-    if len(data) > _SHORT or _BEYOND_64_BITS not in data.translate(_ZEROS):
+    # Unless `exact`, huge integers may come as floats, as orjson makes them.
+    # Long texts are configs and stacks, and searching them would be slow.
+    if not exact or len(data) > _SHORT or _BEYOND_64_BITS not in data.translate(_ZEROS):
         try:
             return orjson.loads(data), data
         except orjson.JSONDecodeError:

@@ -70,11 +70,11 @@ class Framer:
         for text in self._texts(blocks):
             prefix, end = PREFIX.match(text), text.find(b"\n")
             if prefix and end < 0 and text.endswith(b"}") and b'"has_payload"' not in text[-60:]:
-                if text.find(b'] {"', prefix.end()) < 0:
+                if text.find(b"] {", prefix.end()) < 0:
                     yield self._line, prefix.groups(), text[prefix.end() :], None, True
                     self._line += 1
                     continue
-            elif prefix and end > 0 and text.find(b'] {"', prefix.end(), end) < 0:
+            elif prefix and end > 0 and text.find(b"] {", prefix.end(), end) < 0:
                 framed = text[end + 2 :]
                 if (payload := _unframed(framed, text[end - 34 : end - 2])) is not None:
                     yield self._line, prefix.groups(), text[prefix.end() : end], payload, True

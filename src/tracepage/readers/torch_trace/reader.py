@@ -21,6 +21,10 @@ from tracepage.readers.torch_trace.strings import Strings
 _STAGES = {"dynamo": 1, "compiled_autograd": 1, "recompile_reasons": 2, "dynamo_start": 3, "compilation_metrics": 4}
 _NO_ID = CompileId()
 _THREAD_ID_DIGITS = 10
+_HASH_AND_END = 34
+
+_Named = tuple[dict[str, Any], CompileId, int | None]
+"""An envelope, with its compile id and attempt."""
 
 
 class SeveralRanks(Exception):
@@ -42,6 +46,7 @@ class TraceReader:
 
     def read(self, blocks: Iterable[bytes], source: Input) -> list[tuple[int, int]]:
         self._by_pid, self._ranks_seen = {}, set()
+        self._last_event: tuple[bytes | None, _Named] = None, ({}, _NO_ID, None)
         framing = replace(source, problems=[], repairs=[])
         with self._detach(lambda: file_records(blocks, framing, self._store)) as batches:
             for batch in batches:
@@ -92,6 +97,13 @@ class TraceReader:
 
     def _record(self, filed: Filed, source: Input) -> None:
         line, prefix, text, payload, artifact = filed
+        writer = self._by_pid.get(prefix[3])
+        # Half the records are events, whose envelopes differ within a compile only in the hash at their end.
+        if writer and text[:-_HASH_AND_END] == self._last_event[0] and text.endswith(b'"}'):
+            source.records += 1
+            writer.count += 1
+            self._event(writer, self._last_event[1], filed, source)
+            return
         try:
             envelope, text = self._decode_metrics(text) if b'_metrics"' in text[:40] else decode(text)
         except ValueError as error:
@@ -99,7 +111,7 @@ class TraceReader:
             source.complain(line, f"the record {why if text.endswith(b'}') else 'is cut off'}")
             return
         source.records += 1
-        writer = self._by_pid.get(prefix[3]) or self._writer(prefix[3])
+        writer = writer or self._writer(prefix[3])
         writer.count += 1
         kind, name = kind_and_name(envelope)
         if kind == "str":
@@ -111,9 +123,9 @@ class TraceReader:
                 raise SeveralRanks
         id, attempt, folder = identify(envelope)
         if kind == EVENT:
-            if not self._event(writer, id, attempt, payload):
-                source.complain(line, "the event has no readable name, time or phase; kept as a file")
-                self._bad_events.append((self._progress(writer, id, attempt, 0), envelope, text, payload))
+            head = text[:-_HASH_AND_END]
+            self._last_event = head if head.endswith(b'"has_payload": "') else None, (envelope, id, attempt)
+            self._event(writer, self._last_event[1], filed, source)
             return
         progress = self._progress(writer, id, attempt, _STAGES.get(name, 0))
         if progress is writer.loose and name.endswith(("_graph", "_code", "_metrics")):
@@ -135,19 +147,20 @@ class TraceReader:
             case _:
                 source.complain(line, "the string table entry is not a text and a number")
 
-    def _event(self, writer: Writer, id: CompileId, attempt: int | None, payload: bytes | None) -> bool:
-        """Whether the payload was an event."""
+    def _event(self, writer: Writer, named: _Named, filed: Filed, source: Input) -> None:
+        (envelope, id, attempt), (line, _, text, payload, _) = named, filed
         try:
-            logged, valid_json = decode(payload or b"")
+            logged, valid_json = decode(payload or b"", exact=False)
         except ValueError:
-            return False
+            logged = None
         event = typed(Event, logged)
         if "name" not in event or "ts" not in event or "ph" not in event:
-            return False
+            source.complain(line, "the event has no readable name, time or phase; kept as a file")
+            self._bad_events.append((self._progress(writer, id, attempt, 0), envelope, text, payload))
+            return
         stage = _STAGES.get(event["name"], 0) if event["ph"] == "B" else 0
         if stage and event["name"] == "compiled_autograd" and id.frame is not None:
             stage = 0
         add_event(writer, self._progress(writer, id, attempt, stage), event)
         if self._tap:
             self._tap.event(valid_json)
-        return True
