@@ -15,7 +15,7 @@ from tracepage.model.errors import TracepageError
 Item = TypeVar("Item")
 
 _PIPE_BYTES = 1 << 20
-_ITEMS_AHEAD = 32
+_ITEMS_AHEAD = 64
 
 
 @contextmanager

@@ -16,8 +16,9 @@ from tracepage.exports.trace import join_traces
 from tracepage.model.digest import Digest, Result
 from tracepage.model.errors import TracepageError
 from tracepage.model.recording import Input, Problem
+from tracepage.pipeline.job import Job
 from tracepage.pipeline.options import Workers
-from tracepage.pipeline.part import Job, build_part
+from tracepage.pipeline.part import build_part
 from tracepage.readers.torch_trace.reader import SeveralRanks
 from tracepage.site.job_site import write_job_site
 

@@ -1,7 +1,6 @@
 """From the logs of one rank to its recording."""
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +10,7 @@ from tracepage.inputs.log import Log, blocks
 from tracepage.model.recording import Format, Input, Problem, Recording
 from tracepage.model.words import plural
 from tracepage.pipeline.background import background
+from tracepage.pipeline.job import Job
 from tracepage.readers import FORMATS, MARKERS, Reader
 from tracepage.readers.tools import Tap, Tools
 from tracepage.store.artifacts import Store
@@ -21,8 +21,8 @@ Progress = Callable[[int], object] | None
 class _Detacher:
     """Runs a reader's first stage on a second core, and keeps the store and the progress in step with it."""
 
-    def __init__(self, store: Store, progress: Progress, enabled: bool) -> None:
-        self._store, self._progress, self._enabled = store, progress, enabled
+    def __init__(self, store: Store, progress: Progress, enabled: bool, meanwhile: Callable[[], None]) -> None:
+        self._store, self._progress, self._enabled, self._meanwhile = store, progress, enabled, meanwhile
         self._unreported: list[int] | None = None
 
     def count(self, size: int) -> None:
@@ -51,17 +51,17 @@ class _Detacher:
         self._store.hand_over()
         self._unreported = []
         with background(lambda: self._counted(work), self._enabled) as items:
+            self._meanwhile()
             yield self._received(items)
         self._unreported = None
 
 
-def read_logs(
-    logs: list[Log], rank: int | None, store: Store, tap: Tap | None, progress: Progress, second_core: bool
-) -> Recording:
-    recording = Recording(rank)
+def read_logs(job: Job, store: Store, tap: Tap | None, progress: Progress, meanwhile: Callable[[], None]) -> Recording:
+    """`meanwhile` is called when the second core has started."""
+    recording = Recording(job.rank)
     readers: dict[Format, Reader] = {}
-    detach = _Detacher(store, progress, second_core)
-    for log in logs:
+    detach = _Detacher(store, progress, job.second_core, meanwhile)
+    for log in job.logs:
         formats = list(log.formats)
         for position, format in enumerate(formats):
             if format not in readers:
@@ -78,7 +78,7 @@ def read_logs(
             recording.inputs.append(source)
     for reader in readers.values():
         reader.finish()
-    if rank is None:
+    if job.rank is None:
         recording.rank = next((source.rank for source in recording.inputs if source.rank is not None), None)
     return recording
 
@@ -88,14 +88,3 @@ def _in_original(problem: Problem, log: Log) -> Problem:
         return problem
     here, there = log.line_map[bisect_right(log.line_map, problem.line, key=lambda pair: pair[0]) - 1]
     return problem._replace(line=problem.line - here + there)
-
-
-def name_compiles(recording: Recording, store: Store, home: str) -> None:
-    """A compile's page stands where tlparse has its metrics page."""
-    prefix = "" if not home else "-:" if recording.rank is None else f"r{recording.rank}:"
-    seen: Counter[str] = Counter()
-    for compile in recording.compiles:
-        label = str(compile.id)
-        seen[label] += 1
-        compile.key = prefix + label + f"~{seen[label]}" * (seen[label] > 1)
-        compile.page = f"{compile.id.folder(compile.attempt)}/compilation_metrics_{store.next_number()}.html"

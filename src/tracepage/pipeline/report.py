@@ -11,7 +11,7 @@ from tracepage.pipeline.options import Options, Workers
 from tracepage.pipeline.privacy import Privacy
 from tracepage.pipeline.whole import Plan, build
 from tracepage.site.assets import write_assets
-from tracepage.site.engine import Site
+from tracepage.site.folder import Site
 from tracepage.store.staging import Target, staged
 
 

@@ -12,12 +12,13 @@ from tracepage.inputs.ranks import by_rank, split_by_rank
 from tracepage.inputs.runs import Choice, choose
 from tracepage.model.digest import Result
 from tracepage.model.errors import TracepageError
+from tracepage.pipeline.job import Job
 from tracepage.pipeline.options import Options, Workers
-from tracepage.pipeline.part import Job, build_part
+from tracepage.pipeline.part import build_part
 from tracepage.pipeline.privacy import Privacy
 from tracepage.readers import MARKERS
 from tracepage.readers.torch_trace.reader import SeveralRanks
-from tracepage.site.engine import Site
+from tracepage.site.folder import Site
 from tracepage.store.sink import Sink
 
 _WORTH_A_SECOND_CORE = 3_000_000

@@ -13,7 +13,8 @@ from tracepage.model.finding import Finding
 from tracepage.model.pages import INDEX, function_page
 from tracepage.model.recording import Recording
 from tracepage.site.catalog import Catalog
-from tracepage.site.engine import Site, environment
+from tracepage.site.engine import environment
+from tracepage.site.folder import Site
 from tracepage.site.stages import in_pipeline_order, skipped_by_caches
 
 

@@ -7,7 +7,7 @@ from tracepage.model.compile import Link, Phase
 from tracepage.model.digest import Result
 from tracepage.model.pages import INDEX
 from tracepage.site.catalog import Catalog
-from tracepage.site.engine import Site
+from tracepage.site.folder import Site
 from tracepage.site.overview import write_viewers
 
 

@@ -8,7 +8,7 @@ from tracepage.analysis.calls import CallTree
 from tracepage.model.dispatch import DispatchTrace
 from tracepage.model.pages import DISPATCH
 from tracepage.site.catalog import Catalog
-from tracepage.site.engine import Site
+from tracepage.site.folder import Site
 from tracepage.store.packs import write_data
 
 

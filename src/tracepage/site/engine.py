@@ -4,9 +4,8 @@ import html
 import re
 from collections.abc import MutableMapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
@@ -14,12 +13,10 @@ from markupsafe import Markup, escape
 
 from tracepage.analysis.trie import segments
 from tracepage.model import pages, words
-from tracepage.model.compile import Link
 from tracepage.model.shapes import Tensor, plain_source
 from tracepage.model.stack import Stack
 from tracepage.model.version import __version__
 from tracepage.site.assets import asset, resource
-from tracepage.store.sink import Sink
 
 # Stands for the way up to the rank's folder until a page is written, so that a fragment can serve any page.
 # Text from a log cannot spell it, since "<" is escaped.
@@ -123,45 +120,13 @@ class _QuietCache(FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
 
 
-class Page(NamedTuple):
-    path: str
-    template: str
-    context: dict[str, Any]
+def frame_of(site: object, section: str, top: str) -> tuple[Markup, Markup]:
+    frame = environment().get_template("parts/frame.html").render(site=site, section=section, top=top, asset=asset)
+    before, _, after = frame.rpartition("<content>")
+    return Markup(before), Markup(after)
 
 
-@dataclass
-class Site:
-    """The pages of one folder."""
-
-    sink: Sink
-    navigation: list[Link] = field(default_factory=list)
-    home: str = ""
-    """This folder, from the top of the report."""
-    label: str = ""
-    header_html: str = ""
-    pending: list[Page] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self._frames: dict[str, tuple[Markup, Markup]] = {}
-
-    def within(self, folder: str) -> "Site":
-        label = " ".join(filter(None, (self.label, folder.strip("/").replace("_", " "))))
-        return Site(self.sink.within(folder), [], self.home + folder, label, self.header_html)
-
-    def _frame(self, section: str) -> tuple[Markup, Markup]:
-        """What stands before and after the content of every page of a section."""
-        if section not in self._frames:
-            top = "../" * self.home.count("/")
-            frame = environment().get_template("parts/frame.html")
-            before, _, after = frame.render(site=self, section=section, top=top, asset=asset).rpartition("<content>")
-            self._frames[section] = Markup(before), Markup(after)
-        return self._frames[section]
-
-    def add(self, path: str, template: str, section: str = "", **context: Any) -> None:
-        """Pages are collected first, so that their rendering can be shared between cores."""
-        self.pending.append(Page(path, template, context | {"site": self, "frame": self._frame(section or path)}))
-
-    def render(self, pages: list[Page]) -> None:
-        for path, template, context in pages:
-            data = environment().get_template(template).render(context).encode(errors="replace")
-            self.sink.write(path, data.replace(_ROOT.encode(), b"../" * path.count("/")).translate(None, _CONTROLS))
+def render(template: str, context: dict[str, Any], root: str) -> bytes:
+    """`root` is the way up from the page to its rank's folder."""
+    page = environment().get_template(template).render(context).encode(errors="replace")
+    return page.replace(_ROOT.encode(), root.encode()).translate(None, _CONTROLS)

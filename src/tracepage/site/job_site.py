@@ -10,7 +10,7 @@ from tracepage.model.digest import Brief, Result
 from tracepage.model.finding import Finding
 from tracepage.model.pages import INDEX
 from tracepage.site.catalog import Catalog
-from tracepage.site.engine import Site
+from tracepage.site.folder import Site
 from tracepage.site.overview import FAILURES, TIMELINE, overview, write_findings, write_setbacks, write_tools
 
 _MOST_COLUMNS = 10

@@ -10,7 +10,7 @@ from tracepage.model.finding import Finding, Severity
 from tracepage.model.noise import NOISE, NUMBERING
 from tracepage.model.pages import INDEX
 from tracepage.model.words import duration, plural, ranges
-from tracepage.site.engine import Site
+from tracepage.site.folder import Site
 
 FAILURES = "failures_and_restarts.html"
 TIMELINE = "timeline.html"

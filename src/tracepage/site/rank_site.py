@@ -14,7 +14,7 @@ from tracepage.model.recording import Recording
 from tracepage.site.catalog import Catalog
 from tracepage.site.compile_pages import write_compiles
 from tracepage.site.dispatch_page import DispatchPage
-from tracepage.site.engine import Site
+from tracepage.site.folder import Site
 from tracepage.site.overview import FAILURES, TIMELINE, overview, write_findings, write_setbacks, write_tools
 from tracepage.site.source_pages import PROVENANCE, SOURCES, write_provenance, write_sources
 from tracepage.site.stages import in_pipeline_order

@@ -8,7 +8,7 @@ from tracepage.model.compile import Compile, Link, Records
 from tracepage.model.pages import source_page, viewer_page
 from tracepage.model.stack import Origin, classify
 from tracepage.site.catalog import Catalog
-from tracepage.site.engine import Site
+from tracepage.site.folder import Site
 
 SOURCES = "sources.html"
 PROVENANCE = "provenance.html"

@@ -9,7 +9,7 @@ from tracepage.model.pages import XLA, graph_page
 from tracepage.model.recording import Recording
 from tracepage.model.xla import XlaRun
 from tracepage.site.catalog import Catalog
-from tracepage.site.engine import Site
+from tracepage.site.folder import Site
 
 
 class XlaPages:

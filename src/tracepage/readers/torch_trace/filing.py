@@ -13,7 +13,7 @@ from tracepage.model.recording import Input
 from tracepage.readers.torch_trace.decoding import decode_or_none
 from tracepage.readers.torch_trace.framing import Framer
 from tracepage.readers.torch_trace.handlers import HANDLERS
-from tracepage.readers.torch_trace.schemas import Ids, Named, typed
+from tracepage.readers.torch_trace.schemas import Ids, typed
 from tracepage.store.artifacts import Store
 
 Filed = tuple[int, tuple[bytes, ...], bytes, bytes | None, Artifact | None]
@@ -34,7 +34,9 @@ class Ending(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _identify(*logged: Any) -> tuple[CompileId, int | None, str]:
-    ids = typed(Ids, dict(zip(_ID_KEYS, logged, strict=True)))
+    ids: Any = dict(zip(_ID_KEYS, logged, strict=True))
+    if not all(part is None or (type(part) is int and 0 <= part < 2**63) for part in logged):
+        ids = typed(Ids, ids)
     id = CompileId(ids.get("compiled_autograd_id"), ids.get("frame_id"), ids.get("frame_compile_id"))
     return id, ids.get("attempt"), id.folder(ids.get("attempt"))
 
@@ -48,12 +50,16 @@ def identify(envelope: dict[str, Any]) -> tuple[CompileId, int | None, str]:
         return _identify(*map(typed(Ids, envelope).get, _ID_KEYS))
 
 
+def _texts(metadata: Any) -> dict[str, str]:
+    return {key: text for key, text in metadata.items() if type(text) is str} if type(metadata) is dict else {}
+
+
 def kind_and_name(envelope: dict[str, Any]) -> tuple[str, str]:
     """The name is the artifact's, or else the kind."""
     kind = next(iter(envelope))
     if kind in _NOT_KINDS:
         kind = next((key for key in envelope if key not in _NOT_KINDS), kind)
-    return kind, typed(Named, envelope[kind]).get("name", kind) if kind in ("artifact", "graph_dump") else kind
+    return kind, _texts(envelope[kind]).get("name", kind) if kind in ("artifact", "graph_dump") else kind
 
 
 def file_records(blocks: Iterable[bytes], source: Input, store: Store) -> Iterator[list[Filed] | Ending]:
@@ -81,7 +87,7 @@ def file_records(blocks: Iterable[bytes], source: Input, store: Store) -> Iterat
 def keep(store: Store, envelope: dict[str, Any], text: bytes, payload: bytes | None, intact: bool) -> Artifact:
     """Store the payload under tlparse's name for it, or the envelope's `text` if there is no payload."""
     (kind, name), (_, attempt, folder) = kind_and_name(envelope), identify(envelope)
-    fields, stem = typed(Named, envelope[kind]), name
+    fields, stem = _texts(envelope[kind]), name
     if kind == "inductor_output_code" and "filename" in fields:
         stem += "_" + re.split(r"[/\\]", fields["filename"])[-1].rsplit(".", 1)[0]
     elif kind == "optimize_ddp_split_child" and "name" in fields:

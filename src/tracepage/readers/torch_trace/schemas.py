@@ -4,37 +4,50 @@ from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any, TypeVar
 
-from pydantic import ConfigDict, Field, OnErrorOmit, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
-Text = OnErrorOmit[str]
-Integer = OnErrorOmit[int]
-Amount = OnErrorOmit[Annotated[float, Field(ge=0, lt=1e19)]]
-Flag = OnErrorOmit[bool]
-Items = OnErrorOmit[list[Any]]
-Texts = OnErrorOmit[list[OnErrorOmit[str]]]
-Sizes = OnErrorOmit[list[int | str]]
-Mapping = OnErrorOmit[dict[str, Any]]
+Value = TypeVar("Value")
+Schema = TypeVar("Schema")
 
-_numbers_pass_as_text = with_config(ConfigDict(coerce_numbers_to_str=True))
+
+class _OmitOnError:
+    """As pydantic's `OnErrorOmit`. Pydantic is slow to import, so that waits until the log is being framed."""
+
+    def __init__(self, **limits: float) -> None:
+        self._limits = limits
+
+    def __get_pydantic_core_schema__(self, source: type, handler: Callable[[type], Any]) -> dict[str, Any]:
+        return {"type": "default", "schema": {**handler(source), **self._limits}, "on_error": "omit"}
+
+
+Lenient = Annotated[Value, _OmitOnError()]
+Text = Lenient[str]
+Integer = Lenient[int]
+Amount = Annotated[float, _OmitOnError(ge=0, lt=1e19)]
+Id = Annotated[int, _OmitOnError(ge=0, lt=2**63)]
+Line = Annotated[int, _OmitOnError(ge=0, lt=2**31)]
+Microseconds = Annotated[float, _OmitOnError(ge=0, lt=9e15)]
+Flag = Lenient[bool]
+Items = Lenient[list[Any]]
+Texts = Lenient[list[Lenient[str]]]
+Sizes = Lenient[list[int | str]]
+Mapping = Lenient[dict[str, Any]]
 
 
 class Ids(TypedDict, total=False):
-    compiled_autograd_id: OnErrorOmit[Annotated[int, Field(ge=0, lt=2**63)]]
-    frame_id: OnErrorOmit[Annotated[int, Field(ge=0, lt=2**63)]]
-    frame_compile_id: OnErrorOmit[Annotated[int, Field(ge=0, lt=2**63)]]
-    attempt: OnErrorOmit[Annotated[int, Field(ge=0, lt=2**63)]]
+    compiled_autograd_id: Id
+    frame_id: Id
+    frame_compile_id: Id
+    attempt: Id
 
 
 class Named(TypedDict, total=False):
     name: Text
-    encoding: Text
-    filename: Text
     url: Text
 
 
 class FrameFields(TypedDict, total=False):
-    line: OnErrorOmit[Annotated[int, Field(ge=0, lt=2**31)]]
+    line: Line
     name: Text
     loc: Text
 
@@ -42,7 +55,7 @@ class FrameFields(TypedDict, total=False):
 class MetricsFields(TypedDict, total=False):
     co_name: Text
     co_filename: Text
-    co_firstlineno: OnErrorOmit[Annotated[int, Field(ge=0, lt=2**31)]]
+    co_firstlineno: Line
     start_time: Amount
     duration_us: Amount
     entire_frame_compile_time_s: Amount
@@ -62,7 +75,7 @@ class MetricsFields(TypedDict, total=False):
     fail_type: Text
     fail_reason: Text
     fail_user_frame_filename: Text
-    fail_user_frame_lineno: OnErrorOmit[Annotated[int, Field(ge=0, lt=2**31)]]
+    fail_user_frame_lineno: Line
     config_suppress_errors: Flag
     recompile_reason: Text
     restart_reasons: Texts
@@ -81,7 +94,7 @@ class Description(TypedDict, total=False):
     describer_id: Integer
     storage: Integer
     source: Text
-    size: OnErrorOmit[list[int | str] | int | str]
+    size: Lenient[list[int | str] | int | str]
     stride: Sizes
     dtype: Text
     device: Text
@@ -89,7 +102,6 @@ class Description(TypedDict, total=False):
     is_parameter: Flag
 
 
-@_numbers_pass_as_text
 class Symbolic(TypedDict, total=False):
     """A symbol, a specialization, a guard, an expression or a fake kernel."""
 
@@ -106,13 +118,16 @@ class Symbolic(TypedDict, total=False):
     method: Text
     op: Text
     arguments: Texts
-    argument_ids: OnErrorOmit[list[OnErrorOmit[int]]]
+    argument_ids: Lenient[list[Lenient[int]]]
     node_id: Integer
     result_id: Integer
     expr_node_id: Integer
     expr_id: Integer
     symbol_to_sources: Mapping
     frame_locals: Mapping
+
+
+Symbolic.__pydantic_config__ = {"coerce_numbers_to_str": True}  # type: ignore[attr-defined]
 
 
 class CacheFields(TypedDict, total=False):
@@ -130,9 +145,9 @@ class CacheFields(TypedDict, total=False):
 class Event(TypedDict, total=False):
     name: Text
     ph: Text
-    ts: OnErrorOmit[Annotated[float, Field(ge=0, lt=9e15)]]
-    dur: OnErrorOmit[Annotated[float, Field(ge=0, lt=9e15)]]
-    args: OnErrorOmit[Any]
+    ts: Microseconds
+    dur: Microseconds
+    args: Lenient[Any]
 
 
 class Output(TypedDict, total=False):
@@ -144,18 +159,17 @@ class Output(TypedDict, total=False):
 class OperationFields(TypedDict, total=False):
     name: Text
     estimated_runtime_ns: Amount
-    outputs: OnErrorOmit[list[OnErrorOmit[Output]]]
+    outputs: Lenient[list[Lenient[Output]]]
 
 
 class Operations(TypedDict, total=False):
-    ops: OnErrorOmit[list[OnErrorOmit[OperationFields]]]
-
-
-Schema = TypeVar("Schema")
+    ops: Lenient[list[Lenient[OperationFields]]]
 
 
 @cache
 def _validator(schema: type) -> Callable[[Any], Any]:
+    from pydantic import TypeAdapter
+
     return TypeAdapter(schema).validator.validate_python
 
 
