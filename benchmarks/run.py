@@ -51,9 +51,11 @@ class Benchmarks:
         yield "Work", "Time", "Memory"
         small = workloads.written(self.folder / "small.log", iter([log_text("recompiles", "2.5.1")]))
         yield "`--help`", f"{measure.seconds([[*TRACEPAGE, '--help']], None, self.rounds)[0]:.2f} s", ""
+        first = ["sh", "-c", f'TMPDIR=$(mktemp -d -p {self.folder}) exec "$@"', "sh", *TRACEPAGE, str(small)]
+        yield "0.2 MB, first run on a machine", f"{measure.seconds([first], self.out, self.rounds)[0]:.2f} s", ""
         for log in (small, workloads.grown(self.folder, "mixed"), workloads.grown(self.folder, "mixed", 1000)):
             command = [*TRACEPAGE, str(log)]
-            [seconds] = measure.seconds([command], self.out, min(self.rounds, 3))
+            [seconds] = measure.seconds([command], self.out, self.rounds if log is small else min(self.rounds, 3))
             yield (
                 f"{log.stat().st_size / 1e6:.1f} MB",
                 f"{seconds:.2f} s",

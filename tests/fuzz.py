@@ -17,6 +17,7 @@ from support import XLA, log_text
 with atheris.instrument_imports(include=["tracepage"]):
     import tracepage.api
     import tracepage.pipeline.ranks
+    import tracepage.pipeline.writing
 
 
 def seeds(format):

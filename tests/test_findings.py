@@ -10,6 +10,9 @@ import tracepage
 from tracepage.analysis.timing import phases_of
 from tracepage.inputs.discover import Discovery
 from tracepage.model.compile import Phase
+from tracepage.pipeline.job import Job
+from tracepage.pipeline.options import Options
+from tracepage.pipeline.privacy import Privacy
 from tracepage.pipeline.reading import read_logs
 from tracepage.readers import MARKERS
 from tracepage.store.artifacts import Store
@@ -198,7 +201,8 @@ def test_draft_export_shows_locals_and_where_an_expression_came_from(built):
 @pytest.mark.parametrize("version", ["2.5.1", "2.13.0"])
 def test_phases_add_up_to_the_compile(version, tmp_path):
     found = Discovery(MARKERS, tmp_path).find([str(cache_run("1cold", version))])
-    [compile] = read_logs(found, None, Store(), None, None, False).compiles
+    job = Job(found, None, 0, "", None, Options(), Privacy())
+    [compile] = read_logs(job, Store(), None, None, lambda: None).compiles
     phases, metrics = phases_of(compile), compile.metrics
     assert sum(phases.values()) == pytest.approx(compile.seconds)
     assert phases[Phase.BACKWARD] == pytest.approx(compile.backward[0].seconds)

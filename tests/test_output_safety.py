@@ -26,7 +26,7 @@ from support import (
 )
 
 import tracepage
-from tracepage.pipeline import part
+from tracepage.pipeline import writing
 from tracepage.site.engine import url
 
 LOG = logs("reset")[0]
@@ -68,7 +68,7 @@ def test_the_current_folder_can_be_the_target(cli, tmp_path):
 def test_ctrl_c_leaves_the_old_report_whole(cli, out, tmp_path, monkeypatch):
     cli(LOG, "-o", out)
     before = files_in(out)
-    monkeypatch.setattr(part, "write_directory", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(writing, "write_directory", lambda *_: signal.raise_signal(signal.SIGINT))
     assert cli(logs("loop_break")[0], "-o", out, "--overwrite")[0] == 130
     assert files_in(out) == before and os.listdir(tmp_path) == ["out"]
 

@@ -98,3 +98,11 @@ def test_fixtures_have_their_scripts_and_neutral_paths():
         for log in (recording / "logs").iterdir():
             files = re.findall(rb'\{"str": \["(/[^/]*/[^/]*)', content(log))
             assert set(files) <= {b"/home/user", b"/opt/venv", b"/usr/lib", b"/tmp/torchinductor_user"}, log
+
+
+def test_reading_can_start_before_the_slow_imports():
+    listing = "import sys, tracepage.cli.report; print(*sys.modules)"
+    imported = subprocess.run(
+        [sys.executable, "-c", listing], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "tracepage.readers" in imported and not {"pydantic", "jinja2", "tracepage.analysis"} & set(imported)

@@ -45,13 +45,16 @@ def write_compiles(
                 family=family,
                 cards=cards.get(compile.key, ()),
                 related=links.get(compile.key, ()),
-                stages=in_pipeline_order(compile, previous),
-                skipped=skipped_by_caches(compile),
-                phases=phases_of(compile),
+                details=_details,
             )
             title = f"[{compile.id}] {compile.title}"
             catalog.entries.append(("compile", title, compile.place.where if compile.place else "", compile.page))
             catalog.add_owner(title, compile.page, family, compile.artifacts)
+
+
+def _details(compile: Compile, previous: Compile | None) -> tuple[object, ...]:
+    """The template calls this, so that the work is shared between cores and its result is not kept."""
+    return in_pipeline_order(compile, previous), skipped_by_caches(compile), phases_of(compile)
 
 
 def _write_function(site: Site, catalog: Catalog, compiles: list[Compile]) -> str:
