@@ -33,14 +33,13 @@ _ZOOM = """async () => {
 }"""
 
 
-def _start(command: list[str], out: Path | None) -> subprocess.Popen[bytes]:
-    arguments = [*command, "--no-browser", "-o", str(out)] if out else command
+def _start(command: list[str], out: Path) -> subprocess.Popen[bytes]:
+    arguments = [*command, "--no-browser", "-o", str(out)]
     return subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
-def _clear(out: Path | None) -> None:
-    if out:
-        shutil.rmtree(out, ignore_errors=True)
+def _clear(out: Path) -> None:
+    shutil.rmtree(out, ignore_errors=True)
     subprocess.run(["sync"], check=True)
 
 
@@ -49,7 +48,7 @@ def _finish(process: subprocess.Popen[bytes]) -> None:
         raise RuntimeError(f"{process.args} exited with {process.returncode}")
 
 
-def seconds(commands: list[list[str]], out: Path | None, rounds: int) -> list[float]:
+def seconds(commands: list[list[str]], out: Path, rounds: int) -> list[float]:
     """The median of each. They run in turns, so that a noisy moment hits all alike."""
     times: list[list[float]] = [[] for _ in commands]
     for _ in range(rounds):

@@ -50,17 +50,15 @@ class Benchmarks:
     def size(self) -> Rows:
         yield "Work", "Time", "Memory"
         small = workloads.written(self.folder / "small.log", iter([log_text("recompiles", "2.5.1")]))
-        yield "`--help`", f"{measure.seconds([[*TRACEPAGE, '--help']], None, self.rounds)[0]:.2f} s", ""
-        first = ["sh", "-c", f'TMPDIR=$(mktemp -d -p {self.folder}) exec "$@"', "sh", *TRACEPAGE, str(small)]
-        yield "0.2 MB, first run on a machine", f"{measure.seconds([first], self.out, self.rounds)[0]:.2f} s", ""
-        for log in (small, workloads.grown(self.folder, "mixed"), workloads.grown(self.folder, "mixed", 1000)):
-            command = [*TRACEPAGE, str(log)]
-            [seconds] = measure.seconds([command], self.out, self.rounds if log is small else min(self.rounds, 3))
-            yield (
-                f"{log.stat().st_size / 1e6:.1f} MB",
-                f"{seconds:.2f} s",
-                f"{measure.megabytes(command, self.out):.0f} MB",
-            )
+        again = [*TRACEPAGE, str(small)]
+        first = ["sh", "-c", f'TMPDIR=$(mktemp -d -p {self.folder}) exec "$@"', "sh", *again]
+        quick = {"`--help`": [*TRACEPAGE, "--help"], "A log of 0.2 MB": again, "The same, first run": first}
+        for name, seconds in zip(quick, measure.seconds([*quick.values()], self.out, 3 * self.rounds), strict=True):
+            yield name, f"{seconds:.2f} s", ""
+        commands = [[*TRACEPAGE, str(workloads.grown(self.folder, "mixed", size))] for size in (100, 1000)]
+        times = measure.seconds(commands, self.out, min(self.rounds, 3))
+        for name, command, seconds in zip(("mixed, 100 MB", "mixed, 1 GB"), commands, times, strict=True):
+            yield name, f"{seconds:.2f} s", f"{measure.megabytes(command, self.out):.0f} MB"
 
     def growth(self) -> Rows:
         yield "What grows", "Count", "Time", "At 10 times", "Slowest page then"
