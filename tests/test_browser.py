@@ -392,3 +392,12 @@ def test_serve(page, out):
         finally:
             server.send_signal(signal.SIGINT)
     assert server.returncode == 0
+
+
+def test_a_link_finds_its_line_far_down_a_long_source_file(page, write, out):
+    graph = "\n".join(f"# File: /m.py:{line} in f, code: x = {line}" for line in range(1, 3001))
+    tracepage.report(write(compiled((0, 0), record("dynamo_output_graph", payload=graph, id=(0, 0)))), out)
+    longest = max(out.glob("source/*"), key=lambda file: file.stat().st_size)
+    page.goto(longest.as_uri() + "#L2500")
+    expect(page.locator("#L2500")).to_be_in_viewport()
+    expect(page.locator("#L2500")).to_contain_text("x = 2500")
