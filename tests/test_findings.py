@@ -202,7 +202,7 @@ def test_draft_export_shows_locals_and_where_an_expression_came_from(built):
 def test_phases_add_up_to_the_compile(version, tmp_path):
     found = Discovery(MARKERS, tmp_path).find([str(cache_run("1cold", version))])
     job = Job(found, None, 0, "", None, Options(), Privacy())
-    [compile] = read_logs(job, Store(), None, None, lambda: None).compiles
+    [compile] = read_logs(job, Store(), None, None).compiles
     phases, metrics = phases_of(compile), compile.metrics
     assert sum(phases.values()) == pytest.approx(compile.seconds)
     assert phases[Phase.BACKWARD] == pytest.approx(compile.backward[0].seconds)

@@ -1,4 +1,4 @@
-"""Small forms of the inputs that fuzzing found to crash a build, or to take time that grows with their square."""
+"""Small forms of inputs on which a build took time that grows with their square."""
 
 import pytest
 from support import artifact, command, compiled, record
@@ -25,6 +25,6 @@ CASES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_build_ends(name, write, out):
-    # The limit is no measure of speed: these take a moment, or else a quarter of an hour.
+    # The limit is no measure of speed: it is there to stop a pattern that has become quadratic again.
     done = command(write(CASES[name]), "--redact", "--verbose", "-o", out, timeout=120)
     assert (done.returncode, done.stderr) == (0, b"")

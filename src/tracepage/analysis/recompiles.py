@@ -23,8 +23,7 @@ _MOST_GUARD_LINES = 12
 
 
 def find(recording: Recording, store: Store) -> Iterator[Finding]:
-    unplaced = [[compile] for compile in recording.compiles if compile.place is None]
-    for compiles in (*recording.functions().values(), *unplaced):
+    for compiles in recording.families():
         by_cause: dict[tuple[object, ...], list[Recompile]] = defaultdict(list)
         for recompile in blame(compiles):
             by_cause[_cause(recompile.guard)].append(recompile)

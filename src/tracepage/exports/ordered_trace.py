@@ -9,7 +9,7 @@ from tracepage.analysis.xla.cuts import cuts_of, line_of
 from tracepage.model.dispatch import DispatchTrace
 from tracepage.model.pages import DISPATCH, XLA, graph_page
 from tracepage.model.recording import Recording
-from tracepage.model.xla import XlaRun
+from tracepage.model.xla import Cut
 
 MOST_STEPS = 100_000
 _STEP = 1000
@@ -18,8 +18,8 @@ Slice = tuple[str, int, int, dict[str, Any]]
 """Name, first step, count of steps and arguments."""
 
 
-def _xla_slices(run: XlaRun, home: str) -> Iterator[Slice]:
-    for step, cut in enumerate(cuts_of(run)):
+def _xla_slices(cuts: list[Cut], home: str) -> Iterator[Slice]:
+    for step, cut in enumerate(cuts):
         place = line_of(cut.stack)
         args = {
             "cause": cut.cause,
@@ -53,12 +53,10 @@ def _dispatch_slices(trace: DispatchTrace, home: str) -> Iterator[Slice]:
 
 def ordered_tracks(recording: Recording, start: int, home: str) -> Iterator[tuple[str, str, Iterator[dict[str, Any]]]]:
     """For each such log: the name of its process, the name of its track, and its events without pid or tid."""
-    logs = [("PyTorch/XLA", len(cuts_of(recording.xla)), _xla_slices(recording.xla, home))] if recording.xla else []
-    logs += (
-        [("Dispatcher", recording.dispatch.events, _dispatch_slices(recording.dispatch, home))]
-        if recording.dispatch
-        else []
-    )
+    cuts = cuts_of(recording.xla) if recording.xla else []
+    logs = [("PyTorch/XLA", len(cuts), _xla_slices(cuts, home))]
+    if recording.dispatch:
+        logs.append(("Dispatcher", recording.dispatch.events, _dispatch_slices(recording.dispatch, home)))
     for name, count, slices in logs:
         part = f"; the first {MOST_STEPS:,} of {count:,}" if count > MOST_STEPS else ""
         events = (

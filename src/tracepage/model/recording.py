@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from hashlib import md5
 from typing import NamedTuple
 
 from tracepage.model.compile import Compile, Records
@@ -19,6 +20,11 @@ class Format(Term):
     XLA_DEBUG = "xla-debug"
     XLA_GRAPHS = "xla-graphs"
     DISPATCH = "dispatch"
+
+
+def payload_hash(payload: bytes) -> bytes:
+    """As a TORCH_TRACE record gives it in `has_payload`."""
+    return md5(payload, usedforsecurity=False).hexdigest().encode()
 
 
 class Marker(NamedTuple):
@@ -91,3 +97,7 @@ class Recording:
             if compile.place:
                 grouped.setdefault(compile.place, []).append(compile)
         return grouped
+
+    def families(self) -> list[list[Compile]]:
+        """The compiles of each function, and then each compile of no known function by itself."""
+        return [*self.functions().values(), *([compile] for compile in self.compiles if compile.place is None)]

@@ -1,7 +1,6 @@
 """One rank's logs to its pages and its digest. This is what a worker runs."""
 
 import gc
-import importlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -31,11 +30,6 @@ def _without_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _prepare() -> None:
-    """These imports take a tenth of a large build, so they are done while the second core starts on the log."""
-    importlib.import_module("tracepage.pipeline.writing")
-
-
 def build_part(job: Job, progress: Progress = None) -> Digest:
     with _without_garbage_collection(), ExitStack() as stack:
         site = job.site.within(job.home) if job.site and job.home else job.site
@@ -51,7 +45,7 @@ def build_part(job: Job, progress: Progress = None) -> Digest:
             tap = RecordFiles(site.sink, job.rank if job.home else None, epoch, words.json if words else None)
             stack.callback(tap.close)
             copies = [tap.finish] if words else [tap.finish, copy_logs]
-        recording = read_logs(job, store, tap, progress, _prepare)
+        recording = read_logs(job, store, tap, progress)
         from tracepage.pipeline.writing import digest_alone, write
 
         digest = write(job, site, recording, store, copies) if site else digest_alone(job, recording, store)

@@ -1,5 +1,6 @@
 """From the logs of one rank to its recording."""
 
+import importlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -21,8 +22,8 @@ Progress = Callable[[int], object] | None
 class _Detacher:
     """Runs a reader's first stage on a second core, and keeps the store and the progress in step with it."""
 
-    def __init__(self, store: Store, progress: Progress, enabled: bool, meanwhile: Callable[[], None]) -> None:
-        self._store, self._progress, self._enabled, self._meanwhile = store, progress, enabled, meanwhile
+    def __init__(self, store: Store, progress: Progress, enabled: bool) -> None:
+        self._store, self._progress, self._enabled = store, progress, enabled
         self._unreported: list[int] | None = None
 
     def count(self, size: int) -> None:
@@ -51,16 +52,16 @@ class _Detacher:
         self._store.hand_over()
         self._unreported = []
         with background(lambda: self._counted(work), self._enabled) as items:
-            self._meanwhile()
+            # These imports take a tenth of a large build, so they are done while the second core starts on the log.
+            importlib.import_module("tracepage.pipeline.writing")
             yield self._received(items)
         self._unreported = None
 
 
-def read_logs(job: Job, store: Store, tap: Tap | None, progress: Progress, meanwhile: Callable[[], None]) -> Recording:
-    """`meanwhile` is called when the second core has started."""
+def read_logs(job: Job, store: Store, tap: Tap | None, progress: Progress) -> Recording:
     recording = Recording(job.rank)
     readers: dict[Format, Reader] = {}
-    detach = _Detacher(store, progress, job.second_core, meanwhile)
+    detach = _Detacher(store, progress, job.second_core)
     for log in job.logs:
         formats = list(log.formats)
         for position, format in enumerate(formats):

@@ -2,16 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from hashlib import md5
 
+from tracepage.model.recording import payload_hash
 from tracepage.redaction.words import WordRedactor
 
 _NEXT_LINE = re.compile(rb"\n(?!\t)")
 _HASH = re.compile(rb'(?<="has_payload": ")[0-9a-f]{32}')
-
-
-def _digest(payload: bytes) -> bytes:
-    return md5(payload, usedforsecurity=False).hexdigest().encode()
 
 
 def _record(text: bytes, redactor: WordRedactor) -> bytes:
@@ -25,9 +21,9 @@ def _record(text: bytes, redactor: WordRedactor) -> bytes:
     if not has_payload:
         return head
     payload = framed.replace(b"\n\t", b"\n")
-    cleaned, before = redactor.payload(payload), _digest(payload)
+    cleaned, before = redactor.payload(payload), payload_hash(payload)
     # A payload that was damaged keeps its wrong hash.
-    head = _HASH.sub(lambda logged: _digest(cleaned) if logged[0] == before else logged[0], head)
+    head = _HASH.sub(lambda logged: payload_hash(cleaned) if logged[0] == before else logged[0], head)
     return head + b"\n\t" + cleaned.replace(b"\n", b"\n\t")
 
 

@@ -31,8 +31,7 @@ def write_compiles(
         card = Markup(template.render(finding=finding)) if finding.compiles else Markup()
         for key in finding.compiles:
             cards[key].append(card)
-    unplaced = [[compile] for compile in recording.compiles if compile.place is None]
-    for compiles in (*recording.functions().values(), *unplaced):
+    for compiles in recording.families():
         family = _write_function(site, catalog, compiles)
         for previous, compile, following in zip([None, *compiles], compiles, [*compiles[1:], None], strict=False):
             site.add(

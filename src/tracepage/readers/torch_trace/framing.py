@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from hashlib import md5
 
 from tracepage.model import clock
-from tracepage.model.recording import Input, Marker
+from tracepage.model.recording import Input, Marker, payload_hash
 from tracepage.model.words import plural, size
 
 MOST_RECORD_BYTES = 256 << 20
@@ -26,15 +25,11 @@ RawRecord = tuple[int, tuple[bytes, ...], bytes, bytes | None, bool]
 """Line, the parts of the prefix, envelope, payload, and whether the payload's hash is right."""
 
 
-def _digest(payload: bytes) -> bytes:
-    return md5(payload, usedforsecurity=False).hexdigest().encode()
-
-
 def _unframed(framed: bytes, expected: bytes) -> bytes | None:
     # Dropping every tab is several times quicker, and the hash tells whether the text had tabs of its own.
-    if _digest(payload := framed.replace(b"\t", b"")) == expected:
+    if payload_hash(payload := framed.replace(b"\t", b"")) == expected:
         return payload
-    return payload if _digest(payload := framed.replace(b"\n\t", b"\n")) == expected else None
+    return payload if payload_hash(payload := framed.replace(b"\n\t", b"\n")) == expected else None
 
 
 def _mended(body: bytes) -> Iterator[tuple[bytes, str | None]]:
@@ -136,7 +131,7 @@ class Framer:
             expected = _HASH.findall(head[-400:])
             # A payload may quote a record, so one that is whole is not searched.
             whole = text[end + 1 : self._framed_end(text, end)]
-            if expected and _digest(whole[1:].replace(b"\n\t", b"\n")) == expected[-1]:
+            if expected and payload_hash(whole[1:].replace(b"\n\t", b"\n")) == expected[-1]:
                 found = self._next_start(text, end + 1 + len(whole))
             stop = found.start() if found else len(text)
             body = text[end + 1 : stop].removesuffix(b"\n") if found else text[end + 1 :]
@@ -160,14 +155,14 @@ class Framer:
         ends = [fence.start() if (fence := _FENCE.search(body)) else len(body)]
         if framed:
             end = self._framed_end(body, len(body) - len(body.lstrip(b"\r\n")))
-            if _digest(payload := body[1:end].replace(b"\n\t", b"\n")) == expected:
+            if payload_hash(payload := body[1:end].replace(b"\n\t", b"\n")) == expected:
                 return payload, True, end
             ends.append(end)
         elif body.lstrip()[:1] in (b"{", b"[") and (closers := list(_JSON_END.finditer(body, 0, ends[0]))):
             ends.append(closers[-1].end())
         for end in dict.fromkeys(ends):
             for payload, repair in _mended(body[:end]):
-                if repair and _digest(payload) == expected:
+                if repair and payload_hash(payload) == expected:
                     self._source.repaired(repair)
                     return payload, True, end
         if framed or not body.strip():
