@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test bench fuzz fixtures schema
+.PHONY: demo test snapshots bench fuzz fixtures schema
 
 demo: $(VENV)/product
 	$(BIN)/tracepage fixtures/torch-2.13.0/recompiles/logs
@@ -13,6 +13,9 @@ test: $(VENV)/tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/pytest -q -n auto
+
+snapshots: $(VENV)/tools
+	$(BIN)/pytest -q tests/test_snapshots.py --snapshot-update
 
 bench: $(VENV)/tools
 	$(BIN)/pip install -q tlparse==0.4.3
