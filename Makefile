@@ -18,7 +18,6 @@ snapshots: $(VENV)/tools
 	$(BIN)/pytest -q tests/test_snapshots.py --snapshot-update
 
 bench: $(VENV)/tools
-	$(BIN)/pip install -q tlparse==0.4.3
 	$(BIN)/python tests/chromium.py
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python benchmarks/run.py $(ARGS)
@@ -33,7 +32,7 @@ fixtures:
 	.venv-torch/bin/python fixtures/record.py $(ARGS)
 
 schema: $(VENV)/product
-	$(BIN)/python -m tracepage.exports.summary > docs/summary.schema.json
+	$(BIN)/python -m tracepage.reporting.exports.summary_model > docs/summary.schema.json
 
 $(VENV)/product: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -5,7 +5,7 @@ import chromium
 import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
-from support import logs
+from support import findings_in, logs
 
 import tracepage
 from tracepage.cli import main
@@ -45,6 +45,11 @@ def write(tmp_path):
 @pytest.fixture
 def load(write):
     return lambda *parts: tracepage.load(write(*parts))
+
+
+@pytest.fixture
+def findings(write):
+    return lambda *parts: findings_in([write(*parts)])
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """Fuzzes the whole build on one format, outside CI: `python tests/fuzz.py FORMAT SECONDS`.
 
 An input that crashes, or takes over 5 seconds, is saved in the current folder. Add a small form of it to
-tests/test_regressions.py.
+tests/formats/test_slow_patterns.py.
 """
 
 import re
@@ -16,8 +16,6 @@ from support import XLA, log_text
 
 with atheris.instrument_imports(include=["tracepage"]):
     import tracepage.api
-    import tracepage.pipeline.ranks
-    import tracepage.pipeline.writing
 
 
 def seeds(format):

@@ -10,10 +10,18 @@ from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import parse_qs, unquote
 
+from tracepage import build
+from tracepage.model.parcel import zstd as zstd
+from tracepage.options import Options
+
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "fixtures"
 XLA = FIXTURES / "xla"
 RECORDINGS = sorted(FIXTURES.glob("torch-*/*"))
+FIXTURE_INPUTS = {
+    **{f"{recording.name}-{recording.parent.name}": recording / "logs" for recording in RECORDINGS},
+    **{f"xla-{folder.name}": folder for folder in sorted(XLA.iterdir())},
+}
 COMMAND = [sys.executable, "-m", "tracepage"]
 SCRIPT = "/home/user/project/scenario.py"
 
@@ -39,6 +47,23 @@ def cache_run(label, version="2.13.0"):
     truth = json.loads((FIXTURES / f"torch-{version}/inductor_train/truth.json").read_bytes())
     name = next(process["log"] for process in truth["processes"] if process["label"] == label)
     return next(log for log in logs("inductor_train", version) if log.name.startswith(name))
+
+
+def analysis_of(paths):
+    return build.load(list(map(str, paths)), Options())
+
+
+def findings_in(paths, kind=None):
+    """As data, with their causes and evidence."""
+    return [finding for finding in analysis_of(paths).findings if kind in (None, finding.kind)]
+
+
+def of_function(findings, name):
+    return [finding for finding in findings if finding.function.place.function == name]
+
+
+def compiles_in(paths):
+    return [compile for rank in analysis_of(paths).ranks for compile in rank.details.open().recording.compiles]
 
 
 def record(kind, metadata=None, payload=None, id=None, pid=7, time="1225 10:00:00.000000", **extra):

@@ -11,20 +11,20 @@ import pytest
 from support import FIXTURES, RECORDINGS, ROOT, content, crawl, logs
 
 import tracepage
-from tracepage.exports.summary import schema_json
 from tracepage.model.finding import Kind
+from tracepage.reporting.exports.summary_model import Summary, schema_json
 
 SOURCE = ROOT / "src/tracepage"
+LAYERS = ["spelling", "model", "inputs", "catalogue", "compiles", "formats", "analysis", "redaction", "reporting"]
 MAY_IMPORT = {
+    **{layer: set(LAYERS[:position]) for position, layer in enumerate(LAYERS)},
     "model": set(),
-    "inputs": {"model"},
-    "store": {"model"},
-    "readers": {"model", "store"},
-    "redaction": {"model"},
-    "analysis": {"model", "store"},
-    "site": {"model", "store", "analysis"},
-    "exports": {"model", "store", "analysis"},
+    "catalogue": {"model"},
+    "compiles": {"spelling", "model", "catalogue"},
+    "output": {"model"},
+    "workers": {"model"},
 }
+MAY_IMPORT["reporting"].add("output")
 
 
 def imports_of(file):
@@ -37,9 +37,16 @@ def imports_of(file):
 
 
 def test_imports_go_one_way_and_never_to_torch():
-    assert {folder.name for folder in SOURCE.glob("[a-z]*") if folder.is_dir()} == {*MAY_IMPORT, "pipeline", "cli"}
+    assert {folder.name for folder in SOURCE.glob("[a-z]*") if folder.is_dir()} == {*MAY_IMPORT, "cli"} - {
+        "spelling",
+        "analysis",
+        "workers",
+    }
     for file in SOURCE.rglob("*.py"):
-        layer, names = file.relative_to(SOURCE).parts[0], [name.split(".") for name in imports_of(file)]
+        layer, names = (
+            file.relative_to(SOURCE).parts[0].removesuffix(".py"),
+            [name.split(".") for name in imports_of(file)],
+        )
         assert "torch" not in {name[0] for name in names}
         if layer in MAY_IMPORT:
             assert {name[1] for name in names if name[0] == "tracepage"} <= {layer, *MAY_IMPORT[layer]}, file
@@ -64,7 +71,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         [*pip, "install", "--no-deps", "--target", tmp_path / "a/b/site", *tmp_path.glob("*.whl")], check=True
     )
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "a/b/site")}}
-    where = "from tracepage.site.assets import resource; print(resource('static'))"
+    where = "from tracepage.reporting.assets import resource; print(resource('static'))"
     assert subprocess.check_output([sys.executable, "-c", where], text=True, **options).startswith(str(tmp_path))
     subprocess.run(
         [tmp_path / "a/b/site/bin/tracepage", logs("reset")[0], "--bundle", "report.html"], check=True, **options
@@ -100,9 +107,12 @@ def test_fixtures_have_their_scripts_and_neutral_paths():
             assert set(files) <= {b"/home/user", b"/opt/venv", b"/usr/lib", b"/tmp/torchinductor_user"}, log
 
 
-def test_reading_can_start_before_the_slow_imports():
-    listing = "import sys, tracepage.cli.report; print(*sys.modules)"
-    imported = subprocess.run(
-        [sys.executable, "-c", listing], capture_output=True, text=True, check=True
-    ).stdout.split()
-    assert "tracepage.readers" in imported and not {"pydantic", "jinja2", "tracepage.analysis"} & set(imported)
+@pytest.mark.parametrize("file", sorted(ROOT.glob("tests/__snapshots__/*/*summary*")), ids=lambda file: file.stem)
+def test_a_summary_has_the_published_fields_and_no_others(file):
+    text = file.read_text(encoding="utf-8")
+    assert Summary.model_validate_json(text).model_dump_json(indent=1) + "\n" == text
+
+
+def test_templates_keep_to_the_line_length():
+    for template in ROOT.glob("templates/**/*.html"):
+        assert max(map(len, template.read_text(encoding="utf-8").split("\n"))) <= 130, template

@@ -1,13 +1,8 @@
 """What every fixture gives, word for word. `make snapshots` writes them again; read the diff before you commit it."""
 
 import pytest
-from support import FIXTURES, RECORDINGS, XLA
+from support import FIXTURE_INPUTS, FIXTURES
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
-
-INPUTS = {
-    **{f"{recording.name}-{recording.parent.name}": recording / "logs" for recording in RECORDINGS},
-    **{f"xla-{folder.name}": folder for folder in sorted(XLA.iterdir())},
-}
 
 
 class PlainText(SingleFileSnapshotExtension):
@@ -15,10 +10,10 @@ class PlainText(SingleFileSnapshotExtension):
     file_extension = "txt"
 
 
-@pytest.mark.parametrize("name", INPUTS)
+@pytest.mark.parametrize("name", FIXTURE_INPUTS)
 def test_output(name, cli, out, snapshot, monkeypatch):
     monkeypatch.chdir(FIXTURES)
-    code, printed = cli(INPUTS[name].relative_to(FIXTURES), "--all-logs", "--verbose", "-o", out)
+    code, printed = cli(FIXTURE_INPUTS[name].relative_to(FIXTURES), "--all-logs", "--verbose", "-o", out)
     assert code == 0
     plain = snapshot.use_extension(PlainText)
     assert printed.replace(str(out), "OUT") == plain(name="terminal")

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from concurrent.futures import Executor
 from pathlib import Path
 
-from tracepage.exports.summary import Summary, summary_fields
+from tracepage import build
 from tracepage.inputs.runs import Choice
-from tracepage.pipeline.options import Options, Workers
-from tracepage.pipeline.report import analyse, write_report
-from tracepage.site.engine import environment
-from tracepage.store.staging import Target
+from tracepage.options import Options
+from tracepage.output.staging import Target
+from tracepage.reporting.exports.summary import summary_fields
+from tracepage.reporting.exports.summary_model import Summary
+from tracepage.reporting.pages.notebook import notebook_html
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -19,7 +20,7 @@ class Run(Summary):
     """One run, with the fields of `summary.json`: `compiles`, `findings`, `totals`, `inputs` and more."""
 
     def _repr_html_(self) -> str:
-        return environment().get_template("notebook.html").render(totals=self.totals, findings=self.findings)
+        return notebook_html(self)
 
     def __repr__(self) -> str:
         return f"<Run: {len(self.compiles)} compiles, {len(self.findings)} findings>"
@@ -29,13 +30,13 @@ def _listed(paths: Paths) -> list[str]:
     return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
-def _options(all_logs: bool) -> Options:
-    return Options(Choice.ALL if all_logs else Choice.RUN)
+def _options(all_logs: bool, executor: Executor | None) -> Options:
+    return Options(choice=Choice.ALL if all_logs else Choice.RUN, executor=executor)
 
 
 def load(paths: Paths, *, all_logs: bool = False, executor: Executor | None = None) -> Run:
     """Read logs without writing a report. Raises `TracepageError` if none can be read."""
-    return Run.model_validate(summary_fields(analyse(_listed(paths), _options(all_logs), Workers(1, executor))))
+    return Run.model_validate(summary_fields(build.load(_listed(paths), _options(all_logs, executor))))
 
 
 def report(
@@ -46,6 +47,6 @@ def report(
     all_logs: bool = False,
     executor: Executor | None = None,
 ) -> Run:
-    """Write the report into the folder `out`. Ranks are read by `executor`, or else one after the other."""
-    result = write_report(_listed(paths), Target(Path(out), overwrite), _options(all_logs), Workers(1, executor))
-    return Run.model_validate(summary_fields(result))
+    """Write the report into the folder `out`. The work is shared out to `executor`, or else done in this process."""
+    analysis = build.report(_listed(paths), Target(Path(out), overwrite), _options(all_logs, executor))
+    return Run.model_validate(summary_fields(analysis))

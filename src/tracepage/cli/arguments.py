@@ -53,7 +53,7 @@ def _add_reading(parser: ArgumentParser) -> None:
     choice.add_argument("--all-logs", action="store_true", help="every log")
     choice.add_argument("--all-ranks-html", action="store_true", help="the newest log of every rank")
     parser.add_argument(
-        "-j", "--jobs", type=_number(int, 1), metavar="N", help="ranks to read at once (default: the usable cores)"
+        "-j", "--jobs", type=_number(int, 1), metavar="N", help="processes to use (default: the usable cores)"
     )
     parser.add_argument("-v", "--verbose", action="store_true", help="print every finding and every problem")
 
@@ -173,7 +173,8 @@ def parse(argv: list[str]) -> tuple[str, Namespace]:
     if name != "run":
         return name or "report", parser.parse_args(argv) if "--" in argv else parser.parse_intermixed_args(argv)
     arguments = parser.parse_args(argv)
-    arguments.command = arguments.command[arguments.command[:1] == ["--"] :]
+    if arguments.command[:1] == ["--"]:
+        del arguments.command[0]
     if not arguments.command:
         parser.error("give the command after --, such as: tracepage run -- python train.py")
     return name, arguments

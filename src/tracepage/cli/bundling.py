@@ -8,13 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tracepage.cli.terminal import complain, say
-from tracepage.exports.bundle import SIGNATURE, Part, write_html, write_zip
-from tracepage.model.errors import TracepageError
-from tracepage.model.words import size
-from tracepage.pipeline.report import explained
-from tracepage.site.assets import resource
-from tracepage.site.engine import environment
-from tracepage.store.staging import report_entries
+from tracepage.model.errors import TracepageError, explained
+from tracepage.output.bundle import SIGNATURE, Part, write_html, write_zip
+from tracepage.output.staging import report_entries
+from tracepage.reporting.assets import resource
+from tracepage.reporting.engine import environment
+from tracepage.spelling import size
 
 GITHUB_LIMIT = 25_000_000
 
@@ -43,9 +42,8 @@ def _shell() -> bytes:
 
 
 def _write(folder: Path, target: Path, omitted: list[Part]) -> Counter[Part]:
-    if target.exists() and any(
-        target.resolve().is_relative_to(folder.resolve() / name) for name in report_entries(folder)
-    ):
+    entries = (folder.resolve() / name for name in report_entries(folder))
+    if target.exists() and any(target.resolve().is_relative_to(entry) for entry in entries):
         raise TracepageError(f"{target} is part of the report itself; name another bundle.")
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".tracepage-bundle-", dir=target.parent) as work:

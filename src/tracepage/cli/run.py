@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from tracepage.cli import report
+from tracepage.cli.common import target_of
 from tracepage.cli.terminal import complain, say
-from tracepage.model.errors import TracepageError
-from tracepage.pipeline.report import explained
+from tracepage.model.errors import TracepageError, explained
 
 _PASSED_ON = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 _DETAILED = {"INDUCTOR_PROVENANCE": "1", "LOG_TLPARSE": "1"}
@@ -65,7 +65,7 @@ def _execute(command: list[str], environment: dict[str, str]) -> int:
 
 
 def run(arguments: Namespace) -> int:
-    target = report.target_of(arguments, "tl_out", [])
+    target = target_of(arguments, "tl_out", [])
     if arguments.log_dir.resolve().is_relative_to(target.folder.resolve()):
         raise TracepageError(f"{target.folder} would hold the logs; name another folder with -o or --log-dir.")
     with explained(f"make a folder in {arguments.log_dir}"):

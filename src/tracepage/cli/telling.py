@@ -4,76 +4,84 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tracepage.cli.terminal import complain, say
-from tracepage.model.digest import Result
-from tracepage.model.finding import Finding, Kind, Severity
-from tracepage.model.words import clip, duration, plural, ranges, some
+from tracepage.inputs.discover import why_skipped
+from tracepage.model.analysis import Analysis
+from tracepage.model.finding import AnyFinding, Kind
+from tracepage.reporting.wording import wording_of
+from tracepage.reporting.wording.run import gaps_of, is_healthy
+from tracepage.spelling import clip, duration, plural, ranges, some
 
-_MOST = 5
+MOST = 5
 
 
 def _one_line(text: str) -> str:
     return text.replace("\n", " ")
 
 
-def tell_input(result: Result, verbose: bool) -> None:
-    most = None if verbose else 2 * _MOST
-    lines = [f"{_one_line(one.path)}:{line or 1}: {message}" for one in result.inputs for line, message in one.problems]
-    skipped = [f"skipped {_one_line(path)}: {reason}" for path, reason in result.skipped]
-    for group, noun in ((lines, "more problem"), (skipped, "more skipped file")):
-        for line in group[:most]:
-            complain(line)
-        if most and len(group) > most:
-            complain(f"and {plural(len(group) - most, noun)} (-v lists them)")
-    for repair, count in Counter(repair for source in result.inputs for repair in source.repairs).items():
-        complain(f"repair: {repair}" + f" in {count} logs" * (count > 1))
-    if result.left_out:
-        names = some(result.left_out, len(result.left_out) if verbose else _MOST)
-        complain(f"left out {plural(len(result.left_out), 'log')} of other runs (--all-logs takes all): {names}")
+def _complain_of_some(lines: list[str], noun: str, most: int | None) -> None:
+    for line in lines[:most]:
+        complain(line)
+    if most and len(lines) > most:
+        complain(f"and {plural(len(lines) - most, noun)} (-v lists them)")
 
 
-def tell_findings(findings: Sequence[Finding], most: int | None = None) -> None:
+def tell_input(analysis: Analysis, *, verbose: bool) -> None:
+    most, inputs = None if verbose else 2 * MOST, analysis.inputs
+    problems = [f"{_one_line(log.path)}:{line or 1}: {message}" for log in inputs for line, message in log.problems]
+    _complain_of_some(problems, "more problem", most)
+    skipped = [f"skipped {_one_line(file.path)}: {why_skipped(file)}" for file in analysis.skipped]
+    _complain_of_some(skipped, "more skipped file", most)
+    for repair, count in Counter(repair for log in inputs for repair in log.repairs).items():
+        complain(f"repair: {repair} in {count} logs" if count > 1 else f"repair: {repair}")
+    if left_out := analysis.left_out:
+        names = some(left_out, len(left_out) if verbose else MOST)
+        complain(f"left out {plural(len(left_out), 'log')} of other runs (--all-logs takes all): {names}")
+
+
+def _tell_finding(finding: AnyFinding) -> None:
+    wording, facts = wording_of(finding), []
+    if finding.ranks and finding.kind is not Kind.RANK_DIVERGENCE:
+        facts.append(f"rank {clip(ranges(finding.ranks), 40)}")
+    if finding.seconds:
+        facts.append(duration(finding.seconds))
+    aside = f" ({', '.join(facts)})" if facts else ""
+    say()
+    say((f"{finding.severity}: ", finding.severity), (_one_line(wording.title), "bold"), (aside, "dim"))
+    if place := finding.place:
+        where = place.file if place.line is None else f"{place.file}:{place.line}"
+        source = f"  {clip(_one_line(place.source), 100)}" if place.source else ""
+        say("  ", _one_line(where), (source, "dim"))
+    for line in wording.detail.split("\n")[:2]:
+        say("  " + clip(line, 220))
+    say(("  What to do: ", "bold"), clip(_one_line(wording.advice), 320))
+
+
+def tell_findings(findings: Sequence[AnyFinding], most: int | None = None) -> None:
     for finding in findings[:most]:
-        facts = (
-            [f"rank {clip(ranges(finding.ranks), 40)}"]
-            if finding.ranks and finding.kind is not Kind.RANK_DIVERGENCE
-            else []
-        )
-        facts += [duration(finding.seconds)] if finding.seconds else []
-        say()
-        say(
-            (f"{finding.severity}: ", finding.severity),
-            (_one_line(finding.title), "bold"),
-            (f" ({', '.join(facts)})" * bool(facts), "dim"),
-        )
-        if place := finding.place:
-            where = place.file if place.line is None else f"{place.file}:{place.line}"
-            say(
-                "  ", _one_line(where), ("  " + clip(_one_line(place.source or ""), 100) if place.source else "", "dim")
-            )
-        for line in finding.detail.split("\n")[:2]:
-            say("  " + clip(line, 220))
-        say(("  What to do: ", "bold"), clip(_one_line(finding.advice), 320))
+        _tell_finding(finding)
     if most and len(findings) > most:
         say()
         say((f"And {plural(len(findings) - most, 'more finding')} in the report.", "dim"))
 
 
-def tell_totals(result: Result) -> None:
-    totals, parts = result.totals, []
+def tell_totals(analysis: Analysis) -> None:
+    totals, sentences = analysis.totals, []
     if totals.compiles:
         time = "" if totals.compile_seconds is None else f" in {duration(totals.compile_seconds)}"
-        ranks = f" on {len(result.digests)} ranks" * (len(result.digests) > 1)
-        counts = map(plural, totals[1:4], ("recompile", "graph break", "failure"))
-        parts.append(f"{plural(totals.compiles, 'compile')}{time}{ranks}: {', '.join(counts)}")
-    parts += [f"{label}: {count:,}" for label, count in result.other_counts.items()]
-    say(". ".join(parts or [f"{plural(sum(source.records for source in result.inputs), 'record')}, no compiles"]) + ".")
-
-
-def tell_run(result: Result, verbose: bool) -> None:
-    tell_input(result, verbose)
-    tell_totals(result)
-    for gap in result.gaps:
+        ranks = f" on {len(analysis.ranks)} ranks" if len(analysis.ranks) > 1 else ""
+        counts = {"recompile": totals.recompiles, "graph break": totals.graph_breaks, "failure": totals.failures}
+        listed = ", ".join(plural(count, noun) for noun, count in counts.items())
+        sentences.append(f"{plural(totals.compiles, 'compile')}{time}{ranks}: {listed}.")
+    sentences += [f"{label}: {count:,}." for label, count in analysis.section_counts.items()]
+    records = sum(source.records for source in analysis.inputs)
+    say(" ".join(sentences) or f"{plural(records, 'record')}, no compiles.")
+    for gap in gaps_of(analysis):
         say((gap, "dim"))
-    if all(finding.severity is Severity.INFO for finding in result.findings):
+
+
+def tell_run(analysis: Analysis, *, verbose: bool) -> None:
+    tell_input(analysis, verbose=verbose)
+    tell_totals(analysis)
+    if is_healthy(analysis):
         say(("No problems found.", "good"))
-    tell_findings(result.findings, None if verbose else _MOST)
+    tell_findings(analysis.findings, None if verbose else MOST)

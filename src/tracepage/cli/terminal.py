@@ -14,7 +14,7 @@ _STYLES = {"error": "1;31", "warning": "1;33", "info": "1;34", "good": "1;32", "
 
 def harmless(text: str) -> str:
     escaped = _CONTROLS.sub(lambda control: control[0].encode("unicode_escape").decode(), text)
-    return _CI_COMMAND.sub(lambda found: found[0] + " ", escaped)
+    return _CI_COMMAND.sub(lambda command: command[0] + " ", escaped)
 
 
 def _write(stream: TextIO, text: str) -> None:

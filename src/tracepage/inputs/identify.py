@@ -1,18 +1,20 @@
 """Tells by content which formats a file holds, and has it repaired if it needs it."""
 
+import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from tracepage.inputs import repair
-from tracepage.inputs.log import blocks, whole_lines
-from tracepage.model.errors import TracepageError
-from tracepage.model.recording import Format, Marker
-
-Markers = Mapping[Format, Marker]
+from tracepage.inputs.log import Markers, blocks, head_of, whole, whole_lines
+from tracepage.model.errors import NoLog
+from tracepage.model.payload import Stretch
+from tracepage.model.text import Own
 
 HEAD = 1 << 16
+
 _MISTAKES = (
     (
         rb"\d\] \[\d+/\d+(?:_\d+)?\] |\] \[__\w+\] |\] torch\._(?:dynamo|inductor)[\w.]*: \[",
@@ -29,59 +31,72 @@ _MISTAKES = (
 
 
 class Identified(NamedTuple):
-    file: Path
-    formats: tuple[Format, ...]
-    repairs: list[str]
+    content: Stretch
+    formats: tuple[Own, ...]
+    repairs: list[Own]
 
 
-def formats_in(file: Path, markers: Markers) -> tuple[Format, ...]:
-    return tuple(_first_records(whole_lines(blocks(file)), markers, thorough=True))
+def formats_in(content: Stretch, markers: Markers) -> tuple[Own, ...]:
+    """All of them, by a search of the whole log."""
+    return tuple(_first_records(content, markers, thorough=True))
 
 
-def _first_records(pieces: Iterator[bytes], markers: Markers, *, thorough: bool = False) -> dict[Format, bytes]:
-    """For each format found, some text from the line of its first record on."""
-    found: dict[Format, bytes] = {}
-    for piece in pieces:
+def _first_records(content: Stretch, markers: Markers, *, thorough: bool = False) -> dict[Own, bytes]:
+    """For each format that there is, some text from the line of its first record on."""
+    samples: dict[Own, bytes] = {}
+    for piece in whole_lines(blocks(content)):
         plain = repair.COLOUR.sub(b"", piece) if b"\x1b" in piece else piece
         for format, marker in markers.items():
-            if format not in found and (match := marker.search(plain)):
-                line = plain.count(b"\n", 0, match.start())
-                found[format] = piece.split(b"\n", line)[-1][: 4 * HEAD]
-                # Such a log is too large to search again. If its reader meets other text, `formats_in` looks.
-                if format is Format.TORCH_TRACE and len(found) == 1 and line == 0 and not thorough:
-                    return found
-    return found
+            if format in samples or not (match := marker.search(plain)):
+                continue
+            line = plain.count(b"\n", 0, match.start())
+            samples[format] = piece.split(b"\n", line)[-1][: 4 * HEAD]
+            if marker.has_own_file and len(samples) == 1 and line == 0 and not thorough:
+                return samples
+    return samples
 
 
 def identify(file: Path, markers: Markers, new_file: Callable[[], Path]) -> Identified:
     """Raises, with what the file is instead, if it holds no log."""
-    with file.open("rb") as stream:
-        head = stream.read(HEAD)
+    content, done = whole(file), list[Own]()
+    head = head_of(content, HEAD)
     if repair.is_binary(head):
-        raise TracepageError("it is not text")
-    done = []
+        raise NoLog("it is not text")
 
-    def rewrite(pieces: Iterator[bytes]) -> Path:
-        with (copy := new_file()).open("wb") as out:
-            out.writelines(pieces)
-        return copy
+    encoding = json.detect_encoding(head)
+    if not encoding.startswith("utf-8"):
+        done.append(Own(f"decoded {encoding.upper()}"))
+        content = _transcoded(file, encoding, new_file())
+        head = head_of(content, HEAD)
+    wrappings = list(repair.wrappings(head))
+    content = _repaired(content, wrappings, new_file)
 
-    def apply(repairs: list[repair.Repair]) -> Path:
-        pieces = whole_lines(blocks(file))
-        for what, change in repairs:
-            done.append(what)
-            pieces = map(change, pieces)
-        return rewrite(pieces) if repairs else file
+    samples = _first_records(content, markers)
+    if not samples:
+        mistakes = (message for pattern, message in _MISTAKES if re.search(pattern, head))
+        raise NoLog(next(mistakes, "it holds no record of a format that tracepage reads"))
+    format, sample = next(iter(samples.items()))
+    line_repairs = list(repair.line_repairs(sample, markers[format].start))
+    content = _repaired(content, line_repairs, new_file)
+    return Identified(content, tuple(samples), done + [Own(what) for what, _ in wrappings + line_repairs])
 
-    if encoding := repair.wide_encoding(head):
-        done.append(f"decoded {encoding.upper()}")
-        file = rewrite(repair.transcoded(blocks(file), encoding))
-        head = next(blocks(file, size=HEAD), b"")
-    file = apply(list(repair.wrappings(head)))
-    found = _first_records(whole_lines(blocks(file)), markers)
-    if not found:
-        known = (message for pattern, message in _MISTAKES if re.search(pattern, head))
-        raise TracepageError(next(known, "it holds no record of a format that tracepage reads"))
-    format, sample = next(iter(found.items()))
-    file = apply(list(repair.line_repairs(sample, markers[format].start)))
-    return Identified(file, tuple(found), done)
+
+def _transcoded(file: Path, encoding: str, copy: Path) -> Stretch:
+    with (
+        file.open(encoding=encoding, errors="replace", newline="") as text,
+        copy.open("w", encoding="utf-8", newline="") as out,
+    ):
+        shutil.copyfileobj(text, out)
+    return whole(copy)
+
+
+def _repaired(content: Stretch, repairs: list[repair.Repair], new_file: Callable[[], Path]) -> Stretch:
+    if not repairs:
+        return content
+    pieces = whole_lines(blocks(content))
+    for _, change in repairs:
+        pieces = map(change, pieces)
+    copy = new_file()
+    with copy.open("wb") as out:
+        out.writelines(pieces)
+    return whole(copy)

@@ -1,54 +1,99 @@
-"""One log, unpacked and repaired."""
+"""One log, unpacked and repaired, and its bytes."""
 
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tracepage.model.recording import Format
+from msgspec import Struct
+
+from tracepage.model.payload import Stretch
+from tracepage.model.text import Own
 
 BLOCK = 1 << 20
+_LONGEST_LINE = 8 * BLOCK
 
 
-def blocks(file: Path, progress: Callable[[int], object] | None = None, size: int | None = None) -> Iterator[bytes]:
-    with file.open("rb", buffering=0) as stream:
-        # A log that is still being written is read as far as it reached at the start.
-        left = os.fstat(stream.fileno()).st_size if size is None else size
-        while left > 0 and (block := stream.read(min(BLOCK, left))):
+class Marker(Struct, frozen=True):
+    """How the records of a format are told from other text."""
+
+    start: re.Pattern[bytes]
+    """Finds where a record starts in a line."""
+    hints: tuple[bytes, ...]
+    """Every record holds one of these, which are far quicker to search for."""
+    has_own_file: bool = False
+    """Its writer makes a file for it alone. Such a log has a rank, and is not searched for other formats up front."""
+
+    def search(self, text: bytes) -> re.Match[bytes] | None:
+        return self.start.search(text) if any(hint in text for hint in self.hints) else None
+
+
+Markers = dict[Own, Marker]
+"""By the name of the format."""
+
+
+class Log(Struct, kw_only=True, eq=False):
+    path: str
+    """What to call it."""
+    content: Stretch
+    """A log that is still being written is read as far as it reached at the start."""
+    original: Path
+    """The file before repairs."""
+    source: Path
+    """The file that it came from, which may be an archive."""
+    stat: os.stat_result
+    """Of that file."""
+    formats: tuple[Own, ...]
+    named: bool = True
+    """It was named itself, and not found in a folder or an archive."""
+    rank: int | None = None
+    repairs: list[Own] = []
+    damage: Own | None = None
+
+    @property
+    def size(self) -> int:
+        return self.content.end
+
+
+def whole(file: Path) -> Stretch:
+    return Stretch(Own(file), 0, file.stat().st_size)
+
+
+def blocks(stretch: Stretch, size: int = BLOCK) -> Iterator[bytes]:
+    with open(stretch.file, "rb", buffering=0) as stream:
+        stream.seek(stretch.start)
+        left = stretch.end - stretch.start
+        while left > 0 and (block := stream.read(min(size, left))):
             left -= len(block)
-            if progress:
-                progress(len(block))
             yield block
 
 
-def whole_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
+def head_of(stretch: Stretch, size: int) -> bytes:
+    with open(stretch.file, "rb") as stream:
+        stream.seek(stretch.start)
+        return stream.read(min(size, stretch.end - stretch.start))
+
+
+def lines_at(content: Stretch, offsets: Iterable[int]) -> dict[int, int]:
+    """The line of each offset. Only a log with problems needs its lines counted."""
+    lines: dict[int, int] = {}
+    line, position = 1, content.start
+    for offset in sorted(offsets):
+        line += sum(block.count(b"\n") for block in blocks(Stretch(content.file, position, offset)))
+        lines[offset], position = line, offset
+    return lines
+
+
+def whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """The same bytes, in pieces that end with a line. Only a line of over 8 MB is split."""
     rest = b""
     for piece in pieces:
         piece = rest + piece
-        end = piece.rfind(b"\n") + 1 or (len(piece) if len(piece) > 8 * BLOCK else 0)
+        end = piece.rfind(b"\n") + 1
+        if not end and len(piece) > _LONGEST_LINE:
+            end = len(piece)
         if end:
             yield piece[:end]
         rest = piece[end:]
     if rest:
         yield rest
-
-
-@dataclass
-class Log:
-    path: str
-    """What to call it."""
-    file: Path
-    original: Path
-    """The same before repairs."""
-    size: int
-    stat: os.stat_result
-    """Of the file that it came from."""
-    formats: tuple[Format, ...]
-    named: bool = True
-    """It was named itself, and not found in a folder or an archive."""
-    rank: int | None = None
-    repairs: list[str] = field(default_factory=list)
-    damage: str | None = None
-    line_map: list[tuple[int, int]] = field(default_factory=list)
-    """For one rank's share of a log: pairs of a line here and the same line there."""

@@ -1,6 +1,7 @@
 """Undoes what shells, launchers and log collectors do to every line. Line numbers stay as they were."""
 
 import codecs
+import json
 import re
 from collections.abc import Callable, Iterator
 
@@ -9,12 +10,6 @@ import orjson
 Repair = tuple[str, Callable[[bytes], bytes]]
 
 COLOUR = re.compile(rb"\x1b\[[0-9;?]{0,32}[A-Za-z]")
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _MONTH = rb"\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _NO_BREAK = "\N{NO-BREAK SPACE}".encode()
@@ -23,24 +18,11 @@ _MOST_PREFIXES = 200
 _DOCKER_LINE = re.compile(rb'^\{"log":("(?:[^"\\\n]|\\.)*"),"stream".*\n?', re.MULTILINE)
 
 
-def wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    for encoding, zeros, others in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
-        if len(head) >= 64 and not any(head[zeros:64:2]) and all(head[others:64:2]):
-            return encoding
-    return None
-
-
 def is_binary(head: bytes) -> bool:
     # A payload may hold a NUL, and a crash may leave a hole of them, but a text file starts with text.
-    return head[:512].count(0) > 3 and not wide_encoding(head)
-
-
-def transcoded(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)("replace")
-    return (decoder.decode(piece).encode() for piece in pieces)
+    start = head[:512]
+    text = start.decode(json.detect_encoding(start), "replace")
+    return start.count(0) > 3 and text.count("\0") + text.count("\N{REPLACEMENT CHARACTER}") > 3
 
 
 def _unwrap_docker(data: bytes) -> bytes:
@@ -69,11 +51,16 @@ def wrappings(head: bytes) -> Iterator[Repair]:
 def _generalised(prefix: bytes) -> bytes:
     """A pattern for this prefix with any numbers in it, since times, ranks and pids change from line to line."""
     body = prefix.rstrip(b" ")
-    padded = rb" *" if re.match(rb" *\d", body) else b""
-    pieces = re.split(rb"(\d+| +|" + _MONTH + b")", body.lstrip(b" ") if padded else body)
-    varying = (next((one for one in (rb"\d+", b" +", _MONTH) if re.fullmatch(one, piece)), None) for piece in pieces)
-    general = (pattern or re.escape(piece) for piece, pattern in zip(pieces, varying, strict=True))
-    return padded + b"".join(general) + b"(?: {%d}| *$)" % (len(prefix) - len(body))
+    # A number at the start may be padded to a width.
+    padding = rb" *" if re.match(rb" *\d", body) else b""
+    pieces = re.split(rb"(\d+| +|" + _MONTH + b")", body.lstrip(b" ") if padding else body)
+    spaces_after = len(prefix) - len(body)
+    return padding + b"".join(map(_pattern_for, pieces)) + b"(?: {%d}| *$)" % spaces_after
+
+
+def _pattern_for(piece: bytes) -> bytes:
+    varying = (pattern for pattern in (rb"\d+", b" +", _MONTH) if re.fullmatch(pattern, piece))
+    return next(varying, re.escape(piece))
 
 
 class _Prefixes:
@@ -84,7 +71,7 @@ class _Prefixes:
         self._known: dict[bytes, int] = {}
 
     def __call__(self, data: bytes) -> bytes:
-        starts = (found.start() for found in self._marker.finditer(data))
+        starts = (match.start() for match in self._marker.finditer(data))
         prefixes = {data[max(start - _LONGEST_PREFIX, 0) : start].rpartition(b"\n")[2] for start in starts}
         # After a tab, it is a payload that quotes a record.
         shapes = {prefix.translate(_ZEROS): prefix for prefix in sorted(prefixes) if prefix and prefix[-1:] != b"\t"}
@@ -104,12 +91,13 @@ def line_repairs(sample: bytes, marker: re.Pattern[bytes]) -> Iterator[Repair]:
         ending = b"\r\r\n" if marked[0].endswith(b"\r\r") else b"\r\n"
         yield "read CRLF as a line end", lambda data: data.replace(ending, b"\n")
     plain = [COLOUR.sub(b"", line) for line in marked]
-    paddings = {len(bare) - len(bare.rstrip(b" ")) for line in plain for bare in [line.rstrip(b"\r")]}
+    bare = [line.rstrip(b"\r") for line in plain]
+    paddings = {len(line) - len(line.rstrip(b" ")) for line in bare}
     if len(plain) > 1 and 0 not in paddings:
         # If each line has the same, a payload's own spaces can stay.
         padding = re.compile(b" {%d}\n" % min(paddings) if len(paddings) == 1 else rb"(?<! ) +\n")
         yield "removed spaces at the ends of lines", lambda data: padding.sub(b"\n", data)
-    prefixes = [line[: found.start()] for line in plain if (found := marker.search(line))]
+    prefixes = [line[: match.start()] for line in plain if (match := marker.search(line))]
     # A single one may be the end of a cut line, or other output.
     if prefixes and sum(map(bool, prefixes)) >= 0.5 * len(prefixes) and prefixes[-1]:
         yield "removed the prefix of each line", _Prefixes(marker)

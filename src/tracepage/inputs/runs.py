@@ -1,18 +1,11 @@
 """Logs carry no run id, so the logs of one run are told by their times."""
 
-import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable
+
+from msgspec import Struct
 
 from tracepage.inputs.log import Log
-from tracepage.inputs.ranks import first_rank
-from tracepage.model import clock
-from tracepage.model.recording import Format
-from tracepage.model.words import Term
-
-_RECORD = re.compile(clock.PREFIX)
-_LATER_RECORD = re.compile(b"\n" + clock.PREFIX)
-_PEEK = 1 << 16
+from tracepage.model.text import Term
 
 
 class Choice(Term):
@@ -22,54 +15,43 @@ class Choice(Term):
     EACH_RANK = "the newest log of every rank"
 
 
-class Period(NamedTuple):
+class Glance(Struct, frozen=True):
+    """What can be told about a log without reading it all."""
+
     start: float
     end: float
+    rank: int | None
 
 
-def _period(log: Log) -> Period:
-    with log.file.open("rb") as file:
-        head = file.read(4 * _PEEK)
-        first = last = _RECORD.search(head)
-        for end in range(log.size, 0, -_PEEK):
-            file.seek(max(0, end - _PEEK))
-            if found := list(_LATER_RECORD.finditer(file.read(_PEEK + 2000))):
-                last = found[-1]
-                break
-    epoch = clock.epoch_in(head) or log.stat.st_mtime
-    times = [time for record in (first, last) if record and (time := clock.seconds_of(record, epoch))]
-    return Period(min(times), max(times)) if times else Period(epoch, epoch)
-
-
-def _overlapping_newest(timed: Iterable[tuple[Period, Log]]) -> list[Log]:
-    run: list[Log] = []
-    start = None
-    for period, log in sorted(timed, key=lambda pair: pair[0].end, reverse=True):
-        if start is not None and period.end < start:
-            break
-        run.append(log)
-        start = period.start if start is None else min(start, period.start)
-    return run
-
-
-def choose(logs: list[Log], choice: Choice) -> tuple[list[Log], list[Log]]:
+def choose(logs: list[Log], choice: Choice, glance: Callable[[Log], Glance | None]) -> tuple[list[Log], list[Log]]:
     """The logs to read, oldest first, and those left out. A named log, or one with no clock, is always read."""
-    traces = [log for log in logs if Format.TORCH_TRACE in log.formats]
-    if len(traces) < 2:
+    glances = {log: seen for log in logs if (seen := glance(log))} if len(logs) > 1 else {}
+    if len(glances) < 2:
         return logs, []
-    for log in traces:
-        if log.rank is None:
-            log.rank = first_rank(log)
-    timed = sorted(((_period(log), log) for log in traces), key=lambda pair: pair[0])
-    found = sorted((pair for pair in timed if not pair[1].named), key=lambda pair: pair[0].end)
+    for log, seen in glances.items():
+        log.rank = seen.rank
+    by_start = sorted(glances, key=lambda log: (glances[log].start, glances[log].end))
+    candidates = sorted((log for log in by_start if not log.named), key=lambda log: glances[log].end)
+
     if choice is Choice.RUN:
-        picked = _overlapping_newest(found)
+        picked = _overlapping_newest(candidates, glances)
     elif choice is Choice.EACH_RANK:
-        newest = {log.rank: log for _, log in found}
+        newest = {log.rank: log for log in candidates}
         picked = [log for rank, log in newest.items() if rank is not None or len(newest) == 1]
     else:
-        picked = [log for _, log in (found if choice is Choice.ALL else found[-1:])]
-    kept = set(map(id, picked))
-    ordered = [log for log in logs if Format.TORCH_TRACE not in log.formats] + [log for _, log in timed]
-    left_out = {id(log) for _, log in found} - kept
-    return [log for log in ordered if id(log) not in left_out], [log for log in ordered if id(log) in left_out]
+        picked = candidates if choice is Choice.ALL else candidates[-1:]
+
+    left_out = set(candidates) - set(picked)
+    ordered = [log for log in logs if log not in glances] + by_start
+    return [log for log in ordered if log not in left_out], [log for log in ordered if log in left_out]
+
+
+def _overlapping_newest(by_end: list[Log], glances: dict[Log, Glance]) -> list[Log]:
+    run: list[Log] = []
+    run_start = float("inf")
+    for log in reversed(by_end):
+        if run and glances[log].end < run_start:
+            break
+        run.append(log)
+        run_start = min(run_start, glances[log].start)
+    return run

@@ -1,1 +1,1 @@
-"""What a log says, as plain data. No I/O."""
+"""Plain shared data. No I/O, no sentences, no URLs."""

@@ -1,12 +1,15 @@
 """One compile, with its attempts, its lazy backward and its runtime records folded in."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
-from tracepage.model.causes import CacheLookup, Failure, GraphBreak, GuardFailure
+from msgspec import Struct
+
+from tracepage.model.payload import Payload, Read
+from tracepage.model.reasons import Cache, CacheLookup, Failure, GraphBreak, GuardFailure, Outcome
 from tracepage.model.shapes import ExportIssue, ShapeGuard, Specialization, Symbol, Tensor
+from tracepage.model.spans import Phase, Span
 from tracepage.model.stack import Frame, Stack
-from tracepage.model.words import Term
+from tracepage.model.text import Holds, Operator, Own, Private, Shapes, Term
 
 
 class CompileId(NamedTuple):
@@ -15,14 +18,13 @@ class CompileId(NamedTuple):
     number: int | None = None
 
     def __str__(self) -> str:
-        frame = "/".join("-" if part is None else str(part) for part in self[1:])
+        frame = "/".join("-" if part is None else str(part) for part in (self.frame, self.number))
         if self.autograd is None:
             return frame
         return f"!{self.autograd}" if self.frame is None else f"!{self.autograd}/{frame}"
 
-    def folder(self, attempt: int | None) -> str:
-        """tlparse's folder for one attempt."""
-        return "_".join("-" if part is None else str(part) for part in (*self, attempt))
+
+NO_ID = CompileId()
 
 
 class Status(Term):
@@ -34,53 +36,52 @@ class Status(Term):
     UNFINISHED = "unfinished"
 
 
-class Phase(Term):
-    DYNAMO = "Dynamo"
-    AOT_AUTOGRAD = "AOTAutograd"
-    INDUCTOR = "Inductor"
-    CODEGEN = "Code generation"
-    KERNELS = "Kernel compilation"
-    AUTOTUNING = "Autotuning"
-    BACKWARD = "Backward"
-    CUDA_GRAPHS = "CUDA graphs"
+class Function(Struct, frozen=True):
+    """What was compiled. `compiles/functions.py` decides which compiles are of the same one."""
+
+    id: Own
+    """The same for all its compiles in one run, on every rank."""
+    place: Frame | None = None
+    """Its name and first line."""
+    class_name: str | None = None
+    lineage: tuple[object, ...] = ()
+    """The same in another run, in another checkout and after edits."""
 
 
-@dataclass(slots=True)
-class Artifact:
-    """The handle of a payload in the store."""
+UNKNOWN_FUNCTION = Function(Own("unknown"))
+COMPILED_AUTOGRAD = Function(Own("compiled autograd"))
 
-    name: str
-    path: str
-    number: int
+
+class Artifact(Struct):
+    """A payload that gets a file of its own in the report."""
+
+    name: Annotated[str, Holds.ARTIFACT]
+    stem: str
+    """The start of its file's name."""
+    payload: Payload
     size: int
-    location: int
-    """Where the store put it: a pack's number, or an offset."""
+    id: CompileId = NO_ID
     attempt: int | None = None
+    shelf: Own | None = None
+    """The folder of one that is not filed by its compile id."""
+    is_json: bool = False
+    number: int = 0
+    """Counts the artifacts of a rank."""
     damaged: bool = False
     backward: bool = False
     piece: str | None = None
 
 
-class Link(NamedTuple):
+def text_of(artifact: Artifact | None, read: Read) -> str:
+    return read(artifact.payload).decode(errors="replace") if artifact else ""
+
+
+class LoggedLink(NamedTuple):
     label: str
-    url: str
+    address: str
 
 
-@dataclass(slots=True)
-class Span:
-    """A timed step, in microseconds since the epoch. An instant has no end."""
-
-    name: str
-    start: int
-    end: int | None
-    phase: Phase | None = None
-    args: dict[str, Any] | None = None
-    cut_off: bool = False
-    backward: bool = False
-
-
-@dataclass(slots=True)
-class Metrics:
+class Metrics(Struct):
     """Each of `seconds`, `backend`, `inductor` and `codegen` lies inside the one before it."""
 
     seconds: float | None = None
@@ -91,75 +92,88 @@ class Metrics:
     cuda_graphs: float | None = None
     start: float | None = None
     ops: int | None = None
+    nodes: int | None = None
+    inputs: int | None = None
+    guards: int | None = None
     shape_guards: int | None = None
-    restart_reasons: tuple[str, ...] = ()
-    compliant_ops: tuple[str, ...] | None = None
-    non_compliant_ops: tuple[str, ...] | None = None
-    fields: dict[str, Any] = field(default_factory=dict)
-    """All that was logged but nulls and configs."""
+    cache_size: int | None = None
+    accumulated_cache_size: int | None = None
+    in_microseconds: bool = False
+    """As from torch 2.6 on."""
+    restart_reasons: Private[tuple[str, ...]] = ()
+    compliant_ops: tuple[Operator, ...] | None = None
+    non_compliant_ops: tuple[Operator, ...] | None = None
+    listing: Private[str] = ""
+    """All that was logged but nulls and configs, a field to a line."""
 
 
-class Operation(NamedTuple):
-    name: str
+class Operation(Struct, frozen=True):
+    name: Operator
     nanoseconds: float | None
-    outputs: str
+    outputs: Shapes
 
 
-@dataclass(slots=True)
-class InductorGraph:
+class InductorGraph(Struct):
     """What ranks are compared by."""
 
-    folder: str
+    id: CompileId
+    attempt: int | None
     backward: bool
-    schedule: tuple[str, ...] | None = None
-    emitted: tuple[str, ...] | None = None
+    schedule: tuple[Operator, ...] | None = None
+    emitted: tuple[Operator, ...] | None = None
     """The collectives and waits in the output code."""
     operations: tuple[Operation, ...] | None = None
 
 
-@dataclass(slots=True, eq=False)
-class Records:
+class Records(Struct, eq=False):
     """All that was logged under one compile id, or under none."""
 
-    artifacts: list[Artifact] = field(default_factory=list)
-    links: list[Link] = field(default_factory=list)
-    spans: list[Span] = field(default_factory=list)
-    inputs: list[Tensor] = field(default_factory=list)
-    symbols: list[Symbol] = field(default_factory=list)
-    specializations: list[Specialization] = field(default_factory=list)
-    shape_guards: list[ShapeGuard] = field(default_factory=list)
-    guard_failures: list[GuardFailure] = field(default_factory=list)
-    breaks: list[GraphBreak] = field(default_factory=list)
-    failures: list[Failure] = field(default_factory=list)
-    caches: list[CacheLookup] = field(default_factory=list)
-    export_issues: list[ExportIssue] = field(default_factory=list)
-    graphs: list[InductorGraph] = field(default_factory=list)
-    forward: list[Metrics] = field(default_factory=list)
-    backward: list[Metrics] = field(default_factory=list)
-    runtime: list[Metrics] = field(default_factory=list)
-    configs: dict[str, str] = field(default_factory=dict)
+    artifacts: Private[list[Artifact]] = []
+    links: Private[list[LoggedLink]] = []
+    spans: list[Span] = []
+    inputs: list[Tensor] = []
+    symbols: list[Symbol] = []
+    specializations: list[Specialization] = []
+    shape_guards: list[ShapeGuard] = []
+    guard_failures: list[GuardFailure] = []
+    breaks: list[GraphBreak] = []
+    failures: list[Failure] = []
+    caches: list[CacheLookup] = []
+    export_issues: list[ExportIssue] = []
+    graphs: list[InductorGraph] = []
+    forward: list[Metrics] = []
+    backward: list[Metrics] = []
+    runtime: list[Metrics] = []
+    configs: Private[dict[str, str]] = {}
+    quotes: Private[dict[str, Stack]] = {}
+    """By a graph's name, the lines of source that its comments quote."""
 
     def artifact(self, *names: str) -> Artifact | None:
         """The last artifact with the first of these names that there is."""
-        return next((found for name in names for found in reversed(self.artifacts) if found.name == name), None)
+        for name in names:
+            for artifact in reversed(self.artifacts):
+                if artifact.name == name:
+                    return artifact
+        return None
 
 
-@dataclass(slots=True, eq=False)
-class Compile(Records):
-    id: CompileId = CompileId()
-    key: str = ""
+class Compile(Records, eq=False):
+    id: CompileId = NO_ID
+    key: Own = Own()
     """Unique in the report, which the id is not."""
-    page: str = ""
+    number: int = 0
+    """Goes on from the numbers of the artifacts."""
     status: Status = Status.UNFINISHED
     place: Frame | None = None
-    """The function's name and first line."""
-    class_name: str | None = None
-    function_key: tuple[object, ...] = ()
-    """What makes it the same function in another run."""
+    """The name and first line of the function, as logged."""
+    self_class: str | None = None
+    """The class of `self`, if the guards name it."""
+    function: Function = UNKNOWN_FUNCTION
     stack: Stack = ()
     attempt: int = 0
     seconds: float | None = None
     forward_seconds: float | None = None
+    phases: dict[Phase, float] = {}
     nested: bool = False
     """It ran inside another compile, whose time includes its own."""
     hit_limit: bool = False
@@ -173,15 +187,34 @@ class Compile(Records):
         return bool(self.id.number or self.guard_failures)
 
     @property
-    def title(self) -> str:
-        if self.place:
-            return self.place.title
-        return "compiled autograd" if self.id.autograd is not None and self.id.frame is None else "unknown function"
-
-    @property
     def graph(self) -> Artifact | None:
         return self.artifact("dynamo_output_graph", "compiled_autograd_graph")
 
     @property
     def guards(self) -> Artifact | None:
         return self.artifact("dynamo_cpp_guards_str", "dynamo_guards")
+
+
+class Lookup(NamedTuple):
+    cache: Cache
+    outcome: Outcome
+
+
+class CompileSummary(Struct, eq=False):
+    """What is needed of a compile beyond its own page: to list it, link to it and compare it between ranks."""
+
+    key: Own
+    id: CompileId
+    attempt: int
+    number: int
+    status: Status
+    function: Function
+    user_place: Frame | None
+    """The function's place, unless it is a library's: then the user's line that led to it."""
+    seconds: float | None
+    start: int | None
+    is_recompile: bool
+    nested: bool
+    graph: Artifact | None
+    lookups: tuple[Lookup, ...]
+    graphs: tuple[InductorGraph, ...]

@@ -1,2 +1,24 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
 class TracepageError(Exception):
     """Input or output that cannot be used. The message names the cause, for the person who ran the command."""
+
+
+class NoLog(Exception):
+    """A file holds no log. That is a notice, as long as another file does."""
+
+    def __init__(self, reason: str, detail: str | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.detail = detail
+
+
+@contextmanager
+def explained(doing: str) -> Iterator[None]:
+    """Turn a refusal by the system into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise TracepageError(f"cannot {doing}: {error.strerror or error}.") from error

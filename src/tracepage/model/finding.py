@@ -1,10 +1,14 @@
-"""One answer: what happened, where, what it cost and what to do."""
+"""One answer, as data. `reporting/wording` makes its words, and `reporting/urls.py` its links."""
 
-from dataclasses import dataclass, field
+from typing import Annotated, Generic, TypeVar
 
-from tracepage.model.compile import Link
-from tracepage.model.stack import Frame, Stack
-from tracepage.model.words import Term
+from msgspec import Struct
+
+from tracepage.model.compile import Function
+from tracepage.model.stack import Frame
+from tracepage.model.text import Holds, Own, Term, short_hash
+
+Evidence = TypeVar("Evidence", covariant=True)
 
 
 class Kind(Term):
@@ -28,29 +32,31 @@ class Severity(Term):
     WARNING = "warning"
     INFO = "info"
 
+    @property
+    def order(self) -> int:
+        """The gravest comes first."""
+        return list(Severity).index(self)
 
-@dataclass(slots=True)
-class Finding:
-    """In `title`, `detail` and `advice`, backticks mark code."""
 
+class Finding(Struct, Generic[Evidence], kw_only=True, eq=False):
     kind: Kind
     severity: Severity
-    identity: tuple[object, ...]
+    cause: Own | None
+    """The name of its entry in the catalogue."""
+    evidence: Evidence
+    identity: Annotated[str, Holds.IDENTITY]
     """What makes it the same finding in another run: no line numbers, folders or wording."""
-    title: str
-    detail: str
-    advice: str
+    function: Function | None = None
     place: Frame | None
     count: int = 1
     seconds: float | None = None
-    compiles: list[str] = field(default_factory=list)
-    ranks: list[int] = field(default_factory=list)
-    stacks: list[tuple[str, Stack]] = field(default_factory=list)
-    listings: list[tuple[str, str]] = field(default_factory=list)
-    links: list[Link] = field(default_factory=list)
-    fingerprint: str = ""
-    page: str = ""
-    home: str = ""
-    """The folder that its page and links are relative to."""
-    source_home: str = ""
-    """From there, the folder that has the source view of its place."""
+    compiles: list[Own] = []
+    """Their keys."""
+    ranks: list[int] = []
+
+    @property
+    def fingerprint(self) -> Own:
+        return short_hash(self.identity)
+
+
+AnyFinding = Finding[object]

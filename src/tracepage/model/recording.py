@@ -1,103 +1,85 @@
 """Everything read from the logs of one rank."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from hashlib import md5
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from msgspec import Struct, field
 
 from tracepage.model.compile import Compile, Records
-from tracepage.model.dispatch import DispatchTrace
-from tracepage.model.stack import Frame
-from tracepage.model.words import Term
-from tracepage.model.xla import XlaRun
-
-MOST_PROBLEMS = 10_000
-
-
-class Format(Term):
-    TORCH_TRACE = "torch-trace"
-    XLA_DEBUG = "xla-debug"
-    XLA_GRAPHS = "xla-graphs"
-    DISPATCH = "dispatch"
-
-
-def payload_hash(payload: bytes) -> bytes:
-    """As a TORCH_TRACE record gives it in `has_payload`."""
-    return md5(payload, usedforsecurity=False).hexdigest().encode()
-
-
-class Marker(NamedTuple):
-    """How the records of a format are told from other text."""
-
-    start: re.Pattern[bytes]
-    """Finds where a record starts in a line."""
-    hints: tuple[bytes, ...]
-    """Every record holds one of these, which are far quicker to search for."""
-
-    def search(self, text: bytes) -> re.Match[bytes] | None:
-        return self.start.search(text) if any(hint in text for hint in self.hints) else None
+from tracepage.model.payload import Stretch
+from tracepage.model.text import LogPath, Own, Private, Term, Version
 
 
 class Problem(NamedTuple):
     line: int | None
-    message: str
-    """Our own words, never the log's, so that it may stay under any redaction."""
+    message: Own
 
 
-@dataclass(slots=True)
-class Input:
-    path: str
-    format: Format
+class Input(Struct):
+    """One log, as read in one format."""
+
+    path: LogPath
+    format: Own
     rank: int | None = None
     records: int = 0
     without_id: int = 0
     """Graphs and metrics that name no compile."""
-    problems: list[Problem] = field(default_factory=list)
-    repairs: list[str] = field(default_factory=list)
-
-    def complain(self, line: int | None, message: str) -> None:
-        if len(self.problems) < MOST_PROBLEMS:
-            self.problems.append(Problem(line, message))
-        elif len(self.problems) == MOST_PROBLEMS:
-            self.problems.append(Problem(line, "from here on, further problems are not listed"))
-
-    def repaired(self, what: str) -> None:
-        if what not in self.repairs:
-            self.repairs.append(what)
+    problems: list[Problem] = []
+    repairs: list[Own] = []
 
 
-@dataclass(slots=True, eq=False)
-class Process:
+class Skipped(Struct, frozen=True):
+    """A file that holds no log."""
+
+    path: LogPath
+    reason: Own
+    detail: Private[str | None] = None
+    """What a library said of it."""
+
+
+class Gap(Term):
+    """What a report cannot tell."""
+
+    NO_METRICS = "no metrics"
+    BEFORE_2_6 = "torch before 2.6"
+    BEFORE_2_5 = "torch before 2.5"
+    CODE_REDACTED = "code redacted"
+
+
+class Process(Struct, eq=False):
     pid: int | None
-    compiles: list[Compile] = field(default_factory=list)
+    compiles: list[Compile] = []
     loose: Records = field(default_factory=Records)
+    """The records that belong to no compile."""
 
 
-@dataclass(slots=True)
-class Recording:
+class RawLog(NamedTuple):
+    """The bytes of one log that belong to this rank."""
+
+    stretches: list[Stretch]
+    has_records: bool
+    """Of TORCH_TRACE, whose payloads have hashes."""
+    unrepaired: Stretch | None
+    """The whole file as it came, if it needed repairs."""
+
+
+class Recording(Struct):
     rank: int | None = None
-    inputs: list[Input] = field(default_factory=list)
-    processes: list[Process] = field(default_factory=list)
-    compiles: list[Compile] = field(default_factory=list)
-    versions: dict[str, str] = field(default_factory=dict)
-    gaps: list[str] = field(default_factory=list)
-    """What these logs cannot tell."""
+    inputs: list[Input] = []
+    processes: list[Process] = []
+    compiles: list[Compile] = []
+    versions: dict[Own, Version] = {}
+    gaps: list[Gap] = []
     execution_order: list[Compile] | None = None
-    xla: XlaRun | None = None
-    dispatch: DispatchTrace | None = None
+    artifact_count: int = 0
+    raw_logs: Private[list[RawLog]] = []
+    by_format: Private[dict[Own, Any]] = {}
+    """What a format keeps besides compiles, in a model of its own."""
 
     def owners(self) -> Iterator[Records]:
         yield from self.compiles
         yield from (process.loose for process in self.processes)
 
-    def functions(self) -> dict[Frame, list[Compile]]:
-        grouped: dict[Frame, list[Compile]] = {}
-        for compile in self.compiles:
-            if compile.place:
-                grouped.setdefault(compile.place, []).append(compile)
-        return grouped
-
-    def families(self) -> list[list[Compile]]:
-        """The compiles of each function, and then each compile of no known function by itself."""
-        return [*self.functions().values(), *([compile] for compile in self.compiles if compile.place is None)]
+    def next_number(self) -> int:
+        self.artifact_count += 1
+        return self.artifact_count - 1

@@ -4,8 +4,10 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from tracepage.model.stack import Stack
-from tracepage.model.words import Term
+from tracepage.model.text import Constant, Formula, Private, Property, Term, Variable
 
 _VARIABLE = re.compile(r"\b[LG]\['([^']+)'\]")
 _MEMBER = re.compile(r"\._(?:modules|parameters|buffers)\['([^']+)'\]")
@@ -19,35 +21,35 @@ def plain_source(source: str) -> str:
 
 
 class Tensor(NamedTuple):
-    source: str
-    shape: tuple[int | str, ...] | None
-    stride: tuple[int | str, ...] | None
-    dtype: str | None
-    device: str | None
+    source: Variable
+    shape: tuple[int | Formula, ...] | None
+    stride: tuple[int | Formula, ...] | None
+    dtype: Property | None
+    device: Property | None
     requires_grad: bool
     is_parameter: bool
-    storage_bytes: int | str | None
+    storage_bytes: int | Formula | None
 
 
-class Symbol(NamedTuple):
-    name: str
-    value: str | None
-    range: str | None
-    source: str | None
+class Symbol(Struct, frozen=True):
+    name: Formula
+    value: Constant | None
+    range: Private[str | None]
+    source: Variable | None
     user_stack: Stack
 
 
-class Specialization(NamedTuple):
-    symbol: str
-    sources: tuple[str, ...]
-    value: str
-    reason: str | None
+class Specialization(Struct, frozen=True):
+    symbol: Formula
+    sources: tuple[Variable, ...]
+    value: Constant
+    reason: Private[str | None]
     user_stack: Stack
     stack: Stack
 
 
-class ShapeGuard(NamedTuple):
-    expression: str
+class ShapeGuard(Struct, frozen=True):
+    expression: Formula
     user_stack: Stack
     stack: Stack
 
@@ -69,11 +71,11 @@ class Obstacle(Term):
 
 class ExportIssue(NamedTuple):
     obstacle: Obstacle
-    subject: str
+    subject: Formula
     """An expression or an operator."""
-    note: str | None = None
+    note: Private[str | None] = None
     user_stack: Stack = ()
     stack: Stack = ()
-    locals: tuple[tuple[str, str], ...] = ()
-    sources: tuple[tuple[str, str], ...] = ()
-    origin: Expression | None = None
+    locals: Private[tuple[tuple[str, str], ...]] = ()
+    sources: Private[tuple[tuple[str, str], ...]] = ()
+    origin: Private[Expression | None] = None

@@ -2,9 +2,12 @@
 
 import re
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
-from tracepage.model.words import Term
+from msgspec import Struct
+
+from tracepage.model.text import Term
 
 UNKNOWN_FILE = "<unknown>"
 
@@ -19,6 +22,7 @@ _FRAMEWORK_PATH = re.compile(
 _TYPED_IN = ("<stdin>", "<string>", "<ipython-input", "<python-input")
 _COMMENT = re.compile(r"(.{1,1000}?):(\d{1,9}) in (\S{1,1000}), code: (.*)")
 _RESUMED = re.compile(r"(?:torch_dynamo_resume_in_)+(.+?)(?:_at_\d+)*_at_(\d{1,9})")
+_LONGEST_NAME = 2000
 
 
 class Origin(Term):
@@ -31,13 +35,19 @@ class Origin(Term):
 def classify(file: str) -> tuple[Origin, str]:
     """Whose file this is, and its short name."""
     path = file.replace("\\", "/")
-    if found := _PACKAGES.search(path):
-        return Origin.FRAMEWORK if _FRAMEWORK_PACKAGE.match(found[1]) else Origin.LIBRARY, found[1]
-    if found := _FRAMEWORK_PATH.search(path):
-        return Origin.FRAMEWORK, found[found.lastindex or 0]
+    if installed := _PACKAGES.search(path):
+        origin = Origin.FRAMEWORK if _FRAMEWORK_PACKAGE.match(installed[1]) else Origin.LIBRARY
+        return origin, installed[1]
+    if framework := _FRAMEWORK_PATH.search(path):
+        return Origin.FRAMEWORK, framework[framework.lastindex or 0]
     if path.startswith("<"):
         return Origin.USER if path.startswith(_TYPED_IN) else Origin.FRAMEWORK, path
     return Origin.USER, path.rpartition("/")[2]
+
+
+class Resumption(Struct, frozen=True):
+    function: str
+    line: int
 
 
 class Frame(NamedTuple):
@@ -45,10 +55,12 @@ class Frame(NamedTuple):
     line: int | None
     function: str
     source: str | None = None
+    settled_origin: Origin | None = None
+    """Set by redaction, after which the path may no longer tell."""
 
     @property
     def origin(self) -> Origin:
-        return classify(self.file)[0]
+        return self.settled_origin or classify(self.file)[0]
 
     @property
     def short_file(self) -> str:
@@ -59,31 +71,39 @@ class Frame(NamedTuple):
         return self.short_file if self.line is None else f"{self.short_file}:{self.line}"
 
     @property
-    def resumes(self) -> tuple[str, int] | None:
+    def without_source(self) -> "Frame":
+        return self._replace(source=None)
+
+    @property
+    def resumes(self) -> Resumption | None:
         """For the rest of a function after a graph break: that function's name and the line of the break."""
-        found = _RESUMED.fullmatch(self.function) if len(self.function) < 2000 else None
-        return (found[1], int(found[2])) if found else None
+        match = _RESUMED.fullmatch(self.function) if len(self.function) < _LONGEST_NAME else None
+        return Resumption(match[1], int(match[2])) if match else None
 
     @property
     def plain_function(self) -> str:
-        return resumed[0] if (resumed := self.resumes) else self.function
-
-    @property
-    def title(self) -> str:
-        return "{}, resumed at line {}".format(*resumed) if (resumed := self.resumes) else self.function
+        resumes = self.resumes
+        return resumes.function if resumes else self.function
 
 
 Stack = tuple[Frame, ...]
+"""Outermost frame first."""
+
+
+def segments(stack: Stack) -> list[Stack]:
+    """The user's and libraries' frames one by one, and each run of framework frames together."""
+    parts: list[Stack] = []
+    for is_framework, group in groupby(stack, lambda frame: frame.origin is Origin.FRAMEWORK):
+        frames = tuple(group)
+        parts += [frames] if is_framework else [(frame,) for frame in frames]
+    return parts
 
 
 def quoted_frame(graph: str) -> Frame | None:
     """The line of source that the last `# File:` comment in this text quotes."""
     _, comment, text = graph.rpartition("# File: ")
-    found = _COMMENT.match(text) if comment else None
-    return Frame(found[1], int(found[2]), found[3], found[4]) if found else None
-
-
-"""Outermost frame first."""
+    match = _COMMENT.match(text) if comment else None
+    return Frame(match[1], int(match[2]), match[3], match[4]) if match else None
 
 
 def user_frame(*stacks: Stack) -> Frame | None:

@@ -1,41 +1,43 @@
-"""A cleaned copy of a log, whose payloads are hashed again."""
+"""A cleaned copy of a stretch of a log. The payloads of TORCH_TRACE records are hashed again."""
 
-import re
 from collections.abc import Iterator
 
-from tracepage.model.recording import payload_hash
+from tracepage.formats.interface import Notes
+from tracepage.formats.torch_trace.framing import Framer, RawRecord, payload_hash
+from tracepage.inputs.log import blocks, whole_lines
+from tracepage.model.payload import Stretch
 from tracepage.redaction.words import WordRedactor
 
-_NEXT_LINE = re.compile(rb"\n(?!\t)")
-_HASH = re.compile(rb'(?<="has_payload": ")[0-9a-f]{32}')
+
+def cleaned_text(stretch: Stretch, redactor: WordRedactor) -> Iterator[bytes]:
+    return map(redactor.data, whole_lines(blocks(stretch)))
 
 
-def _record(text: bytes, redactor: WordRedactor) -> bytes:
-    if redactor.data(text) is text:
-        return text
-    head, has_payload, framed = text.partition(b"\n\t")
-    prefix, is_record, envelope = head.partition(b'] {"')
-    head = redactor.data(prefix) + (b"] " + redactor.json(b'{"' + envelope) if is_record else b"")
-    if is_record and not envelope.rstrip().endswith(b"}"):
-        head = redactor.data(head)
-    if not has_payload:
-        return head
-    payload = framed.replace(b"\n\t", b"\n")
-    cleaned, before = redactor.payload(payload), payload_hash(payload)
+def cleaned_records(stretch: Stretch, redactor: WordRedactor) -> Iterator[bytes]:
+    framer = Framer(stretch, Notes())
+
+    def logged(start: int, end: int) -> bytes:
+        return framer.data[start - stretch.start : end - stretch.start]
+
+    position = stretch.start
+    for record in framer.records():
+        yield redactor.data(logged(position, record.start))
+        text = logged(record.start, record.end)
+        yield (
+            text
+            if redactor.data(text) is text
+            else _record(logged(record.start, record.envelope_start), record, redactor)
+        )
+        position = record.end
+    yield from cleaned_text(stretch._replace(start=position), redactor)
+
+
+def _record(prefix: bytes, record: RawRecord, redactor: WordRedactor) -> bytes:
+    is_whole = record.envelope.endswith(b"}")
+    envelope = redactor.json(record.envelope) if is_whole else redactor.data(record.envelope)
+    if not record.body:
+        return redactor.data(prefix) + envelope
+    cleaned = redactor.payload(record.body.data)
     # A payload that was damaged keeps its wrong hash.
-    head = _HASH.sub(lambda logged: payload_hash(cleaned) if logged[0] == before else logged[0], head)
-    return head + b"\n\t" + cleaned.replace(b"\n", b"\n\t")
-
-
-def cleaned_log(blocks: Iterator[bytes], redactor: WordRedactor) -> Iterator[bytes]:
-    held: list[bytes] = []
-    for block in blocks:
-        # The last byte waits, since a line end there may yet be followed by a tab.
-        *whole, rest = _NEXT_LINE.split((held.pop() if held else b"") + block + b"\t")
-        if whole:
-            whole[0] = b"".join((*held, whole[0]))
-            held = []
-            yield b"".join(_record(text, redactor) + b"\n" for text in whole)
-        held += [rest[:-2], rest[-2:-1]]
-    last = b"".join(held)
-    yield _record(last.removesuffix(b"\n"), redactor) + b"\n" * last.endswith(b"\n")
+    envelope = envelope.replace(payload_hash(record.body.data), payload_hash(cleaned))
+    return redactor.data(prefix) + envelope + b"\n\t" + cleaned.replace(b"\n", b"\n\t")

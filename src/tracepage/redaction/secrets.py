@@ -2,6 +2,9 @@
 
 import re
 
+from tracepage.inputs.log import blocks, whole_lines
+from tracepage.model.payload import Stretch
+
 _SEPARATOR = rb"(?:/|\\+)"
 _NAME = rb"((?:[\w.@$+-]|[\x80-\xff]|\\+u[0-9a-f]{4}){1,256})"
 # Guard comments drop the start of a path, so "/home/" may be "ome/" and "/Users/" may be "sers/".
@@ -26,7 +29,7 @@ COMMON_WORDS = frozenset(
 
 
 class Secrets:
-    """What to replace. All logs are searched first, since a name may show in a path only near the end."""
+    """What to replace."""
 
     def __init__(self) -> None:
         self.users: dict[bytes, None] = {}
@@ -38,6 +41,17 @@ class Secrets:
         for _, value in ENVIRONMENT.findall(text) if b"os.environ[" in text else ():
             if len(value) > 3 and not COMMON_WORDS.issuperset(re.findall(rb"[a-z\x80-\xff]+", value.lower())):
                 self.values.add(value)
+
+    def add(self, other: "Secrets") -> None:
+        self.users |= other.users
+        self.values |= other.values
+
+
+def secrets_in(chunk: Stretch) -> Secrets:
+    secrets = Secrets()
+    for piece in whole_lines(blocks(chunk)):
+        secrets.learn(piece)
+    return secrets
 
 
 def _unescaped(text: bytes) -> bytes:

@@ -1,11 +1,14 @@
 """`--redact`: stand-ins for home folders, user names, environment values and given words."""
 
-import copy
 import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import Any
 
+from tracepage.model.stack import Frame
+from tracepage.model.text import Holds
+from tracepage.redaction.rewriting import Field, Rewriter
 from tracepage.redaction.secrets import COMMON_WORDS, ENVIRONMENT, Secrets
 
 _JSON_STRING = re.compile(rb'("[^"\\]*(?:\\.[^"\\]*)*")')
@@ -14,6 +17,12 @@ _LONGEST_CACHED = 30_000
 _IN_PATH = rb"@(?:(?<=ome/@)|(?<=sers[/\\]@)|(?<=sers\\\\@)|(?<=torchinductor_@)|(?<=scratch/@))(?![\w-])"
 _AS_WORD = rb"@(?:(?<![a-z]@)|(?<=\\[nrt]@))(?![a-z])"
 _ELLIPSIS = "…".encode()
+# The pages look these up by name.
+_TORCHS_ARTIFACT = re.compile(
+    r"dynamo_(?:output_graph|cpp_guards_str|guards|error)|(?:before|after|inductor)_(?:pre|post)_grad_graph|xla_graph"
+    r"|inductor_(?:output_code|aot_(?:wrapper_)?code|provenance_tracking_node_mappings)|compiled_autograd_graph"
+    r"|exported_program|make_fx_fail_partial|aot_(?:joint|forward|backward|inference)_graph"
+)
 
 
 def _spellings(text: bytes) -> Iterator[bytes]:
@@ -28,7 +37,6 @@ def _spellings(text: bytes) -> Iterator[bytes]:
 
 class WordRedactor:
     def __init__(self, secrets: Secrets, words: Sequence[str]) -> None:
-        self._secrets, self._words = secrets, words
         rules: dict[bytes, tuple[bytes, bytes]] = {}
 
         def add(text: bytes, stand_in: str, pattern: bytes = b"@") -> None:
@@ -49,22 +57,24 @@ class WordRedactor:
         self._rules = [(needle, re.compile(rules[needle][0]), rules[needle][1]) for needle in longest_first]
 
     def data(self, data: bytes) -> bytes:
+        """`data` itself if nothing in it changes."""
         if b"os.environ[" in data:
             data = ENVIRONMENT.sub(self._without_value, data)
         lower = data.lower()
-        found = [
+        hits = [
             (match.start(), order, match.end(), stand_in)
             for order, (needle, pattern, stand_in) in enumerate(self._rules)
             if needle in lower
             for match in pattern.finditer(lower)
         ]
-        found += self._clipped(lower) if _ELLIPSIS in data else ()
+        if _ELLIPSIS in data:
+            hits += self._clipped(lower)
         pieces, position = [], 0
-        for start, _, end, stand_in in sorted(found):
+        for start, _, end, stand_in in sorted(hits):
             if start >= position:
                 pieces += [data[position:start], stand_in]
             position = max(position, end)
-        return b"".join((*pieces, data[position:])) if found else data
+        return b"".join((*pieces, data[position:])) if hits else data
 
     def _clipped(self, lower: bytes) -> Iterator[tuple[int, int, int, bytes]]:
         """The reader shortens long texts, which may leave the start of a secret before the ellipsis."""
@@ -74,12 +84,6 @@ class WordRedactor:
                     end - length for length in range(len(needle) - 1, 2, -1) if lower.endswith(needle[:length], 0, end)
                 )
                 yield from ((start, len(self._rules), end, stand_in) for start in starts)
-
-    def source_file(self, text: str) -> str:
-        """A file from disk may name people whom the logs do not."""
-        secrets = copy.deepcopy(self._secrets)
-        secrets.learn(text.encode(errors="replace"))
-        return WordRedactor(secrets, self._words).text(text)
 
     def _without_value(self, setting: re.Match[bytes]) -> bytes:
         """A value that is too plain to replace everywhere still goes from the line that sets it."""
@@ -100,6 +104,19 @@ class WordRedactor:
 
     def payload(self, data: bytes) -> bytes:
         return self.json(data) if data[:1] in (b"{", b"[") and _is_json(data) else self.data(data)
+
+
+class WordRewriter(Rewriter):
+    def __init__(self, redactor: WordRedactor) -> None:
+        super().__init__()
+        self._redactor = redactor
+
+    def text(self, text: str, holds: Holds | None) -> str:
+        return text if holds is Holds.ARTIFACT and _TORCHS_ARTIFACT.fullmatch(text) else self._redactor.text(text)
+
+    def record(self, record: Any, its_fields: list[Field]) -> Any:
+        copy = super().record(record, its_fields)
+        return copy._replace(settled_origin=record.origin) if isinstance(record, Frame) else copy
 
 
 def _string(redactor: WordRedactor, string: bytes) -> bytes:

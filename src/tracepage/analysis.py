@@ -1,0 +1,127 @@
+"""Asks every question once: of each rank, and then of the ranks together."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from tracepage.compiles import breaks, caches, export, failures, recompiles, specializations
+from tracepage.compiles.blame import blame
+from tracepage.compiles.configs import config_of
+from tracepage.compiles.functions import assign_functions, assign_keys, families
+from tracepage.compiles.ordering import Merger, by_importance, tell_apart
+from tracepage.compiles.provenance import origins_of
+from tracepage.compiles.ranks.comparison import compare_ranks
+from tracepage.compiles.sources import Sources, stacks_of
+from tracepage.compiles.summaries import summary_of
+from tracepage.compiles.timing import phases_of, timing_of
+from tracepage.formats import FORMATS
+from tracepage.inputs.payloads import read
+from tracepage.inputs.source_files import read_source
+from tracepage.model.analysis import Analysis, Details, Family, Rank, Summaries
+from tracepage.model.finding import AnyFinding
+from tracepage.model.mapping import Map
+from tracepage.model.parcel import Parcel
+from tracepage.model.recording import Input, Recording
+from tracepage.model.sections import Section
+from tracepage.model.sources import Kernel, SourceFile
+from tracepage.model.text import joined, short_hash
+
+
+class Analysed(NamedTuple):
+    rank: Rank
+    findings: list[AnyFinding]
+
+
+def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source_root: Path | None = None) -> Analysed:
+    assign_functions(recording.compiles)
+    assign_keys(recording, is_one_of_many=is_one_of_many)
+    for compile in recording.compiles:
+        compile.phases = phases_of(compile)
+    summaries = {compile: summary_of(compile) for compile in recording.compiles}
+
+    findings: list[AnyFinding] = [*failures.find(recording, read), *export.find(recording, read)]
+    blamed_families = []
+    for compiles in families(recording.compiles):
+        again = list(blame(compiles))
+        findings += recompiles.find(compiles, again, read)
+        blamed = {compile.key: guard for compile, _, guard, _ in again if guard}
+        blamed_families.append(Family(compiles, blamed))
+    for question in (breaks.find, specializations.find, caches.find):
+        findings += question(recording, read)
+    answers = [format.ask(recording, read) for format in FORMATS if format.ask]
+    findings += [finding for answer in answers for finding in answer.findings]
+    for finding in findings:
+        finding.ranks = [] if recording.rank is None else [recording.rank]
+    tell_apart(findings)
+    findings = by_importance(findings)
+
+    sections = [answer.section for answer in answers if answer.section]
+    provenance, kernels = origins_of(recording, summaries, read, map)
+    details = Details(
+        recording=recording,
+        findings=findings,
+        families=blamed_families,
+        sections=sections,
+        sources=_sources(recording, summaries, findings, kernels, sections, source_root),
+        provenance=provenance,
+        kernels=kernels,
+        config=config_of(recording, summaries),
+    )
+    return Analysed(_rank(details, summaries, sealed=is_one_of_many), findings)
+
+
+def _sources(
+    recording: Recording,
+    summaries: Summaries,
+    findings: list[AnyFinding],
+    kernels: list[Kernel],
+    sections: list[Section],
+    source_root: Path | None,
+) -> list[SourceFile]:
+    sources = Sources()
+    sources.add_stacks(stack for owner in recording.owners() for stack in stacks_of(owner))
+    sources.add_graphs(recording, summaries)
+    sources.add_kernels(kernels)
+    for section in sections:
+        sources.add_section(section)
+    sources.add_findings(findings)
+    if source_root:
+        sources.read_from_disk(partial(read_source, source_root))
+    sources.quote_in(findings)
+    return list(sources.files.values())
+
+
+def _rank(details: Details, summaries: Summaries, *, sealed: bool) -> Rank:
+    recording = details.recording
+    sites = {breaks.site_of(owner, graph_break) for owner in recording.owners() for graph_break in owner.breaks}
+    positions = {compile: position for position, compile in enumerate(recording.compiles)}
+    order = recording.execution_order
+    return Rank(
+        number=recording.rank,
+        inputs=recording.inputs,
+        versions=recording.versions,
+        gaps=recording.gaps,
+        compiles=list(summaries.values()),
+        timing=timing_of(recording),
+        break_sites=frozenset(short_hash(joined(site.file, site.line)) for site in sites),
+        failures=sum(len(failures.failures_of(owner)) for owner in recording.owners()),
+        execution_order=None if order is None else [positions[compile] for compile in order if compile in positions],
+        outlines=[section.outline() for section in details.sections],
+        details=Parcel(details, sealed=sealed),
+    )
+
+
+def analyse_job(outcomes: Iterable[Analysed | list[Input]]) -> Analysis:
+    """A rank that could not be read comes as its inputs. Each rank's own findings are let go as they are merged."""
+    ranks, unreadable, merger = list[Rank](), list[Input](), Merger()
+    for outcome in outcomes:
+        if isinstance(outcome, Analysed):
+            ranks.append(outcome.rank)
+            merger.add(outcome.findings)
+        else:
+            unreadable += outcome
+    comparison, divergences = compare_ranks(ranks)
+    tell_apart(divergences)
+    findings = by_importance([*divergences, *merger.findings])
+    return Analysis(ranks=ranks, findings=findings, comparison=comparison, unreadable=unreadable)

@@ -1,1 +1,0 @@
-"""One module a question: from the model to findings and comparisons."""

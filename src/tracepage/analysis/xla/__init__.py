@@ -1,1 +1,0 @@
-"""Where does a PyTorch/XLA program cut its graph, and does it settle?"""

@@ -1,0 +1,1 @@
+"""What a compile is, and the questions asked of compiles: one module a question."""

@@ -1,0 +1,137 @@
+"""Why did the cache miss?"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tracepage.catalogue import caches as catalogue
+from tracepage.catalogue.entry import diagnose, name_of
+from tracepage.compiles.common import compiles_among, function_of, keys_of, place_of, total
+from tracepage.compiles.noise import without_noise
+from tracepage.model.compile import Compile, Records
+from tracepage.model.evidence import BypassedCache, MissedCache
+from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
+from tracepage.model.payload import Read
+from tracepage.model.reasons import CacheKey, CacheLookup, Component, KeyDifference, Outcome
+from tracepage.model.recording import Recording
+from tracepage.model.text import joined
+
+_CANDIDATES = 8
+_FOLLOWS_FROM_GRAPH = re.compile(r"gm$|example_inputs|fx_kwargs|inputs_to_check|aot_config|triton_kernel")
+
+
+def _hash(component: Component | None) -> str | None:
+    return component.hash if component else None
+
+
+def _differing(before: CacheKey, after: CacheKey) -> list[str]:
+    if before.shared is after.shared:
+        names = {name for name, _ in before.own.items() ^ after.own.items()}
+    else:
+        names = {*before.shared, *after.shared, *before.own, *after.own}
+    # The text of a component holds addresses, so it is the hashes that are compared.
+    return [name for name in names if _hash(before.component(name)) != _hash(after.component(name))]
+
+
+def _is_a_setting(name: str) -> bool:
+    return not _FOLLOWS_FROM_GRAPH.match(name)
+
+
+def differences(before: CacheKey, after: CacheKey) -> list[KeyDifference]:
+    """The settings first."""
+    listed = []
+    for name in sorted(_differing(before, after), key=lambda name: (not _is_a_setting(name), name)):
+        old, new = before.component(name), after.component(name)
+        listed.append(KeyDifference(name, old.value if old else None, new.value if new else None))
+    return listed
+
+
+class _Miss(NamedTuple):
+    compile: Compile
+    lookup: CacheLookup
+    evidence: MissedCache
+
+
+def find(recording: Recording, read: Read) -> Iterator[AnyFinding]:
+    bypasses: dict[str, list[tuple[Records, CacheLookup]]] = defaultdict(list)
+    for owner in recording.owners():
+        for lookup in owner.caches:
+            if lookup.outcome is Outcome.BYPASS:
+                bypasses[without_noise(lookup.reason or "no reason logged")].append((owner, lookup))
+    yield from (_bypass(reason, hits) for reason, hits in bypasses.items())
+
+    misses: dict[str, list[_Miss]] = defaultdict(list)
+    for miss in _misses(recording):
+        settings = tuple(difference.component for difference in miss.evidence.settings)
+        lineage = () if settings else miss.compile.function.lineage
+        misses[joined(Kind.CACHE_MISS, lineage, settings, bool(settings or miss.evidence.consequences))].append(miss)
+    yield from (_miss(identity, hits) for identity, hits in misses.items())
+
+
+def _misses(recording: Recording) -> Iterator[_Miss]:
+    """Misses that have an earlier key to compare with: for the same graph of the same function."""
+    earlier: dict[tuple[object, ...], dict[str | None, tuple[CacheKey, Compile]]] = defaultdict(dict)
+    for compile in recording.compiles:
+        lookups_so_far: Counter[object] = Counter()
+        for lookup in compile.caches:
+            lookups_so_far[lookup.cache] += 1
+            key = lookup.components
+            if not (key and key.shared):
+                continue
+            known = earlier[compile.function.id, lookup.cache, lookups_so_far[lookup.cache]]
+            if lookup.outcome is Outcome.MISS and known:
+                yield _Miss(compile, lookup, _against_the_nearest(lookup, key, list(known.values())))
+            known.pop(lookup.key, None)
+            known[lookup.key] = key, compile
+            if len(known) > _CANDIDATES:
+                del known[next(iter(known))]
+
+
+def _against_the_nearest(lookup: CacheLookup, key: CacheKey, earlier: list[tuple[CacheKey, Compile]]) -> MissedCache:
+    # The later of two that are as near wins.
+    nearest_key, nearest = min(reversed(earlier), key=lambda candidate: len(_differing(candidate[0], key)))
+    changes = differences(nearest_key, key)
+    return MissedCache(
+        cache=lookup.cache,
+        nearest=nearest.id,
+        settings=[change for change in changes if _is_a_setting(change.component)],
+        consequences=[change for change in changes if not _is_a_setting(change.component)],
+        guard_miss=lookup.guard_miss,
+    )
+
+
+def _miss(identity: str, hits: list[_Miss]) -> Finding[MissedCache]:
+    compile, lookup, evidence = hits[0]
+    cause = diagnose(catalogue.MISSES, evidence)
+    # AOTAutograd's time includes Inductor's.
+    in_one_cache = total(hit.lookup.seconds for hit in hits if hit.lookup.cache is lookup.cache)
+    return Finding(
+        kind=Kind.CACHE_MISS,
+        severity=Severity.INFO if cause and cause.normal else Severity.WARNING,
+        cause=name_of(cause),
+        evidence=evidence,
+        identity=identity,
+        function=compile.function,
+        place=place_of(compile),
+        count=len(hits),
+        seconds=in_one_cache or total(hit.lookup.seconds for hit in hits),
+        compiles=keys_of(hit.compile for hit in hits),
+    )
+
+
+def _bypass(reason: str, hits: list[tuple[Records, CacheLookup]]) -> Finding[BypassedCache]:
+    first_owner, compiles = hits[0][0], compiles_among(owner for owner, _ in hits)
+    cause = diagnose(catalogue.BYPASSES, reason)
+    return Finding(
+        kind=Kind.CACHE_BYPASS,
+        severity=Severity.INFO if cause and cause.normal else Severity.WARNING,
+        cause=name_of(cause),
+        evidence=BypassedCache(caches=list(dict.fromkeys(lookup.cache for _, lookup in hits)), reason=reason),
+        identity=joined(Kind.CACHE_BYPASS, re.sub(r"(?<!\S)\S*[/\\]", "", reason)),
+        function=function_of(first_owner),
+        place=place_of(first_owner),
+        count=len(hits),
+        seconds=total(compile.metrics.backend for compile in compiles if compile.metrics),
+        compiles=keys_of(compiles),
+    )

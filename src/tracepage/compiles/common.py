@@ -1,0 +1,47 @@
+"""What the questions share."""
+
+import re
+from collections.abc import Iterable
+
+from tracepage.model.compile import Compile, Function, Records
+from tracepage.model.stack import Frame, Stack, user_frame
+from tracepage.model.text import Own
+
+
+def compiles_among(owners: Iterable[Records]) -> list[Compile]:
+    """Each once."""
+    return list(dict.fromkeys(owner for owner in owners if isinstance(owner, Compile)))
+
+
+def keys_of(owners: Iterable[Records]) -> list[Own]:
+    return [compile.key for compile in compiles_among(owners)]
+
+
+def stack_of(owner: Records) -> Stack:
+    return owner.stack if isinstance(owner, Compile) else ()
+
+
+def function_of(owner: Records) -> Function | None:
+    return owner.function if isinstance(owner, Compile) else None
+
+
+def lineage_of(owner: Records) -> tuple[object, ...]:
+    return owner.function.lineage if isinstance(owner, Compile) else ()
+
+
+def place_of(owner: Records, *causes: Stack) -> Frame | None:
+    """The innermost place in the user's code that is tied to the cause, else the compiled function."""
+    return user_frame(*causes, stack_of(owner)) or (owner.place if isinstance(owner, Compile) else None)
+
+
+def total(seconds: Iterable[float | None]) -> float | None:
+    known = [part for part in seconds if part is not None]
+    return round(sum(known), 6) if known else None
+
+
+def identity_of(frame: Frame | None) -> tuple[str, ...]:
+    """File name, function and text: a place that matches in another checkout, and after edits above it."""
+    if frame is None:
+        return ()
+    file = re.sub(r"(?<=>)\.\d+$|(?<=ipython-input)-.*", "", frame.short_file)
+    return file, frame.plain_function, (frame.source or "").strip()

@@ -1,0 +1,23 @@
+"""A compile, boiled down to what is needed beyond its own page."""
+
+from tracepage.compiles.common import place_of
+from tracepage.model.compile import Compile, CompileSummary, Lookup
+
+
+def summary_of(compile: Compile) -> CompileSummary:
+    return CompileSummary(
+        key=compile.key,
+        id=compile.id,
+        attempt=compile.attempt,
+        number=compile.number,
+        status=compile.status,
+        function=compile.function,
+        user_place=place_of(compile),
+        seconds=compile.seconds,
+        start=compile.spans[0].start if compile.spans else None,
+        is_recompile=compile.is_recompile,
+        nested=compile.nested,
+        graph=compile.graph,
+        lookups=tuple(Lookup(lookup.cache, lookup.outcome) for lookup in compile.caches),
+        graphs=tuple(compile.graphs),
+    )

@@ -1,0 +1,9 @@
+"""One package a format: its marker, how it is scanned and assembled, and what is asked of it."""
+
+from tracepage.formats import dispatch, torch_trace, xla
+
+FORMATS = (torch_trace.FORMAT, xla.FORMAT, dispatch.FORMAT)
+
+FORMAT_OF = {reader.name: format for format in FORMATS for reader in format.readers}
+READERS = {reader.name: reader for format in FORMATS for reader in format.readers}
+MARKERS = {name: reader.marker for name, reader in READERS.items()}

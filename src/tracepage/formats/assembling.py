@@ -1,0 +1,77 @@
+"""The assemble step: the scans of one rank, in order, to its recording."""
+
+from collections import defaultdict
+
+from tracepage.formats import FORMAT_OF, torch_trace
+from tracepage.formats.interface import MOST_PROBLEMS, Complaint, Format, Notes, Reading
+from tracepage.formats.scanning import ScannedLog
+from tracepage.inputs import payloads
+from tracepage.inputs.log import lines_at, whole
+from tracepage.model.recording import Input, Problem, RawLog, Recording
+from tracepage.model.text import Own
+from tracepage.spelling import plural
+
+
+def assemble(rank: int | None, logs: list[ScannedLog]) -> Recording:
+    for scan in (scan for log in logs for scans in log.scans.values() for scan in scans):
+        if scan.error:
+            raise scan.error
+    readings = [Reading(_input(log, format), scans) for log in logs for format, scans in log.scans.items()]
+    inputs = [reading.input for reading in readings]
+    if rank is None:
+        rank = next((source.rank for source in inputs if source.rank is not None), None)
+    recording = Recording(rank=rank, inputs=inputs, raw_logs=list(map(_raw_log, logs)))
+    by_format: dict[Format, list[Reading]] = defaultdict(list)
+    for reading in readings:
+        by_format[FORMAT_OF[reading.input.format]].append(reading)
+    for format, own in by_format.items():
+        format.assemble(recording, own, payloads.read)
+    return recording
+
+
+def _raw_log(log: ScannedLog) -> RawLog:
+    unrepaired = whole(log.log.original) if log.log.repairs and log.is_whole else None
+    return RawLog(log.stretches, has_records=torch_trace.READER.name in log.scans, unrepaired=unrepaired)
+
+
+def failed_inputs(rank: int | None, logs: list[ScannedLog], error: Exception) -> list[Input]:
+    message = f"tracepage failed on this rank ({type(error).__name__}); name it alone for the details"
+    return [Input(log.log.path, log.log.formats[0], rank, problems=[Problem(None, Own(message))]) for log in logs]
+
+
+def _input(scanned: ScannedLog, format: Own) -> Input:
+    log, notes = scanned.log, [scan.notes for scan in scanned.scans[format]]
+    logged_rank = next((rank for part in notes for rank in part.ranks), None)
+    source = Input(
+        path=log.path,
+        format=format,
+        rank=logged_rank if scanned.rank is None else scanned.rank,
+        records=sum(part.records for part in notes),
+        problems=_problems(scanned, notes),
+        repairs=list(dict.fromkeys(repair for part in notes for repair in part.repairs)),
+    )
+    if format == log.formats[0]:
+        source.repairs[:0] = log.repairs
+        if log.damage:
+            original = whole(log.original)
+            source.problems.append(Problem(lines_at(original, [original.end])[original.end], log.damage))
+    return source
+
+
+def _problems(log: ScannedLog, notes: list[Notes]) -> list[Problem]:
+    complaints = [complaint for part in notes for complaint in part.complaints]
+    if unproven := [offset for part in notes for offset in part.unproven]:
+        message = f"indentation was lost in {plural(len(unproven), 'payload')} from here on; kept as found"
+        complaints.append(Complaint(unproven[0], 0, Own(message)))
+    if len(log.scans) == 1:
+        complaints += [
+            Complaint(text.offset, 0, Own(f"skipped {plural(text.lines, 'line')} of text that is no record"))
+            for part in notes
+            for text in part.other_text
+        ]
+    complaints = sorted(complaints)[: MOST_PROBLEMS + 1]
+    lines = lines_at(log.log.content, {complaint.offset for complaint in complaints})
+    problems = [Problem(lines[offset] + further, message) for offset, further, message in complaints]
+    if len(problems) > MOST_PROBLEMS:
+        problems[-1] = Problem(problems[-1].line, Own("from here on, further problems are not listed"))
+    return problems

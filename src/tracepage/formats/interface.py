@@ -1,0 +1,106 @@
+"""What a format's package provides, and what it is given."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from tracepage.inputs.log import Log, Marker
+from tracepage.inputs.runs import Glance
+from tracepage.model.finding import AnyFinding
+from tracepage.model.parcel import Parcel
+from tracepage.model.payload import Read, Stretch
+from tracepage.model.recording import Input, Recording
+from tracepage.model.sections import Section
+from tracepage.model.text import Own
+
+MOST_PROBLEMS = 10_000
+
+
+class Complaint(NamedTuple):
+    """A chunk does not know its first line, so a problem's line is worked out later, from its offset."""
+
+    offset: int
+    lines_further: int
+    message: Own
+
+
+class OtherText(Struct, frozen=True):
+    offset: int
+    lines: int
+
+
+class Notes(Struct):
+    """What a scan notices besides the content. Its messages never quote the log, so no redaction changes them."""
+
+    records: int = 0
+    ranks: list[int] = []
+    complaints: list[Complaint] = []
+    repairs: list[Own] = []
+    other_text: list[OtherText] = []
+    """In a log that should hold nothing else."""
+    unproven: list[int] = []
+    """The offsets of records whose payloads lost their indentation."""
+
+    def complain(self, offset: int, message: str, *, lines_further: int = 0) -> None:
+        if len(self.complaints) <= MOST_PROBLEMS:
+            self.complaints.append(Complaint(offset, lines_further, Own(message)))
+
+    def repaired(self, what: str) -> None:
+        if what not in self.repairs:
+            self.repairs.append(Own(what))
+
+
+class Scan(Struct):
+    """What one chunk holds."""
+
+    chunk: Stretch
+    notes: Notes
+    content: Parcel[Any]
+    error: Exception | None = None
+    """A fault of tracepage's. It is raised when the rank is assembled, so that it costs only that rank."""
+
+
+class Share(Struct, frozen=True):
+    """One rank's part of a log in which ranks are interleaved."""
+
+    scans: list[Scan]
+    stretches: list[Stretch]
+
+
+class Reading(Struct, frozen=True):
+    """One log in one format, ready to be assembled."""
+
+    input: Input
+    scans: list[Scan]
+
+
+class Answers(Struct, frozen=True):
+    findings: list[AnyFinding]
+    section: Section | None = None
+
+
+class Reader(Struct, frozen=True, kw_only=True):
+    """One kind of log."""
+
+    name: Own
+    """As `summary.json` gives it."""
+    marker: Marker
+    boundary: re.Pattern[bytes]
+    """Matches at a line end after which a chunk may begin."""
+    scan: Callable[[Stretch, Notes], Any]
+    """It may run in any process, and knows nothing of the other chunks."""
+    glance: Callable[[Log], Glance] | None = None
+    """For a log with a clock."""
+    split: Callable[[list[Scan]], dict[int | None, Share]] | None = None
+    """For a log whose scans can find several ranks."""
+
+
+class Format(Struct, frozen=True, kw_only=True):
+    readers: tuple[Reader, ...]
+    """The kinds of log that are assembled together."""
+    assemble: Callable[[Recording, list[Reading], Read], None]
+    """Adds one rank's logs, oldest first, to its recording."""
+    ask: Callable[[Recording, Read], Answers] | None = None
+    """Its own questions. Those about compiles are asked of every recording."""

@@ -1,0 +1,19 @@
+"""The TORCH_TRACE format. `framing` and `scanning` read a chunk; `assembling` folds the chunks into compiles."""
+
+from tracepage.formats.interface import Format, Reader
+from tracepage.formats.torch_trace import boundary
+from tracepage.formats.torch_trace.assembling import assemble
+from tracepage.formats.torch_trace.glancing import glance
+from tracepage.formats.torch_trace.interleaving import split_by_rank
+from tracepage.formats.torch_trace.scanned import NAME
+from tracepage.formats.torch_trace.scanning import scan
+
+READER = Reader(
+    name=NAME,
+    marker=boundary.MARKER,
+    boundary=boundary.BEFORE_A_RECORD,
+    scan=scan,
+    glance=glance,
+    split=split_by_rank,
+)
+FORMAT = Format(readers=(READER,), assemble=assemble)

@@ -1,0 +1,67 @@
+"""JSON as Python writes it, which is more than orjson takes."""
+
+import json
+import math
+from typing import Any
+
+import orjson
+
+MOST_NESTING = 200
+
+_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+_BEYOND_64_BITS = b"0" * 20
+_SHORT = 4096
+
+
+class TooDeep(ValueError):
+    pass
+
+
+def decode(data: bytes, *, exact: bool = True) -> tuple[Any, bytes]:
+    """The value, and bytes for it that any JSON reader takes: `data` itself if it is such. Raises ValueError.
+
+    Unless `exact`, huge integers may come as floats, as orjson makes them.
+    """
+    # Long texts are configs and stacks, and searching them would be slow.
+    if not exact or len(data) > _SHORT or _BEYOND_64_BITS not in data.translate(_ZEROS):
+        try:
+            return orjson.loads(data), data
+        except orjson.JSONDecodeError:
+            pass
+    try:
+        value = _tidy(json.loads(data.decode(errors="replace")), 0)
+    except RecursionError:
+        raise TooDeep from None
+    return value, json.dumps(value).encode()
+
+
+def decode_or_none(data: bytes | None) -> Any:
+    try:
+        return decode(data)[0] if data else None
+    except ValueError:
+        return None
+
+
+def _tidy(value: Any, depth: int) -> Any:
+    """Without NaN, infinities and lone surrogates."""
+    if depth > MOST_NESTING:
+        raise TooDeep
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if isinstance(value, list):
+        return [_tidy(item, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {_tidy(key, depth): _tidy(item, depth + 1) for key, item in value.items()}
+    return value
+
+
+def as_text(value: Any) -> str:
+    """Any decoded value, to be shown."""
+    if isinstance(value, str):
+        return value
+    try:
+        return json.dumps(value, ensure_ascii=False)
+    except RecursionError:
+        return "(nested too deeply)"

@@ -1,0 +1,108 @@
+"""The records of tracing: its start, its reasons, its breaks, its graph and its guards."""
+
+import re
+from functools import lru_cache
+
+from tracepage.formats.torch_trace.context import Handler, Logged, Target
+from tracepage.formats.torch_trace.decoding import as_text, decode_or_none
+from tracepage.formats.torch_trace.graph_breaks import parse_break
+from tracepage.formats.torch_trace.guard_failures import parse_guard_failure
+from tracepage.formats.torch_trace.schemas import LinkFields, typed
+from tracepage.formats.torch_trace.strings import LoggedStack, parse_stack
+from tracepage.model.compile import Compile, LoggedLink
+from tracepage.model.reasons import GraphBreak
+from tracepage.model.stack import Frame, Stack, quoted_frame
+
+_MOST_GUARD_FAILURES = 64
+_SELF = b"GuardManager: source=L['self'], "
+_CLASS = re.compile(re.escape(_SELF) + rb"[^\n]*?type=<class '(?:[^'\n]*\.)?([^'.\n]{1,200})'>")
+_QUOTE = re.compile(rb"# File: .*")
+
+
+def _add_start(target: Target, logged: LoggedStack) -> None:
+    target.compile.started = True
+    compile = target.owner
+    if isinstance(compile, Compile):
+        compile.stack = target.writer.strings.stack(logged)
+        # Up to torch 2.4 the stack ends inside Dynamo, not with the compiled function.
+        if compile.stack and not compile.stack[-1].file.endswith("convert_frame.py"):
+            compile.place = compile.stack[-1].without_source
+
+
+def _parse_link(record: Logged) -> LoggedLink:
+    fields = typed(LinkFields, record.metadata)
+    return LoggedLink(fields.get("name", "link"), fields.get("url", ""))
+
+
+def _parse_reasons(record: Logged) -> list[str]:
+    reasons = decode_or_none(record.payload)
+    if not isinstance(reasons, list):
+        reasons = [record.text]
+    # The most recently used entries come first. A storm repeats all the older ones at every recompile.
+    texts = (as_text(reason) for reason in reasons[:_MOST_GUARD_FAILURES] if reason)
+    return [record.shared(text) for text in texts if text.strip()]
+
+
+def _add_reasons(target: Target, reasons: list[str]) -> None:
+    seen = target.writer.common.seen
+    for reason in reasons:
+        key = "guard failure", reason
+        if key not in seen:
+            seen[key] = parse_guard_failure(reason, target.writer.strings.file_ending)
+        target.owner.guard_failures.append(seen[key])
+
+
+def _add_break(target: Target, graph_break: GraphBreak) -> None:
+    target.owner.breaks.append(target.writer.common.shared(graph_break._replace(attempt=target.header.attempt or 0)))
+
+
+def _parse_self_class(record: Logged) -> str | None:
+    """Only the guards name it, from about torch 2.8."""
+    start = record.payload.find(_SELF)
+    match = _CLASS.search(record.payload, start) if start >= 0 else None
+    return match[1].decode(errors="replace") if match else None
+
+
+def _add_self_class(target: Target, name: str | None) -> None:
+    if isinstance(target.owner, Compile):
+        target.owner.self_class = name
+
+
+def _parse_quotes(record: Logged) -> Stack:
+    """A graph repeats its few comments in every layer, so they are made distinct before they are parsed."""
+    comments = dict.fromkeys(_QUOTE.findall(record.payload))
+    return record.shared(tuple(filter(None, map(_quoted, comments))))
+
+
+@lru_cache(maxsize=4096)
+def _quoted(comment: bytes) -> Frame | None:
+    return quoted_frame(comment.decode(errors="replace"))
+
+
+def _add_quotes(target: Target, quotes: Stack) -> None:
+    target.owner.quotes[target.header.name] = target.writer.common.shared(quotes)
+
+
+def _parse_piece(record: Logged) -> str:
+    fields = decode_or_none(record.payload)
+    if not isinstance(fields, dict):
+        fields = {}
+    name = as_text(fields.get("submod_name") or f"piece {as_text(fields.get('piecewise_index'))}")
+    first, last = fields.get("compile_range_start"), fields.get("compile_range_end")
+    if first is None:
+        return name
+    return f"{name}, size {as_text(first)}" if first == last else f"{name}, sizes {as_text(first)} to {as_text(last)}"
+
+
+def _add_piece(target: Target, piece: str) -> None:
+    # Pieces are compiled with or without a compile id, and own all the records after them.
+    target.compile.piece = target.writer.loose.piece = piece
+
+
+START = Handler(lambda record: record.shared(parse_stack(record.metadata, "stack")), _add_start)
+LINK = Handler(_parse_link, lambda target, link: target.owner.links.append(link))
+RECOMPILE_REASONS = Handler(_parse_reasons, _add_reasons)
+GRAPH_BREAK = Handler(lambda record: record.shared(parse_break(record.text)), _add_break)
+GUARDS = Handler(_parse_self_class, _add_self_class)
+GRAPH = Handler(_parse_quotes, _add_quotes)
+VLLM_PIECE = Handler(_parse_piece, _add_piece)

@@ -1,0 +1,78 @@
+"""What Inductor logs for comparing ranks."""
+
+import re
+
+from tracepage.formats.torch_trace.context import Handler, Logged, Target
+from tracepage.formats.torch_trace.decoding import as_text, decode_or_none
+from tracepage.formats.torch_trace.schemas import Operations, Output, typed
+from tracepage.model.compile import Compile, InductorGraph, Operation
+
+_COLLECTIVE = re.compile(
+    rb"^[ \t]*(?:\w+ = )?(torch\.ops\.(?:_?c10d\w*|_dtensor|symm_mem)\.[\w.]+)\("
+    rb"|aoti_torch_\w{1,40}?_(_c10d_functional_\w+)\(",
+    re.MULTILINE,
+)
+
+
+def _add_to_graph(target: Target, part: str, value: object) -> None:
+    """It belongs to the last graph, unless that has this part already."""
+    if value is None:
+        return
+    compile, graph = target.compile, target.compile.graph
+    if graph is None or getattr(graph, part) is not None or graph.backward != compile.in_backward:
+        graph = compile.graph = InductorGraph(target.header.id, target.header.attempt, compile.in_backward)
+        target.owner.graphs.append(graph)
+    setattr(graph, part, value)
+
+
+def _parse_emitted(record: Logged) -> tuple[str, ...]:
+    calls = _COLLECTIVE.findall(record.payload) if b"c10d_functional" in record.payload else []
+    return tuple((python or cpp).decode() for python, cpp in calls)
+
+
+def _parse_schedule(record: Logged) -> tuple[str, ...] | None:
+    names = decode_or_none(record.payload)
+    if not isinstance(names, list):
+        return None
+    return tuple("unnamed" if name is None else as_text(name) for name in names)
+
+
+def _tensors(outputs: list[Output]) -> str:
+    """Some versions list outputs that are no tensors, and some leave them out."""
+    tensors = (output for output in outputs if "dtype" in output)
+    texts = (f"{tensor['dtype']}{tensor.get('shape')}, stride {tensor.get('stride')}" for tensor in tensors)
+    return "; ".join(texts) or "no tensor"
+
+
+def _parse_operations(record: Logged) -> tuple[Operation, ...] | None:
+    fields = typed(Operations, decode_or_none(record.payload))
+    if "ops" not in fields:
+        return None
+    return tuple(
+        Operation(op.get("name", "unnamed"), op.get("estimated_runtime_ns"), _tensors(op.get("outputs", [])))
+        for op in fields["ops"]
+    )
+
+
+def _parse_order(record: Logged) -> list[str] | None:
+    """Compile ids, without their attempts."""
+    logged = decode_or_none(record.payload)
+    runs = logged.get("graph_execution_order") if isinstance(logged, dict) else None
+    if not isinstance(runs, list):
+        return None
+    return [as_text(run.get("compile_id") if isinstance(run, dict) else run).partition("_")[0] for run in runs]
+
+
+def _add_order(target: Target, labels: list[str] | None) -> None:
+    if labels is None:
+        return
+    known, recording = target.writer.by_label, target.writer.common.recording
+    owners = (known[label].records for label in labels if label in known)
+    order = [owner for owner in owners if isinstance(owner, Compile)]
+    recording.execution_order = (recording.execution_order or []) + order
+
+
+OUTPUT_CODE = Handler(_parse_emitted, lambda target, calls: _add_to_graph(target, "emitted", calls))
+SCHEDULE = Handler(_parse_schedule, lambda target, names: _add_to_graph(target, "schedule", names))
+OPERATIONS = Handler(_parse_operations, lambda target, operations: _add_to_graph(target, "operations", operations))
+EXECUTION_ORDER = Handler(_parse_order, _add_order)

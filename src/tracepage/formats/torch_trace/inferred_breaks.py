@@ -1,0 +1,98 @@
+"""Graph breaks in logs that have no record for them, as up to torch 2.5.
+
+A restart gives the reason, and the resume function that follows gives the line.
+"""
+
+import re
+from collections import defaultdict
+
+from msgspec import Struct
+
+from tracepage.formats.torch_trace.graph_breaks import is_break, parse_reason
+from tracepage.model.compile import Compile, Status, text_of
+from tracepage.model.payload import Read
+from tracepage.model.reasons import GraphBreak
+from tracepage.model.stack import Frame
+
+NOT_LOGGED = "reason not logged"
+_NEARBY = 50
+
+
+class _Resumed(Struct, frozen=True):
+    line: int
+    position: int
+    """Of the resume function among the compiles."""
+
+
+def infer_breaks(compiles: list[Compile], read: Read) -> None:
+    if any(not graph_break.inferred for compile in compiles for graph_break in compile.breaks):
+        return
+    resumptions = _resumptions(compiles)
+    # Callees come after their callers, and their breaks are needed first.
+    for position in reversed(range(len(compiles))):
+        compile, resumed = compiles[position], resumptions.get(position)
+        reasons = list(filter(is_break, compile.metrics.restart_reasons if compile.metrics else ()))
+        if compile.status not in (Status.OK, Status.EMPTY) or not (reasons or resumed):
+            continue
+        # What is compiled before the function resumes was called at that line, and shows an inlined break again.
+        callees = compiles[position + 1 : resumed.position][:_NEARBY] if resumed else []
+        compile.breaks += _breaks_of(compile, reasons, resumed.line if resumed else None, callees)
+        compile.status = Status.GRAPH_BREAK
+    _share_sites(compiles, read)
+
+
+def _breaks_of(compile: Compile, reasons: list[str], line: int | None, callees: list[Compile]) -> list[GraphBreak]:
+    site = compile.place._replace(line=line) if compile.place and line else None
+    stack = (*compile.stack[:-1], site) if site else compile.stack
+    if not reasons:
+        return [GraphBreak(NOT_LOGGED, site=site, stack=stack, inferred=True)]
+    inner = [graph_break for callee in callees for graph_break in callee.breaks if graph_break.site]
+    breaks = []
+    for own in map(parse_reason, reasons):
+        same = (graph_break for graph_break in inner if graph_break.reason == own.reason)
+        breaks.append(next(same, own._replace(site=site, stack=stack, inferred=True)))
+    return breaks
+
+
+def _resumptions(compiles: list[Compile]) -> dict[int, _Resumed]:
+    """By the position of each compile that a resume function follows."""
+    resumptions: dict[int, _Resumed] = {}
+    namesakes: dict[tuple[str, str], list[tuple[int, Frame]]] = defaultdict(list)
+    for position, compile in enumerate(compiles):
+        place = compile.place
+        if not place:
+            continue
+        earlier = namesakes[place.file, place.plain_function]
+        if resumes := place.resumes:
+            for parent, parent_place in reversed(earlier[-_NEARBY:]):
+                if parent_place != place and (parent_place.line or 0) <= resumes.line:
+                    resumptions.setdefault(parent, _Resumed(resumes.line, position))
+                    break
+        earlier.append((position, place))
+    return resumptions
+
+
+def _share_sites(compiles: list[Compile], read: Read) -> None:
+    """What was compiled before is not compiled again: a recompile's resume function, or a callee that breaks."""
+    by_place: dict[tuple[Frame | None, str], GraphBreak] = {}
+    by_name: dict[tuple[str, str], GraphBreak] = {}
+    for compile in compiles:
+        for index, graph_break in enumerate(compile.breaks):
+            reason = graph_break.reason
+            if not graph_break.site:
+                compile.breaks[index] = by_place.get((compile.place, reason), graph_break)
+                continue
+            if compile.place and reason != NOT_LOGGED:
+                if graph_break.site.function == compile.place.function:
+                    called = _names_called(compile, graph_break.site, read)
+                    in_callees = (by_name[name, reason] for name in called if (name, reason) in by_name)
+                    graph_break = compile.breaks[index] = next(in_callees, graph_break)
+                by_name[compile.place.function, reason] = graph_break
+            by_place[compile.place, reason] = graph_break
+
+
+def _names_called(compile: Compile, site: Frame, read: Read) -> list[str]:
+    """The functions that this line calls by their plain names, if the graph quotes it."""
+    comment = f":{site.line} in {site.function}, code: "
+    source = text_of(compile.graph, read).partition(comment)[2].partition("\n")[0]
+    return re.findall(r"(?<![\w.])(\w+)\(", source)

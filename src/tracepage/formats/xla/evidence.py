@@ -1,0 +1,47 @@
+"""What the logs show for each kind of finding about PyTorch/XLA."""
+
+from msgspec import Struct
+
+from tracepage.model.compile import Artifact
+from tracepage.model.stack import Stack
+from tracepage.model.text import Operator, Own, Shapes, Term
+
+
+class Differs(Term):
+    INPUT_SHAPE = "input shape"
+    OPERATION = "operation"
+    SHAPE = "shape"
+    CONSTANT = "constant"
+    WIRING = "wiring"
+    NOT_DUMPED = "not dumped"
+
+
+class FirstChange(Struct, frozen=True):
+    differs: Differs
+    input: int | None = None
+    operation: str | None = None
+    before: Shapes | None = None
+    after: Shapes | None = None
+    """None is the end of the graph."""
+
+
+class NewGraphs(Struct, kw_only=True):
+    graphs: int
+    runs: int
+    first_two: dict[Own, Artifact | None]
+    change: FirstChange | None
+    stack: Stack
+
+
+class HostRead(Struct, kw_only=True):
+    was_refused: bool
+    graphs: list[Own]
+    stack: Stack
+
+
+class RanOnCpu(Struct, kw_only=True):
+    unlowered: list[Operator]
+    """In the whole run."""
+    is_sure: bool
+    """Otherwise it may be a plain read."""
+    stack: Stack

@@ -1,0 +1,153 @@
+"""The one value that analysis gives. Pages, exports, the terminal, `diff` and `check` all read it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from tracepage.model.compile import Compile, CompileSummary
+from tracepage.model.divergence import Comparison
+from tracepage.model.finding import AnyFinding
+from tracepage.model.parcel import Parcel
+from tracepage.model.reasons import GuardFailure
+from tracepage.model.recording import Gap, Input, Recording, Skipped
+from tracepage.model.sections import Outline, Section
+from tracepage.model.sources import Kernel, Provenance, SourceFile
+from tracepage.model.spans import Phase
+from tracepage.model.text import LogPath, Own, Private, Version
+
+
+class Timing(Struct):
+    total: float | None = None
+    phases: dict[Phase, float] = {}
+    recompiles: float = 0
+    restarts: float = 0
+    saved: float = 0
+
+
+class Family(Struct, frozen=True):
+    """The compiles of one function, or one compile of no known function."""
+
+    compiles: list[Compile]
+    blamed: dict[Own, GuardFailure]
+    """By the key of each recompile that has a reason."""
+
+
+class ConfigValue(Struct, frozen=True):
+    json: str
+    compiles: int
+    """How many logged it."""
+    examples: list[CompileSummary]
+
+
+class Config(Struct):
+    """By names such as "inductor.max_autotune"."""
+
+    same: dict[str, str] = {}
+    differing: dict[str, list[ConfigValue]] = {}
+
+
+Summaries = Mapping[Any, CompileSummary]
+"""By compile."""
+
+
+class Details(Struct, kw_only=True):
+    """What only a rank's own pages need."""
+
+    recording: Recording
+    findings: list[AnyFinding]
+    families: list[Family]
+    sections: list[Section]
+    sources: list[SourceFile]
+    provenance: Private[list[Provenance]]
+    kernels: Private[list[Kernel]]
+    config: Private[Config]
+
+
+class Rank(Struct, kw_only=True, eq=False):
+    """The analysis of one rank. A program that is not distributed has one, with no number."""
+
+    number: int | None
+    inputs: list[Input]
+    versions: dict[Own, Version]
+    gaps: list[Gap]
+    compiles: list[CompileSummary]
+    timing: Timing
+    break_sites: frozenset[Own]
+    failures: int
+    execution_order: list[int] | None
+    """Positions in `compiles`."""
+    outlines: list[Outline]
+    details: Parcel[Details]
+
+
+class Totals(NamedTuple):
+    compiles: int
+    recompiles: int
+    graph_breaks: int
+    failures: int
+    compile_seconds: float | None
+
+
+class Analysis(Struct, kw_only=True):
+    ranks: list[Rank]
+    findings: list[AnyFinding]
+    """Most important first. One that ranks share appears once."""
+    comparison: Comparison | None = None
+    """Set if each rank has a report of its own."""
+    skipped: list[Skipped] = []
+    left_out: list[LogPath] = []
+    """Logs of other runs."""
+    unreadable: list[Input] = []
+    """The logs of ranks that gave nothing."""
+
+    @property
+    def is_job(self) -> bool:
+        return self.comparison is not None
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [source for rank in self.ranks for source in rank.inputs] + self.unreadable
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """Torch's first."""
+        seen: dict[str, dict[str, None]] = {}
+        for rank in self.ranks:
+            for product, version in rank.versions.items():
+                seen.setdefault(product, {})[version] = None
+        return {product: ", ".join(seen[product]) for product in sorted(seen, key=lambda name: name != "torch")}
+
+    @property
+    def totals(self) -> Totals:
+        compiles = [compile for rank in self.ranks for compile in rank.compiles]
+        seconds = [rank.timing.total for rank in self.ranks if rank.timing.total is not None]
+        return Totals(
+            compiles=len(compiles),
+            recompiles=sum(compile.is_recompile for compile in compiles),
+            graph_breaks=len({site for rank in self.ranks for site in rank.break_sites}),
+            failures=sum(rank.failures for rank in self.ranks),
+            compile_seconds=round(sum(seconds), 6) if seconds else None,
+        )
+
+    @property
+    def section_counts(self) -> dict[str, int]:
+        """By their labels, as far as they were logged."""
+        counts: Counter[str] = Counter()
+        for outline in (outline for rank in self.ranks for outline in rank.outlines):
+            counts.update({count.label: count.value for count in outline.counts if count.value is not None})
+            if outline.graphs:
+                counts[f"{outline.label} graphs"] += len(outline.graphs)
+        return counts
+
+    @property
+    def timing(self) -> Timing:
+        summed = Timing(self.totals.compile_seconds)
+        for timing in (rank.timing for rank in self.ranks):
+            summed.recompiles += timing.recompiles
+            summed.restarts += timing.restarts
+            summed.saved += timing.saved
+            for phase, seconds in timing.phases.items():
+                summed.phases[phase] = summed.phases.get(phase, 0) + seconds
+        return summed

@@ -1,0 +1,93 @@
+"""What changed between two runs."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from tracepage.model.analysis import Analysis
+from tracepage.model.compile import Artifact, CompileSummary
+from tracepage.model.finding import AnyFinding
+from tracepage.model.reasons import BypassReason, Cache, KeyDifference
+from tracepage.model.text import Own, Private, Term, Version
+
+
+class Setting(NamedTuple):
+    name: str
+    before: list[str]
+    after: list[str]
+    """The values that it had, as JSON."""
+
+
+class VersionChange(NamedTuple):
+    product: Own
+    before: Version
+    after: Version
+
+
+class RankPair(Struct, frozen=True):
+    before: int | None
+    after: int | None
+
+
+class FunctionChange(Struct, frozen=True):
+    example: CompileSummary
+    example_rank: int | None
+    is_in_after: bool
+    compiles: tuple[int, int]
+    seconds: tuple[float | None, float | None]
+
+
+class GraphChange(Struct, frozen=True):
+    ranks: RankPair
+    before: CompileSummary
+    after: CompileSummary
+
+
+class SectionGraphChange(Struct, frozen=True):
+    ranks: RankPair
+    section: Own
+    label: Own
+    before: Own | None
+    after: Own
+    texts: tuple[Artifact | None, Artifact | None]
+
+
+class Loss(Term):
+    BYPASSED = "bypassed"
+    GUARDS_FAILED = "guards failed"
+    GONE = "gone"
+    OTHER_KEY = "other key"
+
+
+class LostLookup(Struct, frozen=True):
+    loss: Loss
+    bypass_reason: BypassReason | None = None
+    differences: tuple[KeyDifference, ...] = ()
+
+
+class LostEntry(Struct, frozen=True):
+    """The later run did not get from a cache what the earlier run had put there."""
+
+    rank: int | None
+    compile: CompileSummary
+    cache: Cache
+    lookups: list[LostLookup]
+
+
+class Changes(Struct, kw_only=True):
+    before: Analysis
+    after: Analysis
+    new: list[AnyFinding]
+    fixed: list[AnyFinding]
+    recounted: list[tuple[AnyFinding, AnyFinding]]
+    versions: list[VersionChange]
+    config: Private[list[Setting]]
+    config_is_logged: Private[bool]
+    functions: list[FunctionChange]
+    graphs: list[GraphChange | SectionGraphChange]
+    lost_entries: list[LostEntry]
+
+    @property
+    def is_empty(self) -> bool:
+        findings = (self.new, self.fixed, self.recounted)
+        return not any((*findings, self.versions, self.config, self.graphs, self.lost_entries))

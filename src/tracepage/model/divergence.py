@@ -1,0 +1,136 @@
+"""How the ranks of a job compare."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from tracepage.model.compile import Artifact, CompileSummary, Lookup
+from tracepage.model.finding import AnyFinding
+from tracepage.model.text import Operator, Shapes, Term
+
+
+class Check(Term):
+    SEQUENCE = "Compile sequence"
+    CACHES = "Cache hits and misses"
+    SCHEDULES = "Collective schedules"
+    PARITY = "Collectives and their waits"
+    TENSORS = "Tensor metadata"
+    ESTIMATES = "Runtime estimates"
+    ORDER = "Graph execution order"
+
+
+class Collective(Struct, frozen=True):
+    name: Operator
+
+
+class Outputs(Struct, frozen=True):
+    operation: Operator
+    tensors: Shapes
+
+
+class Fault(Term):
+    NO_WAIT = "collectives without a wait"
+    UNMATCHED = "collectives in only one of schedule and code"
+
+
+class Faults(Struct, frozen=True):
+    fault: Fault
+    number: int
+
+
+class Estimate(Struct, frozen=True):
+    times_the_median: float
+
+
+Step = Lookup | Collective | Outputs | Faults | Estimate | CompileSummary
+"""One item of what a check compares."""
+
+
+class GraphPair(Struct, frozen=True):
+    """The same graph on two ranks."""
+
+    usual_rank: int
+    usual: Artifact | None
+    odd_rank: int
+    odd: Artifact | None
+
+
+class SequenceDifference(Struct, kw_only=True):
+    """Where a group's compiles first differ from those of the norm. None stands for no more compiles."""
+
+    ranks: list[int]
+    position: int
+    own: CompileSummary | None
+    usual: CompileSummary | None
+    reason: AnyFinding | None = None
+    """The finding that explains it, on this group or on the norm."""
+    reason_is_the_norms: bool = False
+
+
+class StepDifference(Struct, kw_only=True):
+    """Where a group first differs from the norm in another check. None stands for no more steps."""
+
+    ranks: list[int]
+    compile: CompileSummary | None
+    position: int
+    own: Step | None
+    usual: Step | None
+
+
+class Diverged(Struct, kw_only=True):
+    check: Check
+    norm: list[int]
+    odd_rank: int
+    """The lowest rank of the largest odd group, which stands for the others."""
+    place_rank: int
+    """The rank in whose log the finding's place is."""
+    graphs: GraphPair | None
+    sequences: list[SequenceDifference] = []
+    steps: list[StepDifference] = []
+    more_groups: int = 0
+    consequences: list[Check] = []
+    """The checks that differ only because one side lacks a compile."""
+
+
+class CheckResult(Struct, kw_only=True):
+    check: Check
+    norm: list[int]
+    """Empty if no rank logged the data."""
+    odd_groups: list[list[int]]
+    unlogged: list[int]
+    shared_fault: Faults | None
+
+
+class GridCell(Struct, frozen=True):
+    rank: int
+    compile: CompileSummary | None
+    differs: bool
+    graphs: GraphPair | None
+
+
+class GridRow(Struct, frozen=True):
+    example: CompileSummary
+    cells: list[GridCell]
+
+
+class RankEstimate(NamedTuple):
+    seconds: float
+    rank: int
+
+
+class EstimateRange(Struct, frozen=True):
+    example: CompileSummary
+    fastest: RankEstimate
+    slowest: RankEstimate
+
+
+class Comparison(Struct, kw_only=True):
+    groups: list[list[int]]
+    """Ranks that behaved alike in every check. The largest group comes first, and is the norm."""
+    checks: list[CheckResult]
+    grid: list[GridRow]
+    """A row for each compile, and a cell for each of the largest groups."""
+    estimates: list[EstimateRange]
+    missing: list[int]
+    stragglers: list[int]
+    ended_early: list[int]

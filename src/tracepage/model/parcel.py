@@ -1,0 +1,27 @@
+"""A value that can travel between processes, and wait in memory, without being unpacked."""
+
+import pickle
+import sys
+from typing import Generic, TypeVar, cast
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+Content = TypeVar("Content")
+
+
+class Parcel(Generic[Content]):
+    """Sealed, it is a few compressed bytes. That is how one process can hold what a thousand ranks gave."""
+
+    __slots__ = ("_content", "is_sealed")
+
+    def __init__(self, content: Content, *, sealed: bool = True) -> None:
+        self.is_sealed = sealed
+        self._content = zstd.compress(pickle.dumps(content, pickle.HIGHEST_PROTOCOL), 1) if sealed else content
+
+    def open(self) -> Content:
+        """A sealed parcel gives a new copy each time."""
+        content = pickle.loads(zstd.decompress(cast(bytes, self._content))) if self.is_sealed else self._content
+        return cast(Content, content)

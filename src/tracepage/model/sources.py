@@ -1,0 +1,64 @@
+"""The user's files as far as they are known, and what became of their lines."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from tracepage.model.compile import Artifact, CompileSummary
+from tracepage.model.finding import AnyFinding
+from tracepage.model.stack import Frame
+from tracepage.model.text import Own, Term
+
+
+class Kernel(NamedTuple):
+    name: str
+    code: Artifact | None
+    line: int
+    frames: list[Frame]
+
+
+class Provenance(Struct):
+    """Which source line became which node of one graph, and which generated code."""
+
+    pre_grad: Artifact | None
+    post_grad: Artifact | None
+    code: Artifact
+    sources: list[Frame]
+    rows: list[list[list[int]]]
+    """Lines that belong together: positions in `sources` from 1, then lines of each of the three artifacts."""
+    owner: CompileSummary | None = None
+
+
+class Mark(Term):
+    """The gravest first."""
+
+    FAILED = "failed"
+    BROKE = "broke"
+    RECOMPILED = "recompiled"
+    SPECIALIZED = "specialized"
+    FLAGGED = "finding"
+    KERNEL = "kernel"
+    COMPILED = "compiled"
+
+
+class SectionGraph(Struct, frozen=True):
+    section: Own
+    hash: Own
+
+
+Reference = AnyFinding | CompileSummary | Kernel | Artifact | SectionGraph
+
+
+class Line(Struct):
+    place: Frame
+    """Its `source` is the text, if that is known."""
+    marks: dict[Mark, list[Reference]] = {}
+
+
+class SourceFile(Struct):
+    place: Frame
+    """With no line."""
+    lines: dict[int, Line] = {}
+    is_from_disk: bool = False
+    is_stale: bool = False
+    """The file on disk no longer says what the log quotes."""

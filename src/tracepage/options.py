@@ -1,0 +1,24 @@
+"""What the command line or the API asks of a build."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from pathlib import Path
+
+from msgspec import Struct
+
+from tracepage.inputs.runs import Choice
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    choice: Choice = Choice.RUN
+    source_root: Path | None = None
+    header_html: str = ""
+
+    redact: bool = False
+    redact_code: bool = False
+    redact_words: tuple[str, ...] = ()
+
+    processes: int = 1
+    executor: Executor | None = None
+    progress: Callable[[int, int], object] = lambda just_read, in_all: None
+    """Called with counts of bytes."""

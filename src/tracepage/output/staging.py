@@ -1,0 +1,187 @@
+"""Builds a report beside its target and swaps it in at the end, so that a failed build costs nothing."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from tracepage.model.errors import TracepageError, explained
+from tracepage.output.sink import Sink, folder_mode
+
+MARKER = ".tracepage"
+_WORK = ".tracepage-build-"
+_TLPARSE_ENTRY = re.compile(
+    r"(?:(?:\d+|-)_){3}(?:\d+|-)|rank_\d+|payloads|dump_file|raw\.(?:log|jsonl)(?:\.gz)?|exported_program_\d+\.txt"
+    r"|(?:index|failures_and_restarts|provenance_tracking_.*|symbolic_guard_information_\d+)\.html"
+    r"|(?:chromium_events|compile_directory|collectives_parity|collective_schedules|runtime_estimations"
+    r"|chromium_trace_with_runtime)\.json"
+)
+
+
+def report_entries(folder: Path) -> set[str]:
+    """What at the top of a report belongs to it, as its marker lists. Anything else there is the user's."""
+    present = set(os.listdir(folder))
+    if MARKER in present:
+        return present & {MARKER, *(folder / MARKER).read_text(errors="replace").split("\n")}
+    return set(filter(_TLPARSE_ENTRY.fullmatch, present))
+
+
+def report_files(folder: Path) -> list[str]:
+    entries = (folder / name for name in report_entries(folder))
+    files = (file for entry in entries for file in (entry.rglob("*") if entry.is_dir() else [entry]))
+    return sorted(file.relative_to(folder).as_posix() for file in files if file.is_file())
+
+
+def _is_tlparse_report(folder: Path) -> bool:
+    index = folder / "index.html"
+    if not index.is_file():
+        return False
+    if (folder / "compile_directory.json").is_file() or any(folder.glob("rank_*/compile_directory.json")):
+        return True
+    with index.open("rb") as file:
+        return b"Draft Export Report" in file.read(1 << 16)
+
+
+class Target(Struct, frozen=True):
+    folder: Path
+    overwrite: bool
+    replace_ours: bool = False
+    """A tracepage report there is replaced even without `overwrite`."""
+
+    def check(self, inputs: Iterable[Path]) -> None:
+        folder, hint = self.folder, "name another folder with -o."
+        if not folder.exists():
+            return
+        if not folder.is_dir():
+            raise TracepageError(f"{folder} is a file, not a folder; {hint}")
+        if all(name.startswith(_WORK) for name in os.listdir(folder)):
+            return
+        for path in inputs:
+            if path.resolve().is_relative_to(folder.resolve()):
+                raise TracepageError(f"{folder} holds the input {path}, so it is not replaced; {hint}")
+        is_ours = (folder / MARKER).is_file()
+        if not is_ours and not _is_tlparse_report(folder):
+            raise TracepageError(f"{folder} is not a tracepage or tlparse report, so it is not replaced; {hint}")
+        if not self.overwrite and not (is_ours and self.replace_ours):
+            raise TracepageError(f"{folder} already holds a report. Add --overwrite, or {hint}")
+
+
+class Staging:
+    def __init__(self, target: Target, work: Path) -> None:
+        self._target = target
+        self._work = work
+        self.scratch = work / "scratch"
+        """For unpacked inputs. It is beside the report so that workers on a shared file system can read it."""
+        self.scratch.mkdir()
+
+    def sink(self, inputs: Mapping[Path, os.stat_result | None]) -> Sink:
+        """The sink of the new report, which lets nobody read it who cannot read every input that has a status."""
+        self._target.check(inputs)
+        mode = 0o644
+        group = self._work.stat().st_gid
+        for stat in filter(None, inputs.values()):
+            mode &= 0o600 | stat.st_mode
+            if stat.st_gid != group and stat.st_mode & 0o044 != 0o044:
+                mode = 0o600
+        sink = Sink(self._work / "new", mode)
+        sink.root.mkdir(folder_mode(mode))
+        sink.write(".gitignore", b"*\n")
+        return sink
+
+    def swap(self, sink: Sink) -> None:
+        new, old, target = sink.root, self._work / "old", self._target.folder.resolve()
+        entries = sorted({*os.listdir(new), MARKER})
+        heading = "# A tracepage report. The next build replaces these entries."
+        sink.write(MARKER, "\n".join([heading, *entries, ""]).encode())
+        with _locked(self._work.parent):
+            ours = report_entries(target) if target.exists() else set()
+            present = [name for name in os.listdir(target) if not name.startswith(_WORK)] if target.exists() else []
+            theirs = {
+                name: _free_name(name, {*entries, *present}) if name in entries else name
+                for name in present
+                if name not in ours
+            }
+            if self._work.parent == target:
+                old.mkdir()
+                with suppress(PermissionError):
+                    target.chmod(target.stat().st_mode & (new.stat().st_mode | 0o7700))
+                moves = [(target / name, old / name) for name in present]
+                moves += [(new / name, target / name) for name in entries]
+            else:
+                moves = [(target, old), (new, target)] if target.exists() else [(new, target)]
+            _move_all(moves + [(old / name, target / kept) for name, kept in theirs.items()])
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    return _free_name(name + ".kept", taken) if name in taken else name
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    begun = []
+    try:
+        for source, destination in moves:
+            begun.append((source, destination))
+            source.rename(destination)
+    except BaseException:
+        for source, destination in reversed(begun):
+            if os.path.lexists(destination) and not os.path.lexists(source):
+                destination.rename(source)
+        raise
+
+
+@contextmanager
+def _locked(folder: Path, *, wait: bool = True) -> Iterator[bool]:
+    """Hold an advisory lock on a folder, and tell whether it was to be had."""
+    if sys.platform == "win32":
+        yield False
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except OSError:
+            yield False
+        else:
+            yield True
+    finally:
+        os.close(descriptor)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    for work in folder.glob(_WORK + "*"):
+        # A build that was killed in mid-swap may hold the only copy of the old report.
+        with suppress(OSError), _locked(work, wait=False) as abandoned:
+            if abandoned and (work / "scratch").exists() and not (work / "old").exists():
+                shutil.rmtree(work)
+
+
+@contextmanager
+def staged(target: Target, paths: Iterable[str]) -> Iterator[Staging]:
+    """`paths` are the inputs as they were named. Unless the block calls `swap`, the target stays as it was."""
+    with explained(f"write the report to {target.folder}, which is left as it was"):
+        target.check(Path(path) for path in paths if path != "-")
+        beside = _where_to_build(target.folder.resolve())
+        beside.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(beside)
+        work = Path(tempfile.mkdtemp(prefix=_WORK, dir=beside))
+        try:
+            with _locked(work):
+                yield Staging(target, work)
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
+
+
+def _where_to_build(target: Path) -> Path:
+    """Inside a folder that cannot be renamed or that a shell is in: its entries are then swapped in place."""
+    if not target.is_dir():
+        return target.parent
+    is_pinned = os.path.ismount(target) or Path.cwd() == target or not os.access(target.parent, os.W_OK)
+    return target if is_pinned else target.parent

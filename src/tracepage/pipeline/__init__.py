@@ -1,1 +1,0 @@
-"""Wires inputs, readers, analysis, site and exports together."""

@@ -1,1 +1,0 @@
-"""The TORCH_TRACE format: bytes to records (`framing`), records to the model (`reader`, `handlers`)."""

@@ -1,1 +1,0 @@
-"""PyTorch/XLA's debug output (`debug`) and graph dumps (`dumps`)."""

@@ -1,0 +1,35 @@
+"""The templates, the style sheet and the script."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from tracepage.output.sink import Sink
+
+
+def resource(folder: str) -> Path:
+    """In a wheel it is inside the package; in a checkout, at the top."""
+    packaged = Path(__file__).parent / folder
+    return packaged if packaged.is_dir() else Path(__file__).parents[3] / folder
+
+
+class Asset(Struct, frozen=True):
+    path: str
+    content: bytes
+
+
+@cache
+def asset(suffix: str) -> Asset:
+    """All the files in `static/` with this suffix as one, `base` first. Its name changes with its content."""
+    files = sorted(resource("static").glob(f"*.{suffix}"), key=lambda file: (file.stem != "base", file.name))
+    content = b"\n".join(file.read_bytes() for file in files)
+    if suffix == "js":
+        content = b'(() => {\n"use strict";\n' + content + b"})();\n"
+    return Asset(f"static/tracepage-{hashlib.sha256(content).hexdigest()[:10]}.{suffix}", content)
+
+
+def write_assets(sink: Sink) -> None:
+    for suffix in ("css", "js"):
+        sink.write(asset(suffix).path, asset(suffix).content)

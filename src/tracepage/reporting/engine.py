@@ -1,0 +1,153 @@
+"""Renders pages. Every link goes through `url`."""
+
+import html
+import re
+from collections.abc import MutableMapping
+from contextlib import suppress
+from functools import cache, lru_cache
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+from msgspec import Struct
+
+from tracepage import spelling
+from tracepage.model.shapes import Tensor, plain_source
+from tracepage.model.stack import Stack, segments
+from tracepage.model.version import __version__
+from tracepage.reporting import urls
+from tracepage.reporting.assets import asset, resource
+from tracepage.reporting.pages.common import chip_of
+from tracepage.reporting.wording.parts import frame_title
+
+# Stands for the way up to the rank's folder until a page is written, so that a fragment can serve any page.
+# Text from a log cannot spell it, since "<" is escaped.
+_ROOT = "<root>"
+_CODE = re.compile(r"`([^`\n]+)`")
+_ROWS_SHOWN = 200
+_HIDDEN, _SHOWN = Markup(" hidden"), Markup()
+_CONTROLS = bytes(code for code in range(32) if code not in b"\t\n")
+
+
+def url(path: str) -> Markup:
+    return Markup(_ROOT + html.escape(path))
+
+
+def _overflow(position: int) -> Markup:
+    """Rows past the first few hundred are in the page but hidden, which keeps a long table quick to open."""
+    return _HIDDEN if position > _ROWS_SHOWN else _SHOWN
+
+
+def _prose(text: str) -> Markup:
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
+
+
+@lru_cache(maxsize=2048)
+def _stack(stack: Stack) -> Markup:
+    return Markup(environment().get_template("parts/stack.html").render(segments=segments(stack)))
+
+
+@lru_cache(maxsize=8192)
+def _tensor_cells(tensor: Tensor) -> str:
+    return str(vars(environment().get_template("parts/tensor_cells.html").module)["cells"](tensor))
+
+
+def _tensor_rows(tensors: list[Tensor]) -> Markup:
+    rows = [f"<tr{_overflow(position)}>{_tensor_cells(tensor)}</tr>" for position, tensor in enumerate(tensors, 1)]
+    return Markup("\n".join(rows))
+
+
+def _storage(size: int | str | None) -> str:
+    """It may be symbolic."""
+    return spelling.size(size) if isinstance(size, int) and abs(size) < 10**18 else str(size or "")
+
+
+@lru_cache(maxsize=4)
+def _settings(settings: tuple[tuple[str, str], ...]) -> Markup:
+    return Markup(environment().get_template("parts/settings.html").render(settings=settings))
+
+
+def _logged(value: object) -> object:
+    return "not logged" if value is None else value
+
+
+def _milliseconds(seconds: float) -> str:
+    return f"{seconds * 1000:.3f} ms"
+
+
+@cache
+def environment() -> Environment:
+    bytecode = None
+    with suppress(OSError, RuntimeError):
+        bytecode = _QuietCache()
+    env = _Environment(
+        loader=FileSystemLoader(resource("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        bytecode_cache=bytecode,
+    )
+    env.filters |= {
+        "prose": _prose,
+        "plain_source": plain_source,
+        "quote": quote,
+        "logged": _logged,
+        "storage": _storage,
+        "milliseconds": _milliseconds,
+        "frame_title": frame_title,
+        "as_chip": chip_of,
+    }
+    # These recur on many pages, so each is rendered once.
+    env.filters |= {"stack": _stack, "tensor_rows": _tensor_rows, "settings": _settings}
+    spelled = ("duration", "size", "plural", "clip", "first_line", "ranges")
+    env.filters |= {name: getattr(spelling, name) for name in spelled}
+    env.globals |= {"url": url, "overflow": _overflow, "urls": urls, "version": __version__}
+    env.tests["web"] = urls.is_web
+    # A macro call costs more than the few tags that it gives, and these come with the same arguments over and over.
+    macros = env.get_template("parts/small.html").module
+    env.globals |= {name: lru_cache(4096)(getattr(macros, name)) for name in ("help", "status", "place", "chip")}
+    return env
+
+
+class _Environment(Environment):
+    # Page data is typed, so a dot always means an attribute. Jinja's own lookup would try an item too.
+    getattr = staticmethod(getattr)  # type: ignore[assignment]
+
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """No template has globals of its own, and Jinja's chain of the two is slow to copy for each page."""
+        return self.globals
+
+
+class _QuietCache(FileSystemBytecodeCache):
+    """Compiling the templates would take longer than the rest of a small report. A cache that fails is no fault."""
+
+    def load_bytecode(self, bucket: Any) -> None:
+        with suppress(Exception):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Any) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+class PageFrame(Struct, frozen=True):
+    """What stands before and after the content of every page of a section."""
+
+    before: Markup
+    after: Markup
+
+
+def frame_of(site: object, section: str) -> PageFrame:
+    template = environment().get_template("parts/frame.html")
+    frame = template.render(site=site, section=section, style=asset("css").path, script=asset("js").path)
+    before, _, after = frame.rpartition("<content>")
+    return PageFrame(Markup(before), Markup(after))
+
+
+def render(template: str, data: object, frame: PageFrame, root: str) -> bytes:
+    """`root` is the way up from the page to its rank's folder."""
+    page = environment().get_template(template).render(page=data, frame=frame).encode(errors="replace")
+    return page.replace(_ROOT.encode(), root.encode()).translate(None, _CONTROLS)

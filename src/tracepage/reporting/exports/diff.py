@@ -1,0 +1,33 @@
+"""`diff.json`"""
+
+import json
+
+from tracepage.model.changes import Changes
+from tracepage.reporting.exports.summary import SCHEMA_VERSION, finding_entry
+from tracepage.reporting.pages.diff import folders_of, graph_rows, lost_rows
+
+
+def _value(logged: list[str]) -> object:
+    """A setting that had several values in one run gives them as a list."""
+    values = []
+    for text in logged:
+        try:
+            values.append(json.loads(text, parse_constant=str))
+        except ValueError:
+            values.append(text)
+    return values[0] if len(values) == 1 else values
+
+
+def diff_json(changes: Changes) -> bytes:
+    before, after = folders_of(changes)
+    fields = {
+        "schema_version": SCHEMA_VERSION,
+        "totals": {"before": changes.before.totals._asdict(), "after": changes.after.totals._asdict()},
+        "new": [finding_entry(finding, after) for finding in changes.new],
+        "fixed": [finding_entry(finding, before) for finding in changes.fixed],
+        "versions": [{"name": product, "before": old, "after": new} for product, old, new in changes.versions],
+        "config": [{"name": name, "before": _value(old), "after": _value(new)} for name, old, new in changes.config],
+        "graphs": [row._asdict() for row in graph_rows(changes)],
+        "cache_misses": [row._asdict() for row in lost_rows(changes)],
+    }
+    return json.dumps(fields, indent=1).encode() + b"\n"

@@ -1,0 +1,107 @@
+"""The fields of `summary.json`, as the Python API gives them and as the published schema has them."""
+
+import json
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Problem(_Entry):
+    line: int | None
+    message: str
+
+
+class Input(_Entry):
+    path: str
+    format: str = Field(description="torch-trace, xla-debug, xla-graphs or dispatch")
+    rank: int | None
+    records: int
+    problems: list[Problem]
+    repairs: list[str] = Field([], description="What was undone so that it could be read")
+
+
+class Skipped(_Entry):
+    path: str
+    reason: str
+
+
+class Totals(_Entry):
+    compiles: int
+    recompiles: int = Field(description="The one that hit the limit too")
+    graph_breaks: int = Field(description="Distinct sites")
+    failures: int = Field(description="Suppressed errors too, but no break or limit")
+    compile_seconds: float | None
+
+
+class Compile(_Entry):
+    key: str = Field(description="Unique in the report")
+    id: str = Field(description="As torch spells it, without the attempt")
+    rank: int | None
+    status: Literal["ok", "graph-break", "empty", "fallback", "failed", "unfinished"]
+    function: str | None
+    file: str | None
+    line: int | None
+    seconds: float | None = Field(description="The backward and run-time autotuning included")
+    page: str = Field(description="Relative to index.html")
+
+
+class Finding(_Entry):
+    kind: str
+    severity: Literal["error", "warning", "info"]
+    fingerprint: str = Field(description="Survives moved lines, other checkout paths and reworded titles")
+    cause: str | None = Field(None, description="The name of what tracepage knows about it, if anything")
+    title: str
+    detail: str
+    advice: str
+    file: str | None
+    line: int | None
+    source: str | None = Field(None, description="The text of that line")
+    count: int
+    seconds: float | None
+    compiles: list[str] = Field(description="Their keys")
+    ranks: list[int]
+    page: str
+
+
+class XlaGraph(_Entry):
+    hash: str
+    instructions: int | None
+    page: str
+
+
+class Xla(_Entry):
+    compilations: int | None
+    executions: int | None
+    graphs: list[XlaGraph]
+
+
+class Dispatch(_Entry):
+    events: int
+    calls: int
+
+
+class Summary(_Entry):
+    """What tracepage found in one run. A value that the log does not give is null."""
+
+    schema_version: int
+    versions: dict[str, str] = Field({}, description="Of torch, Python, CUDA and Triton, as far as logged")
+    inputs: list[Input]
+    skipped: list[Skipped] = Field([], description="Files that hold no log, and logs of other runs")
+    totals: Totals
+    compiles: list[Compile]
+    findings: list[Finding] = Field(description="Most important first")
+    xla: Xla | None = None
+    dispatch: Dispatch | None = None
+
+
+def schema_json() -> str:
+    schema = Summary.model_json_schema()
+    return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}, indent=1)
+
+
+if __name__ == "__main__":
+    print(schema_json())

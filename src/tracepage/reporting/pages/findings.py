@@ -1,0 +1,116 @@
+"""A finding as a card, and its own page."""
+
+from msgspec import Struct
+
+from tracepage.model.analysis import Analysis
+from tracepage.model.compile import CompileSummary
+from tracepage.model.divergence import Diverged
+from tracepage.model.finding import AnyFinding, Severity
+from tracepage.model.stack import Frame, Stack
+from tracepage.reporting.pages.common import Chip, chip_of
+from tracepage.reporting.site import Page
+from tracepage.reporting.urls import INDEX, Folders, Link, is_web
+from tracepage.reporting.wording import wording_of
+
+_CARDS = 12
+_OPEN_INFO_CARDS = 2
+_CHIPS_ON_A_CARD = 8
+_CHIPS_ON_A_PAGE = 500
+
+
+class FindingCard(Struct, kw_only=True, eq=False):
+    """Its links are from the folder that is being written."""
+
+    kind: str
+    severity: Severity
+    title: str
+    detail: str
+    advice: str
+    page: str
+    place: Frame | None
+    place_folder: str
+    count: int
+    seconds: float | None
+    ranks: list[int]
+    links: list[Link]
+
+    @property
+    def plain_title(self) -> str:
+        return self.title.replace("`", "")
+
+
+class FindingView(Struct, kw_only=True):
+    """A card with its evidence."""
+
+    card: FindingCard
+    chips: list[Chip]
+    more_chips: int
+    is_folded: bool = False
+    stacks: list[tuple[str, Stack]]
+    listings: list[tuple[str, str]]
+
+
+class FindingList(Struct):
+    first: list[FindingView]
+    rest: list[FindingCard]
+    """They are shown in a table."""
+
+
+class Findings:
+    """Those of one run, as seen from the folder that is being written."""
+
+    def __init__(self, findings: list[AnyFinding], folders: Folders, analysis: Analysis | None = None) -> None:
+        """Their compiles are linked if `analysis` is given."""
+        self._folders = folders
+        self._wordings = {finding: wording_of(finding) for finding in findings}
+        self._compiles: dict[str, tuple[CompileSummary, str]] = {
+            compile.key: (compile, folders.of_rank(rank.number))
+            for rank in (analysis.ranks if analysis else ())
+            for compile in rank.compiles
+        }
+        self.cards = {finding: self._card(finding) for finding in findings}
+
+    def _card(self, finding: AnyFinding) -> FindingCard:
+        wording, evidence, folder = self._wordings[finding], finding.evidence, self._folders.of_finding(finding)
+        return FindingCard(
+            kind=finding.kind.replace("-", " "),
+            severity=finding.severity,
+            title=wording.title,
+            detail=wording.detail,
+            advice=wording.advice,
+            page=self._folders.finding_page(finding),
+            place=finding.place,
+            place_folder=self._folders.of_rank(evidence.place_rank) if isinstance(evidence, Diverged) else folder,
+            count=finding.count,
+            seconds=finding.seconds,
+            ranks=finding.ranks,
+            links=[link if is_web(link.url) else Link(link.label, folder + link.url) for link in wording.links],
+        )
+
+    def _view(self, finding: AnyFinding, most_chips: int) -> FindingView:
+        wording, folder = self._wordings[finding], self._folders.of_finding(finding)
+        linked = (self._compiles[key] for key in finding.compiles[:most_chips] if key in self._compiles)
+        # A finding that ranks share shows the compiles of the first.
+        chips = [chip_of(compile, its_folder) for compile, its_folder in linked if its_folder.startswith(folder)]
+        return FindingView(
+            card=self.cards[finding],
+            chips=chips,
+            more_chips=len(finding.compiles) - len(chips) if chips else 0,
+            stacks=[(label, stack) for label, stack in wording.stacks if stack],
+            listings=[(label, text) for label, text in wording.listings if text],
+        )
+
+    def as_list(self) -> FindingList:
+        findings = list(self.cards)
+        first = [self._view(finding, _CHIPS_ON_A_CARD) for finding in findings[:_CARDS]]
+        for view in first[_OPEN_INFO_CARDS:]:
+            view.is_folded = view.card.severity is Severity.INFO
+        return FindingList(first, [self.cards[finding] for finding in findings[_CARDS:]])
+
+    def pages(self) -> list[Page]:
+        """Of those that have theirs in this folder."""
+        return [
+            Page(card.page, "finding.html", self._view(finding, _CHIPS_ON_A_PAGE), section=INDEX)
+            for finding, card in self.cards.items()
+            if not self._folders.of_finding(finding)
+        ]

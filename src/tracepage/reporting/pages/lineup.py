@@ -1,0 +1,93 @@
+"""The compiles of one function side by side, with the inputs that differ."""
+
+from collections import defaultdict
+
+from msgspec import Struct
+
+from tracepage.model.analysis import Family
+from tracepage.model.compile import Compile
+from tracepage.model.shapes import Tensor, plain_source
+from tracepage.model.stack import Frame
+from tracepage.reporting.pages.common import Chip, chip_of
+from tracepage.reporting.urls import Link, diff_page
+from tracepage.reporting.wording.guards import change_in_words, history
+from tracepage.reporting.wording.parts import title_of
+
+MOST_COLUMNS = 6
+
+
+class Cell(Struct, frozen=True):
+    text: str
+    has_changed: bool
+
+
+class Row(Struct, frozen=True):
+    compile: Chip
+    seconds: float | None
+    is_recompile: bool
+    reason: str
+    evidence: str
+    diffs: list[Link]
+    cells: list[Cell]
+
+
+class Lineup(Struct, frozen=True):
+    title: str
+    place: Frame | None
+    columns: list[str]
+    omitted: int
+    rows: list[Row]
+
+
+def line_up(family: Family) -> Lineup:
+    variants: dict[str, set[Tensor]] = defaultdict(set)
+    for compile in family.compiles:
+        for tensor in compile.inputs:
+            variants[tensor.source].add(tensor)
+    differing = [source for source, seen in variants.items() if len(seen) > 1 and _differ_visibly(seen)]
+    shows_stride = {source: _differ_in_stride(variants[source]) for source in differing[:MOST_COLUMNS]}
+
+    rows: list[Row] = []
+    for previous, compile in zip([None, *family.compiles], family.compiles, strict=False):
+        tensors = {tensor.source: tensor for tensor in compile.inputs}
+        texts = [_describe(tensors.get(source), with_stride) for source, with_stride in shows_stride.items()]
+        earlier = [cell.text for cell in rows[-1].cells] if rows else texts
+        guard = family.blamed.get(compile.key)
+        rows.append(
+            Row(
+                compile=chip_of(compile),
+                seconds=compile.seconds,
+                is_recompile=compile.is_recompile,
+                reason=change_in_words(guard) if guard else "",
+                evidence=history([guard]) or guard.text if guard else "",
+                diffs=_diffs(previous, compile) if previous else [],
+                cells=[Cell(text, bool(text) and text != old) for text, old in zip(texts, earlier, strict=True)],
+            )
+        )
+    function, columns = family.compiles[0].function, list(map(plain_source, shows_stride))
+    return Lineup(title_of(function), function.place, columns, omitted=len(differing) - len(columns), rows=rows)
+
+
+def _differ_visibly(tensors: set[Tensor]) -> bool:
+    return len({tensor._replace(storage_bytes=None) for tensor in tensors}) > 1
+
+
+def _differ_in_stride(tensors: set[Tensor]) -> bool:
+    """Beyond what follows from their shapes."""
+    return len({(tensor.shape, tensor.stride) for tensor in tensors}) > len({tensor.shape for tensor in tensors})
+
+
+def _describe(tensor: Tensor | None, with_stride: bool) -> str:
+    if tensor is None:
+        return ""
+    parts = [f"{tensor.dtype}[{', '.join(map(str, tensor.shape or ()))}] {tensor.device}"]
+    if tensor.requires_grad:
+        parts.append("grad")
+    if with_stride:
+        parts.append(f"stride {tensor.stride}")
+    return " ".join(parts)
+
+
+def _diffs(previous: Compile, compile: Compile) -> list[Link]:
+    pairs = {"graph": (previous.graph, compile.graph), "guards": (previous.guards, compile.guards)}
+    return [Link(label, diff_page(before, after)) for label, (before, after) in pairs.items() if before and after]

@@ -1,0 +1,77 @@
+"""What the front page of one rank and that of a job have in common."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from tracepage.compiles.timing import by_function
+from tracepage.inputs.discover import why_skipped
+from tracepage.model.analysis import Analysis, Timing, Totals
+from tracepage.model.compile import Lookup
+from tracepage.model.recording import Input
+from tracepage.model.stack import Frame
+from tracepage.reporting.pages.common import Chip, PhaseShare, chip_of, shares_of
+from tracepage.reporting.pages.findings import FindingList, Findings
+from tracepage.reporting.urls import Folders
+from tracepage.reporting.wording.markdown import markdown
+from tracepage.reporting.wording.run import gaps_of, headline, is_healthy
+
+_SLOWEST = 5
+
+
+class SlowFunction(Struct, frozen=True):
+    first: Chip
+    place: Frame | None
+    compiles: int
+    seconds: float
+
+
+class Overview(Struct, kw_only=True):
+    headline: str
+    is_healthy: bool
+    versions: dict[str, str]
+    lacks_torch_version: bool
+    rank_count: int
+    markdown: str
+    gaps: list[str]
+    totals: Totals
+    section_counts: dict[str, int]
+    findings: FindingList
+    timing: Timing
+    phases: list[PhaseShare]
+    slowest: list[SlowFunction]
+    lookups: list[tuple[Lookup, int]]
+    inputs: list[Input]
+    problem_count: int
+    left_out: list[str]
+    skipped: list[tuple[str, str]]
+
+
+def overview_of(analysis: Analysis, findings: Findings) -> Overview:
+    folders, totals, timing = Folders(analysis.is_job), analysis.totals, analysis.timing
+    folder_of = {compile: folders.of_rank(rank.number) for rank in analysis.ranks for compile in rank.compiles}
+    numbered = [rank for rank in analysis.ranks if rank.number is not None]
+    return Overview(
+        headline=headline(analysis),
+        is_healthy=is_healthy(analysis),
+        versions=analysis.versions,
+        lacks_torch_version=bool(totals.compiles) and "torch" not in analysis.versions,
+        rank_count=len(numbered) if len(analysis.ranks) > 1 else 0,
+        markdown=markdown(analysis),
+        gaps=gaps_of(analysis),
+        totals=totals,
+        section_counts=analysis.section_counts,
+        findings=findings.as_list(),
+        timing=timing,
+        phases=shares_of(timing.phases),
+        slowest=[
+            SlowFunction(chip_of(first, folder_of[first]), first.function.place, compiles, seconds)
+            for first, compiles, seconds in by_function(folder_of)[:_SLOWEST]
+            if seconds
+        ],
+        lookups=sorted(Counter(lookup for compile in folder_of for lookup in compile.lookups).items()),
+        inputs=analysis.inputs,
+        problem_count=sum(len(source.problems) for source in analysis.inputs),
+        left_out=analysis.left_out,
+        skipped=[(file.path, why_skipped(file)) for file in analysis.skipped],
+    )

@@ -1,0 +1,67 @@
+"""The pages that set source lines, graph nodes and generated code side by side."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from msgspec import Struct
+
+from tracepage.model.analysis import Details
+from tracepage.model.compile import NO_ID, CompileSummary
+from tracepage.model.sources import Provenance
+from tracepage.reporting import urls
+from tracepage.reporting.pages.common import Chip, chip_of
+from tracepage.reporting.search_index import SearchIndex
+from tracepage.reporting.site import Page
+
+
+class ProvenancePage(Struct, frozen=True):
+    compile: Chip | None
+    views: list[dict[str, Any]]
+    """For the page's script."""
+
+
+class ProvenanceRow(Struct, frozen=True):
+    compile: Chip | None
+    page: str
+    graphs: int
+
+
+class ProvenanceList(Struct, frozen=True):
+    rows: list[ProvenanceRow]
+    has_code: bool
+
+
+def provenance_pages(details: Details, index: SearchIndex) -> tuple[list[Page], list[tuple[str, urls.Link]]]:
+    """Also gives the link for each compile that has a page, by its key."""
+    by_owner: dict[CompileSummary | None, list[Provenance]] = defaultdict(list)
+    for provenance in details.provenance:
+        by_owner[provenance.owner].append(provenance)
+
+    pages, rows, links = [], [], []
+    seen: Counter[str] = Counter()
+    for owner, graphs in by_owner.items():
+        name = urls.attempt_folder(owner.id, owner.attempt) if owner else urls.attempt_folder(NO_ID, None)
+        seen[name] += 1
+        path = f"provenance_tracking_{name}_{seen[name]}.html" if seen[name] > 1 else f"provenance_tracking_{name}.html"
+        chip = chip_of(owner) if owner else None
+        data = ProvenancePage(chip, list(map(_view, graphs)))
+        pages.append(Page(path, "provenance_graph.html", data, section=urls.PROVENANCE))
+        rows.append(ProvenanceRow(chip, path, len(graphs)))
+        if owner:
+            links.append((str(owner.key), urls.Link("Provenance", path)))
+    pages.append(Page(urls.PROVENANCE, "provenance.html", ProvenanceList(rows, has_code=bool(details.kernels))))
+
+    for name, code, line, frames in details.kernels:
+        if code:
+            index.add("kernel", name, urls.viewer_page(code, line), note=frames[0].where if frames else "")
+    return pages, links
+
+
+def _view(provenance: Provenance) -> dict[str, Any]:
+    artifacts = provenance.pre_grad, provenance.post_grad, provenance.code
+    return {
+        "backward": provenance.code.backward,
+        "files": [urls.artifact_path(artifact) if artifact else None for artifact in artifacts],
+        "sources": [f"{frame.source}  # {frame.where}" for frame in provenance.sources],
+        "rows": provenance.rows,
+    }

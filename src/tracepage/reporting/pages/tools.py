@@ -1,0 +1,15 @@
+"""The pages that are filled in the browser."""
+
+from tracepage.compiles.noise import NOISE, NUMBERING
+from tracepage.reporting import urls
+from tracepage.reporting.site import Page
+
+
+def viewer_pages() -> list[Page]:
+    patterns = {"noise": NOISE, "numbering": NUMBERING}
+    return [Page(urls.VIEWER, "viewer.html"), Page(urls.COMPARE, "compare.html", patterns)]
+
+
+def timeline_page(rank_folder: str = "") -> Page:
+    """The links in a trace are from the top of the run, so a rank's timeline takes its own folder off them."""
+    return Page(urls.TIMELINE, "timeline.html", rank_folder)

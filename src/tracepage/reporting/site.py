@@ -1,0 +1,44 @@
+"""One folder of pages, and how a batch of them is rendered."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from tracepage.output.sink import Sink
+from tracepage.reporting.engine import frame_of, render
+from tracepage.reporting.urls import Link
+
+
+class Page(Struct, frozen=True):
+    path: str
+    template: str
+    data: object = None
+    """The template's `page`."""
+    section: str | None = None
+    """The link of the navigation to mark, if that is not the page's own."""
+
+
+class Site(Struct, frozen=True):
+    sink: Sink
+    header_html: str = ""
+    navigation: list[Link] = []
+    folders: tuple[str, ...] = ()
+    """Those that lead to this one from the top of the report."""
+
+    def within(self, folder: str) -> "Site":
+        return Site(self.sink.within(folder), self.header_html, folders=(*self.folders, folder))
+
+    @property
+    def label(self) -> str:
+        return " ".join(folder.strip("/").replace("_", " ") for folder in self.folders)
+
+    @property
+    def way_to_the_top(self) -> str:
+        return "../" * len(self.folders)
+
+
+def write_pages(site: Site, pages: Sequence[Page]) -> None:
+    frames = {section: frame_of(site, section) for section in {page.section or page.path for page in pages}}
+    for page in pages:
+        html = render(page.template, page.data, frames[page.section or page.path], "../" * page.path.count("/"))
+        site.sink.write(page.path, html)

@@ -1,0 +1,52 @@
+"""The words for what stands in the way of export."""
+
+from collections.abc import Iterator
+
+from tracepage.model.evidence import ExportObstacle
+from tracepage.model.finding import Finding
+from tracepage.model.shapes import ExportIssue, Expression, Obstacle, plain_source
+from tracepage.model.stack import user_frame
+from tracepage.reporting.wording.parts import Wording, advice_of, lines, phrase_of, viewer_links
+from tracepage.spelling import clip
+
+_MOST_LOCALS = 4
+
+
+def obstacle(finding: Finding[ExportObstacle]) -> Wording:
+    evidence, issue = finding.evidence, finding.evidence.issue
+    detail = lines(
+        _what_export_did(issue),
+        *(f"`{symbol}` is `{plain_source(source)}`" for symbol, source in issue.sources),
+        *(f"Local `{name}` = {clip(value)}" for name, value in issue.locals[:_MOST_LOCALS]),
+    )
+    program = viewer_links("The exported program", evidence.program)
+    return Wording(
+        title=phrase_of(finding, subject=clip(issue.subject, 100)),
+        detail=detail.strip() or issue.subject or "The log holds the graph up to this line.",
+        advice=advice_of(finding),
+        stacks=[("Your code", issue.user_stack), ("Framework stack", issue.stack)],
+        listings=[
+            ("Where the expression came from", lines(*_tree(issue.origin)) if issue.origin else ""),
+            ("Locals", lines(*(f"{name} = {value}" for name, value in issue.locals))),
+        ],
+        links=program or viewer_links("The graph so far", evidence.partial_graph),
+    )
+
+
+def _what_export_did(issue: ExportIssue) -> str | None:
+    if issue.obstacle is Obstacle.MISSING_FAKE:
+        return "Export ran the real operator to learn the shape of its output."
+    if issue.obstacle is Obstacle.TRACE_STOPPED and issue.subject:
+        return f"The last thing traced was `{issue.subject}`, which depends on the data."
+    if issue.obstacle is Obstacle.DATA_DEPENDENT and issue.note:
+        return f"The example input gave {issue.note}, which export then assumed."
+    return issue.note
+
+
+def _tree(expression: Expression, indent: str = "") -> Iterator[str]:
+    frame = user_frame(expression.user_stack)
+    where = f" at {frame.where}" if frame else ""
+    source = f"  {frame.source}" if frame and frame.source else ""
+    yield f"{indent}{expression.text}  ({expression.method or 'read from a tensor'}{where}){source}"
+    for argument in expression.arguments:
+        yield from _tree(argument, indent + "    ")

@@ -1,0 +1,112 @@
+"""The write step. Workers copy payloads and render pages, while the caller writes the files that need it all."""
+
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+
+import orjson
+from msgspec.structs import replace
+
+from tracepage.model.analysis import Analysis, Details, Rank
+from tracepage.model.changes import Changes
+from tracepage.model.mapping import Map, in_batches, one_by_one
+from tracepage.output.sink import Sink
+from tracepage.redaction.words import WordRedactor
+from tracepage.reporting import urls
+from tracepage.reporting.assets import write_assets
+from tracepage.reporting.exports.diff import diff_json
+from tracepage.reporting.exports.raw_log import RawLogCopy
+from tracepage.reporting.exports.summary import summary_json
+from tracepage.reporting.exports.tlparse import RecordFiles, write_directory
+from tracepage.reporting.exports.tlparse_ranks import RankFiles, write_parity
+from tracepage.reporting.exports.trace import join_traces, write_trace
+from tracepage.reporting.packs import into_packs, write_data, write_pack
+from tracepage.reporting.pages.diff import diff_pages
+from tracepage.reporting.pages.job import job_pages
+from tracepage.reporting.pages.rank import rank_pages
+from tracepage.reporting.site import Site, write_pages
+
+_PAGES_IN_A_BATCH = 50
+
+
+def write_report(analysis: Analysis, sink: Sink, map: Map, *, cleaner: WordRedactor | None, header_html: str) -> None:
+    write_assets(sink)
+    _write_run(analysis, Site(sink, header_html), map, cleaner)
+
+
+def write_diff(changes: Changes, sink: Sink, map: Map, *, cleaner: WordRedactor | None) -> None:
+    write_assets(sink)
+    site = Site(sink)
+    _write_run(changes.before, site.within(urls.BEFORE), map, cleaner)
+    _write_run(changes.after, site.within(urls.AFTER), map, cleaner)
+    navigation, pages, index = diff_pages(changes)
+    write_pages(replace(site, navigation=navigation), pages)
+    index.write(sink, {})
+    sink.write("diff.json", diff_json(changes))
+
+
+def _write_run(analysis: Analysis, site: Site, map: Map, cleaner: WordRedactor | None) -> None:
+    if not analysis.comparison:
+        _write_rank(analysis, analysis.ranks[0].details.open(), site, map, cleaner=cleaner, position=None)
+        return
+    written = map(partial(_write_rank_of_a_job, site, cleaner), list(enumerate(analysis.ranks)))
+    navigation, pages, index = job_pages(analysis, analysis.comparison)
+    write_pages(replace(site, navigation=navigation), pages)
+    index.write(site.sink, {})
+    site.sink.write("summary.json", summary_json(analysis))
+    with closing(RankFiles(site.sink)) as files:
+        for rank, _ in zip(analysis.ranks, written, strict=True):
+            files.add(rank)
+        files.finish()
+    join_traces(site.sink, analysis)
+
+
+def _write_rank_of_a_job(site: Site, cleaner: WordRedactor | None, task: tuple[int, Rank]) -> None:
+    position, rank = task
+    details, own_site = rank.details.open(), site.within(urls.rank_folder(rank.number))
+    alone = Analysis(ranks=[rank], findings=details.findings)
+    _write_rank(alone, details, own_site, one_by_one, cleaner=cleaner, position=position)
+    write_parity(own_site.sink, rank)
+
+
+def _write_rank(
+    analysis: Analysis, details: Details, site: Site, map: Map, *, cleaner: WordRedactor | None, position: int | None
+) -> None:
+    """`analysis` is of this rank alone, and `position` is the rank's among those of a job."""
+    sink, recording = site.sink, details.recording
+    folder = "" if position is None else urls.rank_folder(recording.rank)
+
+    graphs = (graph for outline in analysis.ranks[0].outlines for graph in outline.graphs or ())
+    artifacts = [artifact for owner in recording.owners() for artifact in owner.artifacts]
+    packs = into_packs(artifacts + [graph.artifact for graph in graphs if graph.artifact])
+    copies: list[Callable[[], None]] = [
+        partial(
+            write_pack, sink, number, {urls.artifact_path(artifact): artifact.payload for artifact in pack}, cleaner
+        )
+        for number, pack in enumerate(packs)
+    ]
+    joined: list[RawLogCopy | RecordFiles] = []
+    if recording.raw_logs:  # under `--redact-code` the analysis no longer leads to the logs
+        joined.append(RawLogCopy(sink, recording, cleaner))
+        joined.append(RecordFiles(sink, recording, cleaner, is_in_a_job=bool(folder)))
+    copying = map(_call, [*(task for file in joined for task in file.tasks()), *copies])
+
+    navigation, pages, index = rank_pages(analysis, details, folder)
+    site = replace(site, navigation=navigation)
+    rendering = map(partial(write_pages, site), in_batches(pages, _PAGES_IN_A_BATCH))
+
+    index.write(sink, {artifact.number: number for number, pack in enumerate(packs) for artifact in pack})
+    for section in details.sections:
+        if data := section.browser_data():
+            write_data(sink, section.name, [orjson.dumps(data, default=list)])
+    write_trace(sink, details, position or 0, folder)
+    write_directory(sink, recording)
+    sink.write("summary.json", summary_json(analysis))
+    list(copying)
+    for file in joined:
+        file.finish()
+    list(rendering)
+
+
+def _call(task: Callable[[], None]) -> None:
+    task()

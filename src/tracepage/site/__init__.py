@@ -1,1 +1,0 @@
-"""From the model and its findings to pages, through `templates/` and `static/`."""

@@ -1,0 +1,63 @@
+"""`tracepage diff`"""
+
+import json
+import re
+
+import pytest
+from support import XLA, cache_run, crawl, log_text, logs, page_text, rewritten
+
+
+@pytest.fixture
+def diff(cli, tmp_path):
+    def diff(before, after):
+        assert cli("diff", before, after)[0] == 0
+        assert crawl(tmp_path / "tl_diff")[1] == []
+        found = json.loads((tmp_path / "tl_diff/diff.json").read_bytes())
+        return {name: items for name, items in found.items() if isinstance(items, list) and items}
+
+    return diff
+
+
+@pytest.mark.parametrize("path", [logs("cache_near_miss")[0], logs("ddp_diverge")[0].parent, XLA / "dynamo-joined"])
+def test_a_run_against_itself_shows_nothing(diff, tmp_path, path):
+    assert diff(path, path) == {} and "No changes" in page_text(tmp_path / "tl_diff/index.html")
+
+
+def test_cold_against_warm_is_no_change_and_the_reverse_is_a_lost_entry(diff):
+    assert diff(cache_run("1cold"), cache_run("2warm")) == {}
+    found = diff(cache_run("2warm"), cache_run("1cold"))
+    assert list(found) == ["cache_misses"] and "key is the same" in found["cache_misses"][0]["reasons"][0]
+
+
+def test_new_and_fixed_findings_and_changed_settings(diff):
+    found = diff(cache_run("1cold"), cache_run("3bypass"))
+    assert [finding["kind"] for finding in found["new"]] == ["cache-bypass"]
+    assert [(setting["name"], setting["before"]) for setting in found["config"]] == [
+        ("inductor.post_grad_custom_post_pass", None)
+    ]
+    assert [finding["kind"] for finding in diff(cache_run("3bypass"), cache_run("1cold"))["fixed"]] == ["cache-bypass"]
+
+
+def test_why_after_missed_an_entry_that_before_had(diff, write):
+    resets = re.split(
+        rb'(?m)^(?=V.*"chromium_event".*\n\t\{\n\t"name": "dynamo",\n.*\n.*\n.*\n.*\n\t"ph": "B")',
+        log_text("cache_near_miss"),
+    )
+    strings = b"".join(re.findall(rb'(?m)^V.*\{"str".*\n', log_text("cache_near_miss")))
+    first, _, changed, wider, _ = (write(strings, part) for part in resets[1:])
+    found = diff(first, changed)
+    assert found["config"] == [{"name": "inductor.max_fusion_size", "before": 64, "after": 7}]
+    assert ["`inductor_config[max_fusion_size]`: 64 to 7"] in [miss["reasons"] for miss in found["cache_misses"]]
+    assert [graph["function"] for graph in diff(first, wider)["graphs"]] == ["blend"]
+
+
+def test_functions_match_across_lines_paths_and_ids(diff, write):
+    def move(text):
+        places = r'((?:scenario\.py(?::|\\?", line )|"line": |_at_|lineno": |"frame_id": ))(\d+)'
+        return re.sub(places, lambda found: f"{found[1]}{int(found[2]) + 40}", text).replace("user/project", "ci/build")
+
+    assert diff(logs("graph_breaks")[0], write(rewritten(log_text("graph_breaks"), move))) == {}
+
+
+def test_versions_that_changed(diff):
+    assert diff(logs("recompiles")[0], logs("recompiles", "2.16.0")[0])["versions"][-1]["before"] == "2.13.0+cpu"

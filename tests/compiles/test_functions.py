@@ -1,0 +1,44 @@
+"""What makes two compiles, or two findings, the same."""
+
+import re
+
+import pytest
+from support import analysis_of, compiled, log_text, record, rewritten
+
+
+@pytest.mark.parametrize("name", ["graph_breaks", "recompiles", "failures", "specialization"])
+def test_fingerprints_survive_moved_lines_and_checkouts(name, load):
+    def move(text):
+        places = r'((?:scenario\.py(?::|\\?", line )|"line": |_at_|lineno": ))(\d+)'
+        return re.sub(places, lambda match: f"{match[1]}{int(match[2]) + 40}", text).replace("user/project", "ci/build")
+
+    before, after = load(log_text(name)), load(rewritten(log_text(name), move))
+    assert [finding.line + 40 for finding in before.findings] == [finding.line for finding in after.findings]
+    prints = [finding.fingerprint for finding in before.findings]
+    assert prints == [finding.fingerprint for finding in after.findings] and len(set(prints)) == len(prints)
+
+
+def test_methods_of_one_name_are_told_apart_by_their_class(findings):
+    def method(frame, line, owner, *, recompiles):
+        tree = f"| +- GuardManager: source=L['self'], accessed_by=X, type=<class 'model.{owner}'>"
+        first = compiled((frame, 0), record("dynamo_cpp_guards_str", payload=tree, id=(frame, 0)), line=line)
+        return first + compiled((frame, 1), line=line) if recompiles else first
+
+    [encoder] = findings(method(0, 10, "Encoder", recompiles=True), method(1, 50, "Decoder", recompiles=False))
+    [decoder] = findings(method(0, 10, "Encoder", recompiles=False), method(1, 50, "Decoder", recompiles=True))
+    [alone] = findings(method(0, 20, "Decoder", recompiles=True))
+    assert encoder.fingerprint != decoder.fingerprint == alone.fingerprint and alone.function.class_name == "Decoder"
+
+
+def test_files_of_one_name_in_two_folders_hold_two_functions(findings):
+    def twice(frame, folder):
+        return (compiled((frame, 0)) + compiled((frame, 1))).replace(b"/project/", b"/%b/" % folder)
+
+    first, second = findings(twice(0, b"encoder"), twice(1, b"decoder"))
+    assert first.function.id != second.function.id and first.fingerprint != second.fingerprint
+
+
+def test_ranks_in_different_checkouts_have_the_same_functions(write, tmp_path):
+    for rank, folder in enumerate((b"a", b"b")):
+        write(compiled((0, 0)).replace(b"/project/", b"/%b/" % folder), name=f"job/trace_rank_{rank}_x.log")
+    assert analysis_of([tmp_path / "job"]).comparison.groups == [[0, 1]]

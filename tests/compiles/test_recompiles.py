@@ -1,0 +1,109 @@
+"""Why a function compiled again."""
+
+import json
+
+import pytest
+from support import artifact, compiled, findings_in, logs, of_function
+
+
+def changes(finding):
+    return [(guard.change, guard.subject, guard.old, guard.new) for guard in finding.evidence.guards]
+
+
+def recompile(number, *reasons):
+    return artifact("recompile_reasons", json.dumps(reasons), id=(0, number)) + compiled((0, number))
+
+
+@pytest.mark.parametrize("version", ["2.5.1", "2.8.0", "2.13.0", "2.16.0"])
+def test_one_finding_for_each_function_and_cause(version):
+    findings = findings_in(logs("recompiles", version), "recompile")
+    assert {(finding.cause, changes(finding)[0][1], finding.count, finding.severity) for finding in findings} == {
+        ("module-integer", "self.step", 8, "warning"),
+        ("size-became-dynamic", "batch", 1, "info"),
+        ("dtype", "t", 2, "warning"),
+        ("requires-grad", "w", 1, "warning"),
+        ("global-state", "grad_mode", 1, "warning"),
+    }
+    [counter] = of_function(findings, "forward")
+    assert [old for _, _, old, _ in changes(counter)] == list("23456789")
+
+
+def test_the_limit_names_its_main_reason():
+    [limit] = findings_in(logs("recompiles"), "recompile-limit")
+    assert (limit.evidence.compiles, limit.evidence.raised) == (8, False)
+    assert limit.evidence.main_reason.cause == "module-integer"
+
+
+@pytest.mark.parametrize("version", ["2.8.0", "2.13.0"])
+def test_each_kind_of_guard(version):
+    findings = findings_in(logs("guards", version), "recompile")
+    expected = {
+        "by_stride": ("stride", "a"),
+        "by_rank": ("rank", "b"),
+        "by_device": ("device", "c"),
+        "by_length": ("length", "items"),
+        "by_type": ("type", "options"),
+        "by_identity": ("identity", "module"),
+        "by_global": ("global", "SCALE"),
+        "by_flag": ("constant", "training"),
+        "by_none": ("type", "mask"),
+        "by_keys": ("keys", "batch"),
+        "by_callable": ("identity", "activation"),
+    }
+    assert {name: [changes(one)[0][:2] for one in of_function(findings, name)] for name in expected} == {
+        name: [change] for name, change in expected.items()
+    }
+    [autocast] = of_function(findings, "by_autocast")
+    assert autocast.cause == "global-state" and changes(autocast)[0][1].startswith("autocast")
+
+
+def test_an_integer_that_becomes_dynamic_is_normal():
+    [finding] = of_function(findings_in(logs("guards"), "recompile"), "by_counter")
+    assert (finding.cause, finding.severity) == ("value-became-dynamic", "info")
+
+
+def test_stale_guards_are_not_blamed(findings):
+    assert sorted(map(changes, of_function(findings_in(logs("guards")), "by_two_causes"))) == [
+        [("constant", "mode", "'exp'", None)],
+        [("dtype", "x", "float32", "float64"), ("dtype", "x", "float64", "float16")],
+    ]
+    mode, size = "GLOBAL_STATE changed: grad_mode ", "tensor 'x' size mismatch at index 0. expected 4, actual 5"
+    found = findings(compiled((0, 0)), recompile(1, f"0/0: {mode}"), recompile(2, f"0/1: {mode}", f"0/0: {size}"))
+    assert {finding.compiles[0]: finding.cause for finding in found} == {"0/1": "global-state", "0/2": "static-size"}
+
+
+def test_an_unknown_guard_has_no_cause_and_keeps_its_text(findings):
+    [finding] = findings(compiled((0, 0)), recompile(1, "0/0: ___novel(x) holds"))
+    assert (finding.cause, finding.evidence.guards[0].text) == (None, "___novel(x) holds")
+
+
+def test_without_a_reason_the_guards_are_compared():
+    [finding] = of_function(findings_in(logs("recompiles", "2.4.1")), "by_dtype")
+    [lost], [gained] = finding.evidence.difference.lost, finding.evidence.difference.gained
+    assert finding.cause == "reason-not-logged" and "torch.float32" in lost and "torch.float64" in gained
+
+
+def test_a_recompile_that_cannot_go_dynamic_is_not_called_normal():
+    [pinned] = of_function(findings_in(logs("specialization"), "recompile"), "unroll")
+    assert (pinned.cause, pinned.severity, pinned.evidence.pinned_at.line) == ("value-needed", "warning", 24)
+    [static] = [finding for finding in findings_in(logs("llama12_train")) if finding.cause == "static-size"]
+    assert (static.severity, [new for *_, new in changes(static)]) == ("warning", ["24", "32", "40", "48", "56"])
+
+
+@pytest.mark.parametrize(
+    ("guard", "cause", "severity"),
+    [
+        (
+            "tensor 'self._parameters['bias']' size mismatch at index 0. expected 2, actual 3",
+            "static-parameters",
+            "warning",
+        ),
+        ("self._modules['d'].training == True", "train-and-eval", "info"),
+        ("self.param_groups[0]['lr'] == 0.01", "learning-rate", "warning"),
+        ("len(b) != 1", "container-length", "warning"),
+        ("tensor 'x' size mismatch at index 0. expected 4, actual 1", "size-zero-or-one", "warning"),
+    ],
+)
+def test_the_cause_fits_the_guard(findings, guard, cause, severity):
+    [finding] = findings(compiled((0, 0)), recompile(1, f"0/0: {guard}"))
+    assert (finding.cause, finding.severity) == (cause, severity)

@@ -1,0 +1,26 @@
+"""Several ranks in one log."""
+
+import itertools
+import re
+
+from support import content, crawl, logs
+
+import tracepage
+
+DDP = logs("ddp_diverge")
+
+
+def test_interleaved_ranks_in_one_log(write, out):
+    records = [re.split(rb"(?m)^(?=V\d{4} )", content(log)) for log in DDP]
+    mixed = b"".join(itertools.chain(*itertools.zip_longest(*records, fillvalue=b"")))
+    run = tracepage.report(write(mixed, b"junk\n", name="dedicated_log_torch_trace_rank_0_x.log"), out)
+    separate = tracepage.load(DDP)
+    assert (run.compiles, run.findings) == (separate.compiles, separate.findings)
+    assert [problem.line for source in run.inputs for problem in source.problems] == [mixed.count(b"\n") + 1]
+    assert crawl(out)[1] == []
+
+
+def test_interleaved_ranks_with_unlike_prefixes(load):
+    prefixes = (b"(Trainer pid=11, ip=10.0.0.1) ", b"node-b: ", b"Jan  1 00:00:01 node-c ")
+    run = load(*(re.sub(rb"(?m)^(?=.)", prefix, content(log)) for prefix, log in zip(prefixes, DDP, strict=True)))
+    assert run.findings == tracepage.load(DDP).findings and not any(source.problems for source in run.inputs)

@@ -1,0 +1,106 @@
+"""Text from a log stays text in pages and file names."""
+
+import os
+import re
+
+from hypothesis import given
+from hypothesis import strategies as st
+from support import (
+    Page,
+    artifact,
+    compiled,
+    crawl,
+    record,
+)
+
+import tracepage
+from tracepage.reporting.engine import url
+
+
+def test_names_stay_in_the_folder_and_are_valid_on_windows(write, out, tmp_path):
+    names = ["../../up", "/abs", "a\\b", "con.x", 'a<>:"|?*b', "nul\0\n", ".", "é" * 400, "100%#x", "A", "a"]
+    log = write(*(artifact(name, name) + record("dump_file", {"name": name}, "text") for name in names))
+    tracepage.report(log, out)
+    stored = [*out.glob("-_-_-_-/*"), *out.glob("dump_file/*")]
+    assert len(stored) == 2 * len(names) and sorted(os.listdir(tmp_path)) == [log.name, "out"]
+    assert not [
+        file
+        for file in stored
+        if re.search(r'[<>:"|?*\\\0-\x1f]|^con\.|^\.', file.name) or len(file.name.encode()) > 200
+    ]
+    assert crawl(out)[1] == []
+
+
+def test_only_web_links_become_links(write, out):
+    urls = [
+        "https://example.org/?a=1&b=2",
+        "javascript:alert(1)",
+        " JAVASCRIPT:alert(1)",
+        "file:///etc/passwd",
+        "//example.org",
+    ]
+    run = tracepage.report(
+        write(compiled((0, 0), *(record("link", {"name": "n", "url": url}, id=(0, 0)) for url in urls))), out
+    )
+    page = Page((out / run.compiles[0].page).read_text())
+    assert [link for link in page.links if link in urls] == urls[:1]
+    assert all(url.strip() in page.text for url in urls[1:])
+
+
+MARKUP = [
+    "<x-planted>",
+    "</script>",
+    "</pre>",
+    '"',
+    "'",
+    " x-planted=1 ",
+    "<!--",
+    "`",
+    "<root>",
+    "<content>",
+    "{{7*7}}",
+    "\n",
+    "&lt;",
+]
+
+
+@given(st.lists(st.sampled_from(MARKUP) | st.text(max_size=3), min_size=1, max_size=6).map("".join))
+def test_any_text_stays_text(tmp_path_factory, text):
+    frame = {"line": 3, "name": text, "filename": 1, "loc": text}
+    symbolic = dict.fromkeys(("symbol", "value", "expr", "op", "source", "reason"), text) | {
+        "sources": [text],
+        "user_stack": [frame],
+    }
+    inside = [record("str", [text, 1]), record("describe_source", {"id": 0, "source": text}, id=(0, 1))]
+    inside += [
+        record(kind, symbolic, id=(0, 1))
+        for kind in ("symbolic_shape_specialization", "create_symbol", "guard_added_fast")
+    ]
+    inside += [artifact(name, text, id=(0, 1)) for name in (text, "dynamo_graph_break_reason", "dynamo_error")]
+    fields = {
+        "fail_type": text,
+        "fail_reason": text,
+        "co_filename": text,
+        "restart_reasons": [text],
+        "pytorch_version": text,
+        text: text,
+    }
+    folder = tmp_path_factory.mktemp("text")
+    reasons = artifact("recompile_reasons", f"0/0: x == '{text}'", id=(0, 1))
+    (folder / "log").write_bytes(
+        reasons + compiled((0, 1), *inside, function=text, fields=fields) + record("missing_fake_kernel", symbolic)
+    )
+    run = tracepage.report(folder / "log", folder / "out")
+    for html in (*(file.read_text(encoding="utf-8") for file in folder.rglob("*.html")), run._repr_html_()):
+        tags = Page(html).tags
+        assert not [tag for tag, attributes in tags if tag == "x-planted" or "x-planted" in attributes]
+        assert "<!--" not in html and "<root>" not in html
+    assert crawl(folder / "out")[1] == []
+
+
+def test_a_registry_link_cannot_carry_markup(write, out):
+    report = "Graph Break Reason: A\n  Explanation: B\n For more details about this graph break, please visit: "
+    broke = artifact("dynamo_graph_break_reason", report + 'https://x\x01"><x-planted>/gb/gb0025.html', id=(0, 0))
+    tracepage.report(write(compiled((0, 0), broke)), out)
+    assert not [file for file in out.rglob("*.html") if "<x-planted" in file.read_text()]
+    assert "<x-planted" not in url('"><x-planted>')
