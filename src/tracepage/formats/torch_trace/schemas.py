@@ -152,7 +152,7 @@ class Operations(TypedDict, total=False):
 
 
 def _core_schema(hint: Any) -> Any:
-    """Pydantic's own `TypeAdapter` would do this, but importing it adds a tenth to the time and memory of a build."""
+    """Pydantic's own `TypeAdapter` would do this, but importing it adds a fifth to the time of a small build."""
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is Annotated:
         return _core_schema(arguments[0]) | arguments[1]

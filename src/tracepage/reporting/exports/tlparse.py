@@ -93,7 +93,7 @@ class _ChunkCopy(Struct, kw_only=True):
         for sort, record_start, start, end, payload_offset in locations:
             json = locations.mended.get(record_start) or data[start - base : end - base]
             if sort == Sort.EVENT:
-                events.append(json if record_start in locations.mended else json.replace(b"\n\t", b"\n"))
+                events.append(json)  # to JSON, the tabs that frame it are white space
             elif sort == Sort.STRING:
                 _note_move(self.moved, *next(strings))
             elif sort == Sort.OTHER and (prefix := PREFIX.match(data, record_start - base)):
