@@ -84,6 +84,22 @@ def test_a_worker_that_dies_is_explained():
         list(map(os._exit, [1, 1]))
 
 
+DYING = """
+import os
+from tracepage.workers import working
+def die_in_a_worker(task):
+    if multiprocessing.parent_process():
+        os._exit(9)
+with working(processes=3) as map:
+    list(map(die_in_a_worker, range(500)))
+"""
+
+
+def test_a_death_in_our_own_pool_ends_the_build():
+    done = subprocess.run([sys.executable, "-c", STARTING + DYING, "fork"], capture_output=True, text=True, timeout=100)
+    assert "a worker died" in done.stderr and "InvalidStateError" not in done.stderr
+
+
 BUSY = """
 import time
 from tracepage.workers import working

@@ -14,7 +14,7 @@ from tracepage.formats import MARKERS
 from tracepage.formats.assembling import assemble, failed_inputs
 from tracepage.formats.scanning import ScannedLog, glance, scan
 from tracepage.inputs import payloads
-from tracepage.inputs.discover import Found, find_logs, nothing_was_read
+from tracepage.inputs.discover import Inputs, find_logs, nothing_was_read
 from tracepage.inputs.runs import Choice
 from tracepage.model.analysis import Analysis
 from tracepage.model.changes import Changes
@@ -27,24 +27,24 @@ from tracepage.redaction import Redaction, learn
 from tracepage.reporting.writing import write_diff, write_report
 from tracepage.workers import working
 
-_WORTH_MORE_PROCESSES = 3_000_000
+_BYTES_WORTH_A_PROCESS = 1_500_000
 
 
 def load(paths: Sequence[str], options: Options) -> Analysis:
     """The first half of the line, which writes nothing."""
     with explained("read the logs"), tempfile.TemporaryDirectory(prefix="tracepage-") as scratch:
-        found = _find(paths, Path(scratch), options)
-        with _workers([found], options) as map:
-            return _analyse(found, options, map)
+        inputs = _find(paths, Path(scratch), options)
+        with _workers([inputs], options) as map:
+            return _analyse(inputs, options, map)
 
 
 def report(paths: Sequence[str], target: Target, options: Options) -> Analysis:
     with staged(target, paths) as staging:
-        found = _find(paths, staging.scratch, options)
-        sink = staging.sink(found.files)
-        with _workers([found], options) as map:
-            analysis = _analyse(found, options, map)
-            redaction = _redaction([found], [analysis], options, map)
+        inputs = _find(paths, staging.scratch, options)
+        sink = staging.sink(inputs.files)
+        with _workers([inputs], options) as map:
+            analysis = _analyse(inputs, options, map)
+            redaction = _redaction([inputs], [analysis], options, map)
             analysis = redaction.analysis(analysis, map)
             write_report(analysis, sink, map, cleaner=redaction.words, header_html=options.header_html)
         staging.swap(sink)
@@ -56,7 +56,7 @@ def diff(before: str, after: str, target: Target, options: Options) -> Changes:
         sides = [_find([path], staging.scratch, options) for path in (before, after)]
         sink = staging.sink(sides[0].files | sides[1].files)
         with _workers(sides, options) as map:
-            earlier, later = (_analyse(found, options, map) for found in sides)
+            earlier, later = (_analyse(inputs, options, map) for inputs in sides)
             redaction = _redaction(sides, [earlier, later], options, map)
             changes = redaction.changes(compare(earlier, later, payloads.read), map)
             write_diff(changes, sink, map, cleaner=redaction.words)
@@ -64,19 +64,19 @@ def diff(before: str, after: str, target: Target, options: Options) -> Changes:
     return changes
 
 
-def _find(paths: Sequence[str], scratch: Path, options: Options) -> Found:
+def _find(paths: Sequence[str], scratch: Path, options: Options) -> Inputs:
     return find_logs(paths, scratch, options.choice, markers=MARKERS, glance=glance)
 
 
-def _workers(runs: list[Found], options: Options) -> AbstractContextManager[Map]:
-    logs = [log for found in runs for log in found.logs]
-    is_small = sum(log.size for log in logs) < _WORTH_MORE_PROCESSES and len({log.rank for log in logs}) == 1
-    return working(processes=1 if is_small else options.processes, executor=options.executor)
+def _workers(runs: list[Inputs], options: Options) -> AbstractContextManager[Map]:
+    logs = [log for inputs in runs for log in inputs.logs]
+    useful = max(sum(log.size for log in logs) // _BYTES_WORTH_A_PROCESS, len({log.rank for log in logs}))
+    return working(processes=min(useful, options.processes), executor=options.executor)
 
 
-def _analyse(found: Found, options: Options, map: Map) -> Analysis:
-    size = sum(log.size for log in found.logs)
-    logs_by_rank = scan(found.logs, map, on_read=lambda count: options.progress(count, size))
+def _analyse(inputs: Inputs, options: Options, map: Map) -> Analysis:
+    size = sum(log.size for log in inputs.logs)
+    logs_by_rank = scan(inputs.logs, map, on_read=lambda count: options.progress(count, size))
     source_root = None if options.redact_code else options.source_root
 
     if len(logs_by_rank) > 1 or (options.choice is Choice.EACH_RANK and None not in logs_by_rank):
@@ -87,8 +87,8 @@ def _analyse(found: Found, options: Options, map: Map) -> Analysis:
         analysis = Analysis(ranks=[rank], findings=findings)
 
     if not any(source.records for source in analysis.inputs):
-        raise nothing_was_read(analysis.inputs, found.skipped)
-    return replace(analysis, skipped=found.skipped, left_out=found.left_out)
+        raise nothing_was_read(analysis.inputs, inputs.skipped)
+    return replace(analysis, skipped=inputs.skipped, left_out=inputs.left_out)
 
 
 def _rank_of_a_job(source_root: Path | None, task: tuple[int | None, list[ScannedLog]]) -> Analysed | list[Input]:
@@ -104,8 +104,8 @@ def _rank_of_a_job(source_root: Path | None, task: tuple[int | None, list[Scanne
         return failed_inputs(*task, error)
 
 
-def _redaction(runs: list[Found], analyses: list[Analysis], options: Options, map: Map) -> Redaction:
+def _redaction(runs: list[Inputs], analyses: list[Analysis], options: Options, map: Map) -> Redaction:
     if not (options.redact or options.redact_code or options.redact_words):
         return Redaction()
-    logs = [log for found in runs for log in found.logs]
+    logs = [log for inputs in runs for log in inputs.logs]
     return learn(logs, analyses, map, words=options.redact_words, hide_code=options.redact_code)

@@ -8,16 +8,17 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from typing import Any
-from weakref import WeakSet
 
 from msgspec import Struct
 
 from tracepage.model.errors import TracepageError
 from tracepage.model.mapping import Map, Result, Task, one_by_one
+
+_TASKS_FOR_A_WORKER = 64
+_TASKS_FOR_A_CLUSTER = 1024
 
 
 def usable_cores() -> int:
@@ -25,40 +26,60 @@ def usable_cores() -> int:
 
 
 class _Assignment(Struct, eq=False):
-    work: Callable[[], Any]
-    future: Future[Any]
+    function: Callable[[Any], Any]
+    task: Any
+    future: Future[Any] | None = None
 
 
 class Workers:
-    def __init__(self, executor: Executor, *, caller_helps: bool) -> None:
+    """Tasks wait here and not in the executor, so that the caller can take some without cancelling them."""
+
+    def __init__(self, executor: Executor, *, at_once: int, caller_helps: bool) -> None:
         self._executor = executor
+        self._at_once = at_once
         self._caller_helps = caller_helps
-        self._futures: WeakSet[Future[Any]] = WeakSet()
+        self._waiting: deque[_Assignment] = deque()
+        self._submitted: list[Future[Any]] = []
 
     def map(self, function: Callable[[Task], Result], tasks: Sequence[Task], /) -> Iterator[Result]:
         """The workers start at once, so the caller can do something else before it takes the results."""
         if len(tasks) < 2:
             return one_by_one(function, tasks)
-        assignments = deque(
-            _Assignment(partial(function, task), self._executor.submit(function, task)) for task in tasks
-        )
-        self._futures.update(assignment.future for assignment in assignments)
-        return self._results(assignments, spare=assignments.copy() if self._caller_helps else deque())
+        assignments = deque(_Assignment(function, task) for task in tasks)
+        self._waiting += assignments
+        self._submit()
+        return self._results(assignments)
 
-    @staticmethod
-    def _results(assignments: deque[_Assignment], spare: deque[_Assignment]) -> Iterator[Any]:
-        """While the next result is not there, the caller does a spare task that no worker has begun."""
+    def _submit(self) -> None:
+        self._submitted = [future for future in self._submitted if not future.done()]
+        while self._waiting and len(self._submitted) < self._room():
+            assignment = self._waiting.popleft()
+            assignment.future = self._executor.submit(assignment.function, assignment.task)
+            self._submitted.append(assignment.future)
+
+    def _room(self) -> int:
+        """Toward the end it shrinks to a task for each worker, which leaves the caller its share."""
+        if not self._caller_helps:
+            return self._at_once
+        return min(self._at_once, max(len(self._waiting), self._at_once // _TASKS_FOR_A_WORKER))
+
+    def _results(self, assignments: deque[_Assignment]) -> Iterator[Any]:
         while assignments:
-            while spare and not assignments[0].future.done():
-                taken = spare.popleft()
-                if taken.future.cancel():
-                    taken.future = Future()
-                    taken.future.set_result(taken.work())
-            yield assignments.popleft().future.result()
+            self._submit()
+            future = assignments[0].future
+            if future and future.done():
+                assignments.popleft()
+                yield future.result()
+            elif self._caller_helps and self._waiting:
+                taken = self._waiting.popleft()
+                taken.future = Future()
+                taken.future.set_result(taken.function(taken.task))
+            else:
+                wait(self._submitted, return_when=FIRST_COMPLETED)
 
     def stop(self) -> None:
-        """Nothing may still be writing when the caller clears the folder."""
-        wait([future for future in list(self._futures) if not future.cancel()])
+        """Waits for the tasks that have begun, so that none is writing when the caller clears the folder."""
+        wait([future for future in self._submitted if not future.cancel()])
 
 
 @contextmanager
@@ -68,7 +89,11 @@ def working(*, processes: int, executor: Executor | None = None) -> Iterator[Map
         yield one_by_one
         return
     with ExitStack() as stack:
-        workers = Workers(executor or stack.enter_context(_pool(processes - 1)), caller_helps=executor is None)
+        if executor:
+            workers = Workers(executor, at_once=_TASKS_FOR_A_CLUSTER, caller_helps=False)
+        else:
+            pool = stack.enter_context(_pool(processes - 1))
+            workers = Workers(pool, at_once=_TASKS_FOR_A_WORKER * (processes - 1), caller_helps=True)
         stack.callback(workers.stop)
         try:
             yield workers.map

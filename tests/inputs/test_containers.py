@@ -41,6 +41,15 @@ def test_a_cut_off_gzip_is_read_as_far_as_it_goes(load):
     assert 3 < run.totals.compiles < 21 and "cut off" in run.inputs[0].problems[-1].message
 
 
+@pytest.mark.parametrize("compress", [gzip.compress, zstd.compress], ids=["gzip", "zstd"])
+def test_junk_after_the_packed_data_costs_no_record(load, compress):
+    assert load(compress(log_text("reset")), b"junk\n").compiles == load(log_text("reset")).compiles
+
+
+def test_a_gzip_without_its_trailer_loses_no_record(load):
+    assert load(gzip.compress(log_text("reset"))[:-8]).compiles == load(log_text("reset")).compiles
+
+
 def test_members_are_never_written_where_they_say(write, tmp_path):
     data = content(logs("reset")[0])
     archive = write(tarred({f"{tmp_path}/escaped": data, "../../escaped": data}), name="in/logs.tar")

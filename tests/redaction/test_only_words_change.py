@@ -1,7 +1,7 @@
 """On every fixture, a redacted report has the diagnosis of the plain one."""
 
 import pytest
-from support import FIXTURE_INPUTS, crawl, summary
+from support import FIXTURE_INPUTS, compiled, crawl, summary
 
 import tracepage
 
@@ -35,3 +35,9 @@ def test_the_diagnosis_is_the_same(cli, out, name, level):
     assert diagnosis(redacted) == diagnosis(plain)
     assert len({finding["page"] for finding in redacted["findings"]}) == len(plain["findings"])
     assert crawl(out)[1] == []
+
+
+def test_a_diff_counts_the_same_changes(cli, write):
+    runs = [write(compiled((0, 0), fields={"dynamo_config": f'{{"secret_knob": {value}}}'})) for value in (1, 2)]
+    printed = cli("diff", *runs, "--redact-code")[1]
+    assert "1 changed setting" in printed and "secret_knob" not in printed

@@ -24,7 +24,7 @@ _FOLDERS = re.compile(r"(?<!\S)\S*[/\\]")
 _MOST_STACKS = 10
 
 
-class Site(Struct, frozen=True):
+class BreakPlace(Struct, frozen=True):
     file: str
     line: int | None
 
@@ -34,24 +34,24 @@ class _Hit(NamedTuple):
     graph_break: GraphBreak
 
 
-def site_of(owner: Records, graph_break: GraphBreak) -> Site:
+def site_of(owner: Records, graph_break: GraphBreak) -> BreakPlace:
     frame = graph_break.site or (owner.place if isinstance(owner, Compile) else None)
-    return Site(frame.file, frame.line) if frame else Site(UNKNOWN_FILE, None)
+    return BreakPlace(frame.file, frame.line) if frame else BreakPlace(UNKNOWN_FILE, None)
 
 
 def find(recording: Recording, read: Read) -> Iterator[Finding[Broke]]:
-    grouped: dict[tuple[Site, str], list[_Hit]] = defaultdict(list)
+    grouped: dict[tuple[BreakPlace, str], list[_Hit]] = defaultdict(list)
     for owner in recording.owners():
         for graph_break in owner.breaks:
             grouped[site_of(owner, graph_break), without_noise(graph_break.reason)].append(_Hit(owner, graph_break))
-    resuming_at: dict[Site, list[Compile]] = defaultdict(list)
+    resuming_at: dict[BreakPlace, list[Compile]] = defaultdict(list)
     for compile in recording.compiles:
         if compile.place and compile.place.resumes:
-            resuming_at[Site(compile.place.file, compile.place.resumes.line)].append(compile)
+            resuming_at[BreakPlace(compile.place.file, compile.place.resumes.line)].append(compile)
     for (_, reason), hits in grouped.items():
         stacks = dict.fromkeys(hit.graph_break.stack for hit in hits)
         # Taking them out keeps a resume function from being charged to two breaks.
-        sites = (Site(frame.file, frame.line) for stack in stacks for frame in stack)
+        sites = (BreakPlace(frame.file, frame.line) for stack in stacks for frame in stack)
         yield _finding(reason, hits, [compile for site in sites for compile in resuming_at.pop(site, [])])
 
 

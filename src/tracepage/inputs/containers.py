@@ -1,20 +1,22 @@
 """Compressed files and archives, known by content. Members go to numbered scratch files, never to their own paths."""
 
-import io
+import bz2
+import gzip
 import itertools
+import lzma
 import os
+import re
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, BinaryIO, NamedTuple
-
-from xopen import xopen
+from typing import IO, Any, NamedTuple
 
 from tracepage.inputs.log import BLOCK
 from tracepage.inputs.repair import is_binary
 from tracepage.model.errors import NoLog
+from tracepage.model.parcel import zstd
 from tracepage.model.text import Own
 from tracepage.spelling import size
 
@@ -23,7 +25,13 @@ MOST_LAYERS = 4
 EXPANSION_FLOOR = 1 << 30
 EXPANSION_RATIO = 100
 
-_ZSTD_SKIPPABLE_FRAME = b"\x2a\x4d\x18"
+# Libraries that pick the opener themselves read ahead, and lose the end of a file that is cut off.
+_OPENERS: dict[bytes, Callable[[Path], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd.open,
+}
 
 Wanted = Callable[[list[str]], set[str]]
 
@@ -35,10 +43,8 @@ class Unpacked(NamedTuple):
     is_member: bool = False
 
 
-def _decompressed(file: BinaryIO, head: bytes) -> BinaryIO:
-    """The file itself if it is not compressed."""
-    is_from_pzstd = head[1:4] == _ZSTD_SKIPPABLE_FRAME  # the one signature that xopen lacks
-    return xopen(file, "rb", threads=0, format="zst" if is_from_pzstd else None)
+def _opener(head: bytes) -> Callable[[Path], Any] | None:
+    return next((opener for signature, opener in _OPENERS.items() if re.match(signature, head)), None)
 
 
 def _is_zip(head: bytes) -> bool:
@@ -75,15 +81,16 @@ class Unpacker:
 
     def _contents(self, item: Unpacked) -> list[Unpacked] | None:
         """None for a file that is not packed."""
-        # Opened by its descriptor, the file has no name that xopen could take its format from.
-        with item.file.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
+        with item.file.open("rb") as file:
             head = file.peek()
-            if _is_zip(head):
-                return list(self._zip_members(item))
-            if _is_tar(head):
-                return list(self._tar_members(item))
-            with _decompressed(file, head) as stream:
-                return None if stream is file else [self._spool(item, stream)]
+        if _is_zip(head):
+            return list(self._zip_members(item))
+        if _is_tar(head):
+            return list(self._tar_members(item))
+        if opener := _opener(head):
+            with opener(item.file) as stream:
+                return [self._spool(item, stream)]
+        return None
 
     def _zip_members(self, item: Unpacked) -> Iterator[Unpacked]:
         with zipfile.ZipFile(item.file) as archive:
@@ -135,8 +142,4 @@ class Unpacker:
 
 def _is_foreign(head: bytes) -> bool:
     """Neither text nor packed, as a model's weights are. Its start is enough to say so."""
-    if not is_binary(head) or _is_zip(head) or _is_tar(head):
-        return False
-    start = io.BytesIO(head)
-    with _decompressed(start, head) as stream:
-        return stream is start
+    return is_binary(head) and not (_is_zip(head) or _is_tar(head) or _opener(head))

@@ -67,7 +67,7 @@ def why_skipped(skipped: Skipped) -> str:
     return f"{skipped.reason} ({skipped.detail})" if skipped.detail else skipped.reason
 
 
-class Found(Struct, frozen=True):
+class Inputs(Struct, frozen=True):
     """One run."""
 
     logs: list[Log]
@@ -80,12 +80,12 @@ class Found(Struct, frozen=True):
 
 def find_logs(
     paths: Sequence[str], scratch: Path, choice: Choice, *, markers: Markers, glance: Callable[[Log], Glance | None]
-) -> Found:
+) -> Inputs:
     """Unpacked and repaired copies go into `scratch`."""
     discovery = _Discovery(markers, scratch)
     logs, left_out = choose(discovery.find(paths), choice, glance)
     files = {log.source: None for log in left_out} | {log.source: log.stat for log in logs}
-    return Found(logs, [log.path for log in left_out], discovery.skipped, files)
+    return Inputs(logs, [log.path for log in left_out], discovery.skipped, files)
 
 
 def nothing_was_read(inputs: list[Input], skipped: list[Skipped]) -> TracepageError:

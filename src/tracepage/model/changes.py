@@ -13,8 +13,8 @@ from tracepage.model.text import Own, Private, Term, Version
 
 class Setting(NamedTuple):
     name: str
-    before: list[str]
-    after: list[str]
+    before: Private[list[str]]
+    after: Private[list[str]]
     """The values that it had, as JSON."""
 
 
@@ -81,8 +81,8 @@ class Changes(Struct, kw_only=True):
     fixed: list[AnyFinding]
     recounted: list[tuple[AnyFinding, AnyFinding]]
     versions: list[VersionChange]
-    config: Private[list[Setting]]
-    config_is_logged: Private[bool]
+    config: list[Setting]
+    config_is_logged: bool
     functions: list[FunctionChange]
     graphs: list[GraphChange | SectionGraphChange]
     lost_entries: list[LostEntry]

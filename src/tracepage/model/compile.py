@@ -103,7 +103,7 @@ class Metrics(Struct):
     restart_reasons: Private[tuple[str, ...]] = ()
     compliant_ops: tuple[Operator, ...] | None = None
     non_compliant_ops: tuple[Operator, ...] | None = None
-    listing: Private[str] = ""
+    listing: Annotated[str, Holds.METRICS] = ""
     """All that was logged but nulls and configs, a field to a line."""
 
 

@@ -9,6 +9,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+__all__ = ["Parcel", "zstd"]
+
 Content = TypeVar("Content")
 
 

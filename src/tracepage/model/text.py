@@ -42,6 +42,7 @@ class Holds(Enum):
     EVENT = auto()
     EXPRESSION = auto()
     IDENTITY = auto()
+    METRICS = auto()
     OPERATOR = auto()
     PATH = auto()
     PRIVATE = auto()

@@ -43,6 +43,8 @@ class CodeRewriter(Rewriter):
             return self._variable(text)
         if holds is Holds.BREAK:
             return next((kind for kind in vocabulary.BREAKS if kind in text), self._stand_in("reason", text))
+        if holds is Holds.METRICS:
+            return "\n".join(re.findall(vocabulary.METRIC, text))
         if holds is Holds.VERSION:
             number = re.match(vocabulary.VERSION, text)
             return number[0] if number else HIDDEN

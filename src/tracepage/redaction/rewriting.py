@@ -1,12 +1,15 @@
 """Copies any part of the model with its texts changed. `model/text.py` says which those are."""
 
+from array import array
+from enum import Enum
 from functools import cache
 from types import NoneType
 from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 from msgspec import Struct
 
-from tracepage.model.text import Holds
+from tracepage.model.parcel import Parcel
+from tracepage.model.text import Holds, Own
 
 Value = TypeVar("Value")
 
@@ -58,7 +61,7 @@ class Rewriter:
             if (value, holds) not in self._texts:
                 self._texts[value, holds] = self.text(value, holds)
             return self._texts[value, holds]
-        if value is None or isinstance(value, (int, float, str, bytes)):
+        if value is None or isinstance(value, (int, float, Own, Enum, Parcel, bytes, array)):
             return value
         kind: type = type(value)
         its_fields = fields_of(kind)
@@ -72,4 +75,4 @@ class Rewriter:
             return {self._copy(key, holds): self._copy(item, holds) for key, item in container.items()}
         if isinstance(container, (tuple, list, set, frozenset)):
             return type(container)([self._copy(item, holds) for item in container])
-        return container
+        raise TypeError(f"redaction does not know what a {type(container).__name__} holds")

@@ -80,6 +80,7 @@ EVENT = _any_of(
     r"PyCodeCache\.load_by_key_path async_compile\.(?:wait|precompile) CachingAutotuner\.benchmark_all_configs "
     r"(?:fx_graph|autograd)_cache_(?:hit|miss|bypass) automatic_dynamic _compile\.compile_inner"
 )
+METRIC = r"(?m)^(?:[a-z_]+_(?:count|us|s)|(?:accumulated_)?cache_size): [\d.e-]+$"
 VERSION = r"\d+(?:\.\d+)*(?:\+(?:cpu|cu\d+|rocm[\d.]+))?"
 INSTALLED = r"[/\\](?:site|dist)-packages[/\\]"
 

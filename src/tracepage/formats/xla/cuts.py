@@ -43,7 +43,7 @@ def line_of(stack: Stack) -> Frame | None:
     return user_frame(stack)
 
 
-class Site(Struct, eq=False):
+class CutPlace(Struct, eq=False):
     """A line of the user's at which the graph is cut for one reason."""
 
     place: Frame | None
@@ -64,12 +64,12 @@ class Site(Struct, eq=False):
         return (self.runs or self.compiles) + self.refusals
 
 
-def sites_of(cuts: list[Cut]) -> list[Site]:
-    sites: dict[tuple[Frame | None, Trigger], Site] = {}
+def sites_of(cuts: list[Cut]) -> list[CutPlace]:
+    sites: dict[tuple[Frame | None, Trigger], CutPlace] = {}
     for cut, count in Counter(cuts).items():
         key = line_of(cut.stack), cut.trigger
         if key not in sites:
-            sites[key] = Site(*key, example=cut)
+            sites[key] = CutPlace(*key, example=cut)
         site, runs = sites[key], count if cut.event is Event.RUN else 0
         site.runs += runs
         site.compiles += count if cut.event is Event.COMPILE else 0

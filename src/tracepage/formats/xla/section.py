@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tracepage.compiles.summaries import summary_of
-from tracepage.formats.xla.cuts import Site, line_of
+from tracepage.formats.xla.cuts import CutPlace, line_of
 from tracepage.formats.xla.model import NAME, Cut, Event, Graph, XlaRun
 from tracepage.model.compile import Artifact, Compile, CompileSummary
 from tracepage.model.sections import Count, GraphOutline, GraphPage, Outline, Section, TraceStep
@@ -61,7 +61,7 @@ class GraphRow(Struct):
 
 
 class SiteRow(NamedTuple):
-    site: Site
+    site: CutPlace
     first_graphs: list[Own]
     more_graphs: int
 
@@ -122,7 +122,7 @@ def _trace_step(position: int, cut: Cut) -> TraceStep:
     )
 
 
-def section_of(run: XlaRun, cuts: list[Cut], sites: list[Site], joined: dict[Own, Compile]) -> XlaSection:
+def section_of(run: XlaRun, cuts: list[Cut], sites: list[CutPlace], joined: dict[Own, Compile]) -> XlaSection:
     # Dumps alone do not say what was compiled or run. No execution blocks may just mean debug level 1.
     compiles = sum(cut.event is Event.COMPILE for cut in run.blocks)
     runs = sum(cut.event is Event.RUN for cut in run.blocks)
@@ -147,12 +147,12 @@ def _samples(run: XlaRun, *metrics: str) -> int | None:
     return sum(int(count) for count in logged if count.isdecimal() and len(count) < 18) if logged else None
 
 
-def _site_row(site: Site) -> SiteRow:
+def _site_row(site: CutPlace) -> SiteRow:
     named = list(site.graphs)[:_GRAPHS_NAMED_AT_A_SITE]
     return SiteRow(site, named, len(site.graphs) - len(named))
 
 
-def _graph_rows(run: XlaRun, sites: list[Site], joined: dict[Own, Compile]) -> list[GraphRow]:
+def _graph_rows(run: XlaRun, sites: list[CutPlace], joined: dict[Own, Compile]) -> list[GraphRow]:
     visits: dict[Own, list[Visit]] = defaultdict(list)
     for site in sites:
         previous = None
