@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test snapshots bench fuzz fixtures schema
+.PHONY: demo test snapshots bench fuzz fixtures prove causes schema
 
 demo: $(VENV)/product
 	$(BIN)/tracepage fixtures/torch-2.13.0/recompiles/logs
@@ -30,6 +30,16 @@ fixtures:
 	$(PYTHON) -m venv .venv-torch
 	.venv-torch/bin/pip install -q torch==$(or $(TORCH),2.13.0) numpy transformers
 	.venv-torch/bin/python fixtures/record.py $(ARGS)
+
+prove: $(VENV)/tools
+	$(PYTHON) -m venv .venv-torch
+	.venv-torch/bin/pip install -q torch==$(or $(TORCH),2.13.0) numpy scipy transformers peft
+	rm -rf .venv-torch/proofs
+	.venv-torch/bin/python fixtures/prove.py .venv-torch/proofs $(ARGS)
+	TRACEPAGE_PROOFS=.venv-torch/proofs $(BIN)/pytest -q tests/catalogue/test_proofs.py
+
+causes: $(VENV)/tools
+	$(BIN)/python tests/causes_page.py > docs/causes.md
 
 schema: $(VENV)/product
 	$(BIN)/python -m tracepage.reporting.exports.summary_model > docs/summary.schema.json

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import lzma
 import os
 import re
 import subprocess
@@ -14,6 +15,7 @@ import tracepage
 from tracepage.model.finding import Kind
 from tracepage.reporting.exports.summary_model import Summary, schema_json
 
+NEUTRAL_FOLDERS = {b"/home/user", b"/opt/venv", b"/usr/lib", b"/tmp/torchinductor_user"}
 SOURCE = ROOT / "src/tracepage"
 LAYERS = ["spelling", "model", "inputs", "catalogue", "compiles", "formats", "analysis", "redaction", "reporting"]
 MAY_IMPORT = {
@@ -99,12 +101,18 @@ def test_the_docs_explain_every_kind_and_their_links_lead_somewhere():
             assert (page.parent / path).exists(), (page.name, path)
 
 
+def test_the_recordings_of_causes_have_neutral_paths():
+    for log in FIXTURES.glob("causes/*/*.log.xz"):
+        files = re.findall(rb'\{"str": \["(/[^/]*/[^/]*)', lzma.decompress(log.read_bytes()))
+        assert set(files) <= NEUTRAL_FOLDERS, log
+
+
 def test_fixtures_have_their_scripts_and_neutral_paths():
     for recording in RECORDINGS:
         assert (FIXTURES / "scenarios" / f"{recording.name}.py").exists()
         for log in (recording / "logs").iterdir():
             files = re.findall(rb'\{"str": \["(/[^/]*/[^/]*)', content(log))
-            assert set(files) <= {b"/home/user", b"/opt/venv", b"/usr/lib", b"/tmp/torchinductor_user"}, log
+            assert set(files) <= NEUTRAL_FOLDERS, log
 
 
 @pytest.mark.parametrize("file", sorted(ROOT.glob("tests/__snapshots__/*/*summary*")), ids=lambda file: file.stem)

@@ -5,13 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from tracepage.compiles import breaks, caches, export, failures, recompiles, specializations
-from tracepage.compiles.blame import blame
+from tracepage.compiles import breaks, caches, export, failures, slow, specializations
+from tracepage.compiles.causality import trace_to_roots
 from tracepage.compiles.configs import config_of
 from tracepage.compiles.functions import assign_functions, assign_keys, families
 from tracepage.compiles.ordering import Merger, by_importance, tell_apart
 from tracepage.compiles.provenance import origins_of
 from tracepage.compiles.ranks.comparison import compare_ranks
+from tracepage.compiles.recompiles import findings as recompiles
+from tracepage.compiles.recompiles.blame import blame
 from tracepage.compiles.sources import Sources, stacks_of
 from tracepage.compiles.summaries import summary_of
 from tracepage.compiles.timing import phases_of, timing_of
@@ -44,16 +46,17 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
     blamed_families = []
     for compiles in families(recording.compiles):
         again = list(blame(compiles))
-        findings += recompiles.find(compiles, again, read)
+        findings += recompiles.find(compiles, again, recording, read)
         blamed = {compile.key: guard for compile, _, guard, _ in again if guard}
         blamed_families.append(Family(compiles, blamed))
-    for question in (breaks.find, specializations.find, caches.find):
+    for question in (breaks.find, specializations.find, caches.find, slow.find):
         findings += question(recording, read)
     answers = [format.ask(recording, read) for format in FORMATS if format.ask]
     findings += [finding for answer in answers for finding in answer.findings]
     for finding in findings:
         finding.ranks = [] if recording.rank is None else [recording.rank]
     tell_apart(findings)
+    trace_to_roots(findings, recording.compiles)
     findings = by_importance(findings)
 
     sections = [answer.section for answer in answers if answer.section]
@@ -94,7 +97,9 @@ def _sources(
 
 def _rank(details: Details, summaries: Summaries, *, sealed: bool) -> Rank:
     recording = details.recording
-    sites = {breaks.site_of(owner, graph_break) for owner in recording.owners() for graph_break in owner.breaks}
+    sites = {
+        breaks.site_of(owner, graph_break) for owner in recording.owners() for graph_break in breaks.breaks_of(owner)
+    }
     positions = {compile: position for position, compile in enumerate(recording.compiles)}
     order = recording.execution_order
     return Rank(
@@ -105,7 +110,7 @@ def _rank(details: Details, summaries: Summaries, *, sealed: bool) -> Rank:
         compiles=list(summaries.values()),
         timing=timing_of(recording),
         break_sites=frozenset(short_hash(joined(site.file, site.line)) for site in sites),
-        failures=sum(len(failures.failures_of(owner)) for owner in recording.owners()),
+        failures=sum(map(failures.count_of, recording.owners())),
         execution_order=None if order is None else [positions[compile] for compile in order if compile in positions],
         outlines=[section.outline() for section in details.sections],
         details=Parcel(details, sealed=sealed),

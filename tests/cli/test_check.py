@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support import XLA, compiled, logs, summary
+from support import FIXTURES, XLA, compiled, logs, summary
 
 
 @pytest.mark.parametrize(
@@ -13,8 +13,8 @@ from support import XLA, compiled, logs, summary
         ("graph_breaks", [], 0),
         ("graph_breaks", ["--max-graph-breaks", 5], 0),
         ("graph_breaks", ["--max-graph-breaks", 4], 1),
-        ("recompiles", ["--max-recompiles", 13], 0),
-        ("recompiles", ["--max-recompiles", 12], 1),
+        ("recompiles", ["--max-recompiles", 12], 0),
+        ("recompiles", ["--max-recompiles", 11], 1),
         ("recompiles", ["--max-compile-seconds", 3], 0),
         ("recompiles", ["--max-compile-seconds", 2.9], 1),
         ("failures", [], 1),
@@ -47,5 +47,23 @@ def test_annotations_are_escaped_and_relative(cli, write, monkeypatch):
     printed = cli("check", write(compiled((0, 0), fields={"fail_type": "E", "fail_reason": "a, 5%\r\n::error::b"})))[1]
     [line] = [line for line in printed.split("\n") if line.lstrip().startswith("::")]
     assert line.startswith(
-        "::error file=scenario.py,line=1,title=f failed to compile%3A a%2C 5%25%0D::E: a, 5%25%0D%0A::error::b"
+        "::error file=scenario.py,line=1,title=f failed to compile%3A a%2C 5%25%0D::E: a, 5%25 ::error::b%0A"
     )
+
+
+def test_annotations_are_of_roots_and_within_what_github_keeps(cli, monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    printed = cli("check", FIXTURES / "guard-sweep/logs", "--max-recompiles", 0)[1]
+    annotations = [line for line in printed.split("\n") if line.startswith("::warning")]
+    roots = [line for line in printed.split("\n") if line.startswith(("info:", "warning:"))]
+    assert len(annotations) == 10
+    assert annotations[-1].endswith(f"has {len(roots) - 10} more findings.")
+    printed = cli("check", FIXTURES / "cases/missing_header/logs")[1]
+    [annotation] = [line for line in printed.split("\n") if line.startswith("::")]
+    assert annotation.count("Led to: ") == 2
+
+
+def test_a_baseline_does_not_hold_a_slow_compile_against_a_run(cli, write):
+    empty = write(b'{"schema_version": 1, "findings": []}')
+    assert cli("check", FIXTURES / "cases/unrolled_loop/logs", "--baseline", empty)[0] == 0
+    assert cli("check", FIXTURES / "cases/many_values/logs", "--baseline", empty)[0] == 1

@@ -18,11 +18,11 @@ def recompile(number, *reasons):
 def test_one_finding_for_each_function_and_cause(version):
     findings = findings_in(logs("recompiles", version), "recompile")
     assert {(finding.cause, changes(finding)[0][1], finding.count, finding.severity) for finding in findings} == {
-        ("module-integer", "self.step", 8, "warning"),
+        ("module-counter", "self.step", 7, "warning"),
         ("size-became-dynamic", "batch", 1, "info"),
         ("dtype", "t", 2, "warning"),
-        ("requires-grad", "w", 1, "warning"),
-        ("global-state", "grad_mode", 1, "warning"),
+        ("requires-grad", "w", 1, "info"),
+        ("grad-mode", "grad_mode", 1, "info"),
     }
     [counter] = of_function(findings, "forward")
     assert [old for _, _, old, _ in changes(counter)] == list("23456789")
@@ -31,7 +31,8 @@ def test_one_finding_for_each_function_and_cause(version):
 def test_the_limit_names_its_main_reason():
     [limit] = findings_in(logs("recompiles"), "recompile-limit")
     assert (limit.evidence.compiles, limit.evidence.raised) == (8, False)
-    assert limit.evidence.main_reason.cause == "module-integer"
+    assert limit.evidence.main_reason.cause == "module-counter"
+    assert limit.root == limit.evidence.main_reason.identity
 
 
 @pytest.mark.parametrize("version", ["2.8.0", "2.13.0"])
@@ -54,7 +55,7 @@ def test_each_kind_of_guard(version):
         name: [change] for name, change in expected.items()
     }
     [autocast] = of_function(findings, "by_autocast")
-    assert autocast.cause == "global-state" and changes(autocast)[0][1].startswith("autocast")
+    assert autocast.cause == "autocast" and changes(autocast)[0][1].startswith("autocast")
 
 
 def test_an_integer_that_becomes_dynamic_is_normal():
@@ -69,7 +70,7 @@ def test_stale_guards_are_not_blamed(findings):
     ]
     mode, size = "GLOBAL_STATE changed: grad_mode ", "tensor 'x' size mismatch at index 0. expected 4, actual 5"
     found = findings(compiled((0, 0)), recompile(1, f"0/0: {mode}"), recompile(2, f"0/1: {mode}", f"0/0: {size}"))
-    assert {finding.compiles[0]: finding.cause for finding in found} == {"0/1": "global-state", "0/2": "static-size"}
+    assert {finding.compiles[0]: finding.cause for finding in found} == {"0/1": "grad-mode", "0/2": "value-needed"}
 
 
 def test_an_unknown_guard_has_no_cause_and_keeps_its_text(findings):
@@ -85,8 +86,8 @@ def test_without_a_reason_the_guards_are_compared():
 
 def test_a_recompile_that_cannot_go_dynamic_is_not_called_normal():
     [pinned] = of_function(findings_in(logs("specialization"), "recompile"), "unroll")
-    assert (pinned.cause, pinned.severity, pinned.evidence.pinned_at.line) == ("value-needed", "warning", 24)
-    [static] = [finding for finding in findings_in(logs("llama12_train")) if finding.cause == "static-size"]
+    assert (pinned.cause, pinned.diagnosis.is_normal, pinned.place.line) == ("loop-count", False, 24)
+    [static] = [finding for finding in findings_in(logs("llama12_train")) if finding.cause == "dynamic-shapes-off"]
     assert (static.severity, [new for *_, new in changes(static)]) == ("warning", ["24", "32", "40", "48", "56"])
 
 
@@ -96,12 +97,12 @@ def test_a_recompile_that_cannot_go_dynamic_is_not_called_normal():
         (
             "tensor 'self._parameters['bias']' size mismatch at index 0. expected 2, actual 3",
             "static-parameters",
-            "warning",
+            "info",
         ),
         ("self._modules['d'].training == True", "train-and-eval", "info"),
         ("self.param_groups[0]['lr'] == 0.01", "learning-rate", "warning"),
-        ("len(b) != 1", "container-length", "warning"),
-        ("tensor 'x' size mismatch at index 0. expected 4, actual 1", "size-zero-or-one", "warning"),
+        ("len(b) != 1", "container-length", "info"),
+        ("tensor 'x' size mismatch at index 0. expected 4, actual 1", "size-one", "info"),
     ],
 )
 def test_the_cause_fits_the_guard(findings, guard, cause, severity):

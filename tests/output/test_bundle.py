@@ -64,7 +64,7 @@ def test_ranks_in_a_bundle(bundle):
     report.get_by_role("link", name="Diff of the two graphs").click()
     expect(report.locator(".added").first).to_be_visible()
     report.locator(".sides a").last.click()
-    report.get_by_role("link", name="[4/1] forward").click()
+    report.get_by_role("link", name="[4/1] Tower.forward").click()
     expect(report.locator(".bar .tag")).to_have_text("rank 1")
 
 

@@ -135,7 +135,7 @@ def test_the_timeline_zooms_pans_hovers_and_clicks_through(page, built):
     expect(page.get_by_role("status")).to_contain_text("spans over")
     box = page.locator("canvas").bounding_box()
     page.mouse.move(box["x"] + 200, box["y"] + 78)
-    expect(page.locator(".tip")).to_contain_text("[0/0] forward")
+    expect(page.locator(".tip")).to_contain_text("[0/0] Warmup.forward")
     page.mouse.wheel(0, -600)
     page.wait_for_url(re.compile(r"from=\d+&to=\d+"))
     zoomed = page.url
@@ -296,7 +296,7 @@ def test_keys_theme_and_markdown(page, built):
     copied = page.evaluate("navigator.clipboard.readText()")
     assert all(
         part in copied
-        for part in ("torch 2.13.0+cpu", "| 18 | 13 | 0 | 0 | 2.98 s |", "`Warmup.forward` hit the recompile limit")
+        for part in ("torch 2.13.0+cpu", "| 18 | 12 | 0 | 0 | 2.98 s |", "`Warmup.forward` hit the recompile limit")
     )
 
 

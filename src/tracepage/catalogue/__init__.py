@@ -1,8 +1,20 @@
-"""What is known about torch: one entry a cause. In each module, the first entry that fits the evidence is taken."""
+"""What is known about torch: one entry a cause. In each list, the first entry that fits the clue is taken.
 
-from tracepage.catalogue import breaks, caches, export, failures, ranks, recompiles, specializations, xla
+Each entry has a scenario under `fixtures/causes`, recorded with and without each of its cures.
+"""
+
+from tracepage.catalogue import breaks, caches, export, failures, ranks, recompiles, slow, specializations, xla
 from tracepage.catalogue.entry import AnyCause
 
-_MODULES = (recompiles, specializations, breaks, failures, export, caches, ranks, xla)
+BY_TOPIC: dict[str, list[AnyCause]] = {
+    "Recompiles": [*recompiles.CAUSES, *recompiles.PICKED, *specializations.CAUSES],
+    "Graph breaks": [*breaks.CAUSES],
+    "Failures": [*failures.CAUSES, *failures.PICKED],
+    "Export": [*export.CAUSES, *export.ASSUMPTIONS],
+    "Slow compiles": [*slow.REPETITIONS, *slow.STEPS],
+    "Caches": [*caches.MISSES, *caches.BYPASSES],
+    "Ranks": [*ranks.CAUSES],
+    "PyTorch/XLA": [*xla.CAUSES],
+}
 
-CAUSES: dict[str, AnyCause] = {cause.name: cause for module in _MODULES for cause in module.CAUSES}
+CAUSES: dict[str, AnyCause] = {cause.name: cause for causes in BY_TOPIC.values() for cause in causes}

@@ -1,52 +1,71 @@
-"""Why a cache was missed, or not used at all. The evidence of a bypass is torch's reason."""
+"""Why a cache was missed, or not used at all. The clue of a bypass is torch's reason."""
 
-from tracepage.catalogue.entry import AnyCause, Cause, says
+import re
+
+from tracepage.catalogue.entry import Cause, Cure
+from tracepage.catalogue.message import Message, says
 from tracepage.model.evidence import MissedCache
-from tracepage.model.text import Own
+
+DETAILED_LOGGING = re.compile(r"provenance_tracking|log_tlparse")
 
 MISSES: list[Cause[MissedCache]] = [
     Cause(
-        name=Own("cache-settings-changed"),
-        shows=lambda evidence: evidence.settings,
-        phrase="{settings} changed",
-        cure="Keep these settings the same for every compile and every run.",
+        name="cache-detailed-logging",
+        shows=lambda miss: miss.settings and all(DETAILED_LOGGING.search(one.component) for one in miss.settings),
+        phrase="detailed logging was turned on or off",
+        normal="This is normal: the settings of `tracepage run --detailed` are part of the cache's key.",
     ),
     Cause(
-        name=Own("cache-new-graph"),
-        shows=lambda evidence: evidence.consequences,
+        name="cache-settings-changed",
+        shows=lambda miss: miss.settings,
+        cures=(Cure("Keep these settings the same for every compile and every run."),),
+    ),
+    Cause(
+        name="cache-new-graph",
+        shows=lambda miss: miss.consequences,
         phrase="its graph or inputs changed",
         normal="This is normal: a new graph or shape needs a new entry.",
     ),
     Cause(
-        name=Own("cache-guards-failed"),
-        shows=lambda evidence: evidence.guard_miss,
+        name="cache-guards-failed",
+        shows=lambda miss: miss.guard_miss,
         phrase="the entry's shape guards failed",
         normal="This is normal when sizes leave the range of the entry.",
     ),
     Cause(
-        name=Own("cache-entry-gone"),
-        shows=lambda evidence: True,
+        name="cache-entry-gone",
+        shows=lambda miss: True,
         phrase="the entry for the same key was gone",
-        cure="Check that `TORCHINDUCTOR_CACHE_DIR` is writable, and that nothing clears or changes it.",
+        cures=(Cure("Check that `TORCHINDUCTOR_CACHE_DIR` is writable, and that nothing clears or changes it."),),
     ),
 ]
 
-BYPASSES: list[Cause[str]] = [
+BYPASSES: list[Cause[Message]] = [
     Cause(
-        name=Own("cache-turned-off"),
+        name="cache-turned-off",
         shows=says(r"disabled|not enabled"),
         normal="Turn the cache on, unless you turned it off on purpose.",
     ),
     Cause(
-        name=Own("custom-pass"),
+        name="custom-pass",
         shows=says(r"custom.*pass"),
-        cure="Make the pass a `torch._inductor.custom_graph_pass.CustomGraphPass` with a `uuid()`.",
+        cures=(
+            Cure(
+                "Make the pass a `torch._inductor.custom_graph_pass.CustomGraphPass` with a `uuid()`.",
+                gives_up="The `uuid` must change whenever the pass does, or stale code is loaded.",
+                since=(2, 6),
+            ),
+        ),
     ),
     Cause(
-        name=Own("freezing"),
+        name="freezing",
         shows=says(r"[Ff]reezing"),
-        cure="Turn `torch._inductor.config.freezing` off, if compile time matters more than what it gains.",
+        cures=(Cure("Set `torch._inductor.config.freezing = False`.", "Weights are no longer folded into the code."),),
+    ),
+    Cause(
+        name="uncacheable-function",
+        shows=says(r"(?s)Unsupported call_function target.*Function module: (?!torch\b).*Function name: (?P<what>\S+)"),
+        explanation="The graph calls `{what}` without having traced it, so the cache could not tell if it changed.",
+        cures=(Cure("Remove `allow_in_graph` from `{what}`, if torch can trace it."),),
     ),
 ]
-
-CAUSES: list[AnyCause] = [*MISSES, *BYPASSES]

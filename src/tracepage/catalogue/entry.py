@@ -1,40 +1,104 @@
-"""The shape of an entry."""
+"""The shape of an entry, and how one is picked. In its texts, backticks mark code and `{blanks}` are filled in."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
+from tracepage.model.finding import Diagnosis
+from tracepage.model.recording import Release
 from tracepage.model.text import Own
 
-Evidence = TypeVar("Evidence")
+Clue = TypeVar("Clue")
+Blanks = Mapping[str, str | int | None]
+
+_RENAMED_SETTINGS = {
+    "recompile_limit": ((2, 7), "cache_size_limit"),
+    "accumulated_recompile_limit": ((2, 7), "accumulated_cache_size_limit"),
+    "ignore_logging_functions": ((2, 13), "ignore_logger_methods"),
+}
 
 
-class Cause(Struct, Generic[Evidence], frozen=True, kw_only=True):
-    """In its texts, backticks mark code and `{blanks}` are filled from the evidence by `reporting/wording`."""
+class Setting(Struct, frozen=True, kw_only=True):
+    """What decides which cures can be used at all."""
 
-    name: Own
-    shows: Callable[[Evidence], object] | None = None
-    """Whether the evidence is of this cause. None if the question itself picks the entry."""
+    release: Release = (0, 0)
+    library: str | None = None
+    """The package that the line at fault is in, unless it is the user's."""
+    may_break: bool = True
+    """Not under `fullgraph=True` or export."""
+
+
+class Cure(Struct, Generic[Clue], frozen=True):
+    text: str
+    gives_up: str = ""
+    edits: bool = False
+    """It changes the line at fault, so it is of no use in a library."""
+    breaks: bool = False
+    """It leaves a graph break."""
+    since: Release = (0, 0)
+    when: Callable[[Clue], object] | None = None
+
+    def fits(self, clue: Clue, setting: Setting) -> bool:
+        if (self.edits and setting.library) or (self.breaks and not setting.may_break):
+            return False
+        return setting.release >= self.since and (self.when is None or bool(self.when(clue)))
+
+
+class Cause(Struct, Generic[Clue], frozen=True, kw_only=True):
+    name: str
+    shows: Callable[[Clue], object] | None = None
+    """Whether the clue is of this cause; a match or a dict also gives blanks. None if the question picks the entry."""
     phrase: str = ""
     """The cause in a few words, for the title."""
-    cure: str = ""
+    explanation: str = ""
+    cures: tuple[Cure[Clue], ...] = ()
+    """The best first. One that may change results is never the first."""
     normal: str = ""
     """Why nothing need be done. A finding with such a cause is `info`."""
+    is_bounded: bool = False
+    """What changes has only a few values."""
+    is_endless: bool = False
+    """What changes never comes back to an earlier value."""
+    is_shared: bool = False
+    """One cure ends all its findings that have the same blank `what`, wherever they are."""
+    is_from_sharing: bool = False
+    """It comes when different modules run through one compiled function, as they do after a graph break."""
 
 
 AnyCause = Cause[Any]
 
 
-def diagnose(causes: Iterable[Cause[Evidence]], evidence: Evidence) -> Cause[Evidence] | None:
-    return next((cause for cause in causes if cause.shows and cause.shows(evidence)), None)
+def diagnose(
+    causes: Iterable[Cause[Clue]], clue: Clue, setting: Setting, blanks: Blanks | None = None
+) -> Diagnosis | None:
+    for cause in causes:
+        if shown := cause.shows and cause.shows(clue):
+            return diagnosis_of(cause, clue, setting, {**(blanks or {}), **_blanks_in(shown)})
+    return None
 
 
-def name_of(cause: AnyCause | None) -> Own | None:
-    return cause.name if cause else None
+def diagnosis_of(
+    cause: AnyCause, clue: object = None, setting: Setting | None = None, blanks: Blanks | None = None
+) -> Diagnosis:
+    setting = setting or Setting()
+    known = {"library": setting.library, **_setting_names(setting.release), **(blanks or {})}
+    texts = cause.phrase + cause.explanation + cause.normal + "".join(cure.text + cure.gives_up for cure in cause.cures)
+    used = (name for name in known if name in ("what", "library") or f"{{{name}}}" in texts)
+    return Diagnosis(
+        cause=Own(cause.name),
+        cures=tuple(position for position, cure in enumerate(cause.cures) if cure.fits(clue, setting)),
+        blanks={Own(name): value for name in used if (value := known[name]) is not None},
+        is_normal=bool(cause.normal),
+    )
 
 
-def says(pattern: str) -> Callable[[str], object]:
-    """For a cause that shows in torch's own words."""
-    return lambda text: re.search(pattern, text)
+def _blanks_in(shown: object) -> Blanks:
+    if isinstance(shown, re.Match):
+        return {name: value for name, value in shown.groupdict().items() if value is not None}
+    return shown if isinstance(shown, dict) else {}
+
+
+def _setting_names(release: Release) -> Blanks:
+    return {name: Own(name if release >= since else older) for name, (since, older) in _RENAMED_SETTINGS.items()}

@@ -1,53 +1,87 @@
-"""What stands in the way of export. The blank `{subject}` is the expression or the operator."""
+"""What stands in the way of export. The blank `{what}` is the expression, the operator or the input."""
 
 from collections.abc import Callable
 
-from tracepage.catalogue.entry import Cause
-from tracepage.catalogue.failures import DATA_DEPENDENT_CURE
+from tracepage.catalogue.entry import Cause, Cure
+from tracepage.model.evidence import Assumed
 from tracepage.model.shapes import ExportIssue, Obstacle
-from tracepage.model.text import Own
 
 
 def _is(obstacle: Obstacle) -> Callable[[ExportIssue], bool]:
     return lambda issue: issue.obstacle is obstacle
 
 
+_NARROW = (
+    "Say so in `dynamic_shapes`, with a range such as `Dim(name, min=..., max=...)`, or with `Dim.AUTO`, which lets "
+    "export find it."
+)
+_REFUSES = "The exported program refuses other sizes."
+
 CAUSES: list[Cause[ExportIssue]] = [
     Cause(
-        name=Own("export-data-dependent"),
+        name="export-data-dependent",
         shows=_is(Obstacle.DATA_DEPENDENT),
-        phrase="Export cannot decide `{subject}`, which depends on the data",
-        cure=DATA_DEPENDENT_CURE,
+        phrase="Export cannot decide `{what}`, which depends on the data",
+        cures=(
+            Cure(
+                "If the answer is always the same, say so on the line before, with `torch._check(...)`.",
+                gives_up="It raises when that is false. If both answers occur, decide on the tensor with `torch.cond`.",
+                edits=True,
+            ),
+        ),
     ),
     Cause(
-        name=Own("export-guard"),
+        name="export-guard",
         shows=_is(Obstacle.GUARD_ADDED),
-        phrase="Export had to assume `{subject}`",
-        cure="The code needs this of a size that you marked dynamic. Change the code, or say so in `dynamic_shapes`.",
+        phrase="Export had to assume `{what}`",
+        cures=(Cure(f"The code needs this of a size that you marked dynamic. {_NARROW}", _REFUSES),),
     ),
     Cause(
-        name=Own("export-missing-fake-kernel"),
+        name="export-missing-fake-kernel",
         shows=_is(Obstacle.MISSING_FAKE),
-        phrase="`{subject}` has no fake kernel",
-        cure="Register one with `torch.library.register_fake`, so that export knows the shape of its output.",
+        phrase="`{what}` has no fake kernel",
+        cures=(Cure("Register one with `torch.library.register_fake`, so that export knows the shape of its output."),),
     ),
     Cause(
-        name=Own("export-wrong-fake-kernel"),
+        name="export-wrong-fake-kernel",
         shows=_is(Obstacle.MISMATCHED_FAKE),
-        phrase="The fake kernel of `{subject}` disagrees with the real one",
-        cure="Make the fake kernel return the same shape, strides and dtype. `torch.library.opcheck` tests it.",
+        phrase="The fake kernel of `{what}` disagrees with the real one",
+        cures=(
+            Cure("Make the fake kernel return the same shape, strides and dtype. `torch.library.opcheck` tests it."),
+        ),
     ),
     Cause(
-        name=Own("export-stopped-on-data"),
+        name="export-stopped-on-data",
         shows=lambda issue: issue.subject,
         phrase="Export stopped on an error here",
-        cure=DATA_DEPENDENT_CURE,
+        cures=(
+            Cure(
+                "The code decides on a value that is known only at run time. Write a branch as `torch.cond(test, "
+                "if_true, if_false, (inputs,))`; if the answer is always the same, say so with `torch._check(...)`.",
+                edits=True,
+            ),
+        ),
     ),
     Cause(
-        name=Own("export-stopped"),
+        name="export-stopped",
         shows=_is(Obstacle.TRACE_STOPPED),
         phrase="Export stopped on an error here",
-        cure="The error itself is in the program's output. `torch.export.draft_export` goes on past such errors and "
-        "logs them all.",
+        cures=(Cure("The error is in the program's output. Run the module without export, and fix it there first."),),
+    ),
+]
+
+ASSUMPTIONS: list[Cause[Assumed]] = [
+    Cause(
+        name="export-assumption",
+        shows=lambda assumed: assumed.assumptions and {"what": assumed.assumptions[0]},
+        phrase="Export had to assume `{what}`",
+        cures=(Cure(f"If it raised, the range of that size is wider than the code allows. {_NARROW}", _REFUSES),),
+    ),
+    Cause(
+        name="export-input-of-one",
+        shows=lambda assumed: assumed.inputs_with_a_one and {"what": assumed.inputs_with_a_one[0]},
+        phrase="Export had to assume that `{what}` is always 1",
+        explanation="Torch takes an example size of 0 or 1 for a constant, even if it is marked as dynamic.",
+        cures=(Cure("If that size is meant to vary, export with an example in which it is at least 2."),),
     ),
 ]

@@ -1,57 +1,147 @@
-"""Why a compile failed. The evidence is the error's type, a space and its message."""
+"""Why a compile failed or never ended. The text of a clue is the error's type, a space and its message."""
 
-from tracepage.catalogue.entry import Cause, says
-from tracepage.model.text import Own
+from tracepage.catalogue import toolchain
+from tracepage.catalogue.entry import AnyCause, Cause, Cure
+from tracepage.catalogue.message import Message, both, says, unless
 
-DATA_DEPENDENT_CURE = (
-    "The code decides on a value that is known only at run time. State what you know with `torch._check(...)`, "
-    "or branch with `torch.cond` or `torch.where`."
+_FIXED = r"You marked (?P<what>\S+) as dynamic but your code specialized it to be a constant \((?P<size>{})\)"
+
+
+def _is_export(message: Message) -> bool:
+    return message.is_export
+
+
+EXPORT_FIXED_SIZE: Cause[Message] = Cause(
+    name="export-fixed-size",
+    shows=both(_is_export, says(_FIXED.format(r"\d+"))),
+    phrase="`{what}` is marked as dynamic, but the code needs it to be {size}",
+    cures=(
+        Cure(
+            "If it is always {size}, give that dimension `torch.export.Dim.STATIC` in `dynamic_shapes`. If it "
+            "must vary, this line has to work without its exact value.",
+            gives_up="With `Dim.STATIC`, the exported program takes only that size.",
+        ),
+    ),
 )
 
-LOG_ENDS: Cause[str] = Cause(
-    name=Own("log-ends"),
-    cure="The process was killed, crashed or hung here, or is still running. Look for an out-of-memory kill or a "
-    "time limit; if it hangs, `py-spy dump --pid PID` shows where.",
-)
-
-CAUSES: list[Cause[str]] = [
-    LOG_ENDS,
+CAUSES: list[Cause[Message]] = [
+    *toolchain.CAUSES,
     Cause(
-        name=Own("data-dependent-guard"),
-        shows=says(r"data-dependent expression|GuardOnDataDependent"),
-        cure=DATA_DEPENDENT_CURE,
+        name="export-example-of-one",
+        shows=both(_is_export, says(_FIXED.format("[01]"))),
+        phrase="`{what}` is marked as dynamic, but its size in the example is {size}",
+        explanation="Torch takes an example size of 0 or 1 for a constant. The model is not at fault.",
+        cures=(Cure("Export with an example in which `{what}` is at least 2."),),
+    ),
+    EXPORT_FIXED_SIZE,
+    Cause(
+        name="export-range",
+        shows=both(
+            _is_export, says(r"(?s)Constraints violated \((?P<what>[^)]*)\).*Suggested fixes:\s+(?P<fix>[^\n]*)")
+        ),
+        phrase="the code holds for only some values of `{what}`",
+        cures=(
+            Cure(
+                "Narrow its range in `dynamic_shapes` to what the code allows: `{fix}`.",
+                gives_up="The exported program refuses other sizes. To keep both sides of a branch, use `torch.cond`.",
+            ),
+        ),
     ),
     Cause(
-        name=Own("constraint-violated"),
-        shows=says(r"ConstraintViolation"),
-        cure="The code needs a size that you marked dynamic to be fixed. Drop the mark, or change the code.",
+        name="marked-size-fixed",
+        shows=says(r"^ConstraintViolation"),
+        phrase="a size is marked as dynamic, but the code does not allow every value",
+        cures=(
+            Cure(
+                "Mark it with `torch._dynamo.maybe_mark_dynamic` in place of `mark_dynamic`.",
+                gives_up="A size that the code does not allow then compiles again.",
+            ),
+        ),
     ),
     Cause(
-        name=Own("cpp-compiler"),
-        shows=says(r"InvalidCxxCompiler|CppCompileError"),
-        cure="Inductor needs a working C++ compiler. Install one, or point `CXX` at it.",
+        name="recompile-forbidden",
+        shows=says(r"^RecompileError"),
+        phrase="it had to recompile, and the program forbids that",
+        cures=(Cure("You asked for this error with `error_on_recompile`. Remove the reason for the recompile."),),
     ),
     Cause(
-        name=Own("out-of-memory"),
-        shows=says(r"OutOfMemory|out of memory"),
-        cure="Memory ran out while compiling. Try a smaller batch, or leave `max-autotune` off.",
+        name="missing-backward",
+        shows=says(r"backward through (?P<space>\w+)\.(?P<what>\w+)\S* but no autograd formula"),
+        phrase="the custom operator `{space}::{what}` has no backward",
+        explanation="Its input needs a gradient, so torch compiles the backward along with the forward.",
+        cures=(Cure('Give it one: `torch.library.register_autograd("{space}::{what}", backward)`.'),),
+        is_shared=True,
     ),
     Cause(
-        name=Own("break-not-allowed"),
-        shows=says(r"^Unsupported"),
-        cure="Dynamo cannot trace this, and under `fullgraph=True` or export it may not break the graph. Move it out "
-        "of the compiled code, or allow graph breaks.",
+        name="data-pointer",
+        shows=says(r"Cannot access data pointer|\.numpy\(\) is not supported for tensor subclasses|not allocated yet"),
+        phrase="a function reads a tensor's memory, which does not exist while tracing",
+        cures=(
+            Cure(
+                "Make that function an operator with `torch.library.custom_op`, in place of `allow_in_graph`, and "
+                "give it a fake kernel with `register_fake`.",
+                gives_up="For gradients it needs `register_autograd` too.",
+                since=(2, 4),
+            ),
+        ),
     ),
     Cause(
-        name=Own("error-in-the-program"),
-        shows=says(r"^TorchRuntimeError"),
-        cure="This looks like an error in the program itself. Run the function without `torch.compile` and fix it "
-        "there.",
+        name="cond-branches",
+        shows=says(r"merging two branches|[Ee]xpected branches to return|true_fn.*false_fn.*same"),
+        phrase="the two branches of `torch.cond` give different kinds of result",
+        cures=(Cure("Make both return the same number of tensors, with the same dtypes and devices.", edits=True),),
     ),
     Cause(
-        name=Own("backend-failed"),
-        shows=says(r"^BackendCompilerFailed|^InductorError|^LoweringException"),
-        cure='Tracing worked and the backend failed. Try `backend="aot_eager"`: if that works, report the fault to '
-        "the backend's makers with this report attached (`--bundle`).",
+        name="error-in-the-program",
+        shows=both(says(r"^TorchRuntimeError"), unless(says(r"no fake impl|data-dependent expression"))),
+        cures=(
+            Cure(
+                "An operator refuses its inputs, as it does when shapes, dtypes or devices do not fit. Run the call "
+                "without `torch.compile`, where it should fail too, and fix it there."
+            ),
+        ),
+    ),
+    Cause(
+        name="backend-failed",
+        shows=says(r"^(?:BackendCompilerFailed|InductorError|LoweringException)"),
+        cures=(
+            Cure(
+                'Tracing worked and the backend failed. Compile with `backend="aot_eager"` to get on, and report '
+                "the fault to the backend's makers with this report attached (`--bundle`).",
+                gives_up="That backend generates no faster code.",
+            ),
+        ),
     ),
 ]
+
+BREAK_NOT_ALLOWED: Cause[None] = Cause(
+    name="break-not-allowed",
+    cures=(
+        Cure(
+            "Torch cannot trace this line, and may not break the graph. Move it out of the compiled code, or, if "
+            "this is not an export, drop `fullgraph=True`.",
+            gives_up="Without `fullgraph`, the graph is cut here.",
+        ),
+    ),
+)
+LOG_ENDS: Cause[None] = Cause(
+    name="log-ends",
+    cures=(
+        Cure(
+            "The process was killed, crashed or hung here, or is still running. Look for an out-of-memory kill or a "
+            "time limit; if it hangs, `py-spy dump --pid PID` shows where."
+        ),
+    ),
+)
+INTERRUPTED: Cause[bool] = Cause(
+    name="interrupted",
+    cures=(
+        Cure(
+            "Tracing takes long when it unrolls a long Python loop or follows many blocks. Compile one step or one "
+            "block, and leave the loop outside in Python.",
+            when=lambda was_tracing: was_tracing,
+        ),
+    ),
+)
+
+PICKED: list[AnyCause] = [BREAK_NOT_ALLOWED, LOG_ENDS, INTERRUPTED]

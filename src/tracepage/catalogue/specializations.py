@@ -1,25 +1,10 @@
-"""What follows when a dynamic size is fixed."""
+"""A dynamic size that was fixed. If that led to recompiles, the finding takes their cause instead."""
 
 from tracepage.catalogue.entry import Cause
-from tracepage.model.evidence import Specialized
-from tracepage.model.text import Own
 
-_KEEP_IT_DYNAMIC = "To keep it dynamic, do not compare it with `==`, loop over it or combine it with a fixed size."
+FIXED_ONCE: Cause[None] = Cause(
+    name="specialized-once",
+    normal="This is harmless while it does not change. Each other value would compile again.",
+)
 
-CAUSES: list[Cause[Specialized]] = [
-    Cause(
-        name=Own("specialized-repeatedly"),
-        shows=lambda evidence: len(evidence.values) > 1,
-        cure="Each new value compiles again. " + _KEEP_IT_DYNAMIC,
-    ),
-    Cause(
-        name=Own("specialized-against-a-mark"),
-        shows=lambda evidence: evidence.is_an_error,
-        cure=_KEEP_IT_DYNAMIC,
-    ),
-    Cause(
-        name=Own("specialized-once"),
-        shows=lambda evidence: True,
-        normal="If it never changes, this is harmless. " + _KEEP_IT_DYNAMIC,
-    ),
-]
+CAUSES = [FIXED_ONCE]

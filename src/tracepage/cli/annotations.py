@@ -1,10 +1,16 @@
 """Findings as GitHub Actions workflow commands."""
 
 import os
+from collections.abc import Iterator
 
 from tracepage.cli.terminal import harmless
-from tracepage.model.finding import AnyFinding, Severity
-from tracepage.reporting.wording import wording_of
+from tracepage.model.finding import AnyFinding, Severity, folded
+from tracepage.reporting.wording import what_it_led_to, wording_of
+from tracepage.spelling import plural
+
+_KEPT_OF_A_LEVEL = 10
+"""GitHub drops the rest."""
+_MOST_CONSEQUENCES = 3
 
 
 def _escaped(text: str, also: str = "") -> str:
@@ -13,7 +19,19 @@ def _escaped(text: str, also: str = "") -> str:
     return harmless(text)
 
 
-def annotation(finding: AnyFinding) -> str:
+def annotations(findings: list[AnyFinding], errors: list[str]) -> Iterator[str]:
+    """One for each root, and one for each of the errors that have no finding."""
+    by_level: dict[str, list[str]] = {"error": [f"::error::{_escaped(error)}" for error in errors], "warning": []}
+    for root, consequences in folded(findings).items():
+        level = "error" if root.severity is Severity.ERROR else "warning"
+        by_level[level].append(_annotation(level, root, consequences))
+    for commands in by_level.values():
+        if more := len(commands[_KEPT_OF_A_LEVEL:]):
+            commands[_KEPT_OF_A_LEVEL - 1] += _escaped(f"\nThe step's log has {plural(more, 'more finding')}.")
+        yield from commands[:_KEPT_OF_A_LEVEL]
+
+
+def _annotation(level: str, finding: AnyFinding, consequences: list[AnyFinding]) -> str:
     wording, properties = wording_of(finding), {}
     if place := finding.place:
         # The file must be relative to the checkout.
@@ -23,5 +41,5 @@ def annotation(finding: AnyFinding) -> str:
             properties["line"] = str(place.line)
     properties["title"] = wording.title.replace("`", "")
     listed = ",".join(f"{name}={_escaped(value, ':,')}" for name, value in properties.items())
-    level = "error" if finding.severity is Severity.ERROR else "warning"
-    return f"::{level} {listed}::" + _escaped(f"{wording.detail}\n{wording.advice}")
+    message = [wording.detail, wording.advice, *what_it_led_to(consequences, _MOST_CONSEQUENCES)]
+    return f"::{level} {listed}::" + _escaped("\n".join(message))

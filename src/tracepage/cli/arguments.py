@@ -128,7 +128,10 @@ def _run(parser: ArgumentParser) -> None:
     parser.description = "Run a program with TORCH_TRACE set, report on it, and exit as it did."
     parser.usage = "%(prog)s [options] -- COMMAND..."
     parser.add_argument(
-        "--detailed", action="store_true", help="also log provenance and the records for comparing ranks"
+        "--detailed",
+        action="store_true",
+        help="also log provenance and the records for comparing ranks; its settings are in torch's cache keys, so "
+        "the first such run misses the caches",
     )
     parser.add_argument(
         "--log-dir",

@@ -6,11 +6,15 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from tracepage.model.errors import TracepageError, explained
-from tracepage.model.finding import Severity
+from tracepage.model.evidence import Assumed
+from tracepage.model.finding import AnyFinding, Kind, Severity, folded
 from tracepage.reporting.exports.summary import SCHEMA_VERSION
 
+Accepted = dict[str, str]
+"""For each fingerprint, the severity that it had."""
 
-class _Accepted(BaseModel):
+
+class _Stored(BaseModel):
     fingerprint: str
     severity: str
 
@@ -19,10 +23,10 @@ class _Baseline(BaseModel):
     """Only what is needed, so that a summary from any release opens."""
 
     schema_version: int
-    findings: list[_Accepted]
+    findings: list[_Stored]
 
 
-def accepted_fingerprints(path: Path) -> set[str]:
+def accepted_in(path: Path) -> Accepted:
     file = path / "summary.json" if path.is_dir() else path
     with explained(f"read the baseline {file}"):
         data = file.read_bytes()
@@ -35,4 +39,19 @@ def accepted_fingerprints(path: Path) -> set[str]:
         raise TracepageError(f"{file} is not a tracepage summary.json ({fault}).") from None
     if baseline.schema_version > SCHEMA_VERSION:
         raise TracepageError(f"{file} has schema version {baseline.schema_version}; upgrade tracepage to read it.")
-    return {finding.fingerprint for finding in baseline.findings if finding.severity != Severity.INFO}
+    return {finding.fingerprint: finding.severity for finding in baseline.findings}
+
+
+def not_accepted(findings: list[AnyFinding], accepted: Accepted) -> list[AnyFinding]:
+    def was_grave(finding: AnyFinding) -> bool:
+        return accepted.get(finding.fingerprint, Severity.INFO) != Severity.INFO
+
+    # A root has the severity of its consequences, which a baseline may list without it.
+    excused = {root for root, consequences in folded(findings).items() if any(map(was_grave, consequences))}
+    grave = (finding for finding in findings if finding.severity is not Severity.INFO and _is_certain(finding))
+    return [finding for finding in grave if not (was_grave(finding) or finding in excused)]
+
+
+def _is_certain(finding: AnyFinding) -> bool:
+    """Whether a compile is slow depends on the machine, and a default export may well have worked."""
+    return finding.kind is not Kind.SLOW_COMPILE and not isinstance(finding.evidence, Assumed)

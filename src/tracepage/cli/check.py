@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from tracepage import build
-from tracepage.cli.annotations import annotation
-from tracepage.cli.baseline import accepted_fingerprints
+from tracepage.cli.annotations import annotations
+from tracepage.cli.baseline import Accepted, accepted_in, not_accepted
 from tracepage.cli.common import options_of
 from tracepage.cli.telling import tell_findings, tell_input, tell_totals
 from tracepage.cli.terminal import progress_bar, say, say_verbatim
@@ -55,33 +55,38 @@ def _over_limits(analysis: Analysis, arguments: Namespace) -> Iterator[Breach]:
     if limit is not None and totals.compile_seconds is None:
         yield Breach("the log gives no compile time to hold against the limit", [])
     elif limit is not None and totals.compile_seconds > limit:
-        costly = [finding for finding in analysis.findings if finding.seconds]
+        costly = [finding for finding in analysis.findings if finding.seconds and not finding.root]
         costly.sort(key=lambda finding: -(finding.seconds or 0))
         message = f"{duration(totals.compile_seconds)} of compiling, over the limit of {limit:g} s"
         yield Breach(message, costly[:_COSTLIEST])
 
 
-def _beyond_baseline(analysis: Analysis, accepted: set[str]) -> Iterator[Breach]:
-    grave = (finding for finding in analysis.findings if finding.severity is not Severity.INFO)
-    if new := [finding for finding in grave if finding.fingerprint not in accepted]:
+def _beyond_baseline(analysis: Analysis, accepted: Accepted) -> Iterator[Breach]:
+    if new := not_accepted(analysis.findings, accepted):
         yield Breach(f"{plural(len(new), 'finding')} that the baseline lacks", new)
 
 
+def _at_fault(analysis: Analysis, breaches: list[Breach]) -> list[AnyFinding]:
+    """With their roots, which have the cures."""
+    blamed = {finding for breach in breaches for finding in breach.findings}
+    roots = {finding.root for finding in blamed}
+    return [finding for finding in analysis.findings if finding in blamed or finding.identity in roots]
+
+
 def run(arguments: Namespace) -> int:
-    accepted = accepted_fingerprints(arguments.baseline) if arguments.baseline else None
+    accepted = accepted_in(arguments.baseline) if arguments.baseline else None
     with progress_bar() as progress:
         analysis = build.load(arguments.paths, options_of(arguments, progress))
     breaches = [*_errors(analysis), *_over_limits(analysis, arguments)]
     if accepted is not None:
         breaches += _beyond_baseline(analysis, accepted)
-    at_fault = list({finding.fingerprint: finding for breach in breaches for finding in breach.findings}.values())
+    at_fault = _at_fault(analysis, breaches)
 
     tell_input(analysis, verbose=arguments.verbose)
     tell_totals(analysis)
     tell_findings(analysis.findings if arguments.verbose else at_fault)
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        without_a_place = (f"::error::{breach.message}" for breach in breaches if not breach.findings)
-        for line in (*map(annotation, at_fault), *without_a_place):
+        for line in annotations(at_fault, [breach.message for breach in breaches if not breach.findings]):
             say_verbatim(line)
     say()
     for breach in breaches:

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from tracepage.cli.terminal import complain, say
 from tracepage.inputs.discover import why_skipped
 from tracepage.model.analysis import Analysis
-from tracepage.model.finding import AnyFinding, Kind
-from tracepage.reporting.wording import wording_of
+from tracepage.model.finding import AnyFinding, Kind, folded
+from tracepage.reporting.wording import what_it_led_to, wording_of
 from tracepage.reporting.wording.run import gaps_of, is_healthy
 from tracepage.spelling import clip, duration, plural, ranges, some
 
 MOST = 5
+_MOST_DETAIL_LINES = 3
+_MOST_CONSEQUENCES = 3
 
 
 def _one_line(text: str) -> str:
@@ -51,17 +53,24 @@ def _tell_finding(finding: AnyFinding) -> None:
         where = place.file if place.line is None else f"{place.file}:{place.line}"
         source = f"  {clip(_one_line(place.source), 100)}" if place.source else ""
         say("  ", _one_line(where), (source, "dim"))
-    for line in wording.detail.split("\n")[:2]:
+    for line in wording.detail.splitlines()[:_MOST_DETAIL_LINES]:
         say("  " + clip(line, 220))
-    say(("  What to do: ", "bold"), clip(_one_line(wording.advice), 320))
+    first, *others = wording.advice.split("\n")
+    say(("  What to do: ", "bold"), first)
+    for line in others:
+        say("  " + line)
 
 
 def tell_findings(findings: Sequence[AnyFinding], most: int | None = None) -> None:
-    for finding in findings[:most]:
-        _tell_finding(finding)
-    if most and len(findings) > most:
+    """The roots, each with its consequences beneath."""
+    roots = list(folded(findings).items())
+    for root, consequences in roots[:most]:
+        _tell_finding(root)
+        for line in what_it_led_to(consequences, most and _MOST_CONSEQUENCES):
+            say(("  " + _one_line(line), "dim"))
+    if most and len(roots) > most:
         say()
-        say((f"And {plural(len(findings) - most, 'more finding')} in the report.", "dim"))
+        say((f"And {plural(len(roots) - most, 'more finding')} in the report.", "dim"))
 
 
 def tell_totals(analysis: Analysis) -> None:

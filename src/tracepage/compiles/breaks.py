@@ -6,10 +6,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tracepage.catalogue import breaks as catalogue
-from tracepage.catalogue.entry import diagnose, name_of
-from tracepage.compiles.common import compiles_among, function_of, identity_of, keys_of, place_of, total
+from tracepage.catalogue.entry import diagnose
+from tracepage.compiles.common import (
+    compiles_among,
+    function_of,
+    identity_of,
+    keys_of,
+    place_of,
+    symbols_read_from_data,
+    total,
+)
+from tracepage.compiles.messages import Messages
 from tracepage.compiles.noise import without_noise
 from tracepage.model.compile import Compile, Records, Status
 from tracepage.model.evidence import Broke
@@ -21,6 +31,7 @@ from tracepage.model.stack import UNKNOWN_FILE, Origin
 from tracepage.model.text import joined
 
 _FOLDERS = re.compile(r"(?<!\S)\S*[/\\]")
+_IN_A_LOOP = re.compile(r"in (?:a for/while )?loop")
 _MOST_STACKS = 10
 
 
@@ -39,44 +50,64 @@ def site_of(owner: Records, graph_break: GraphBreak) -> BreakPlace:
     return BreakPlace(frame.file, frame.line) if frame else BreakPlace(UNKNOWN_FILE, None)
 
 
+def breaks_of(owner: Records) -> list[GraphBreak]:
+    """Without the warning that repeats a backend's break."""
+    return [one for one in owner.breaks if not one.reason.startswith("WON'T CONVERT")] or owner.breaks
+
+
 def find(recording: Recording, read: Read) -> Iterator[Finding[Broke]]:
     grouped: dict[tuple[BreakPlace, str], list[_Hit]] = defaultdict(list)
     for owner in recording.owners():
-        for graph_break in owner.breaks:
-            grouped[site_of(owner, graph_break), without_noise(graph_break.reason)].append(_Hit(owner, graph_break))
+        for graph_break in breaks_of(owner):
+            reason = without_noise(graph_break.lead or graph_break.reason)
+            grouped[site_of(owner, graph_break), reason].append(_Hit(owner, graph_break))
     resuming_at: dict[BreakPlace, list[Compile]] = defaultdict(list)
     for compile in recording.compiles:
         if compile.place and compile.place.resumes:
             resuming_at[BreakPlace(compile.place.file, compile.place.resumes.line)].append(compile)
+    messages = Messages(recording)
     for (_, reason), hits in grouped.items():
         stacks = dict.fromkeys(hit.graph_break.stack for hit in hits)
-        # Taking them out keeps a resume function from being charged to two breaks.
+        # Taking them out keeps a resume function from being listed under two breaks.
         sites = (BreakPlace(frame.file, frame.line) for stack in stacks for frame in stack)
-        yield _finding(reason, hits, [compile for site in sites for compile in resuming_at.pop(site, [])])
+        resumed = [compile for site in sites for compile in resuming_at.pop(site, [])]
+        yield _finding(reason, hits, resumed, messages)
 
 
-def _finding(reason: str, hits: list[_Hit], resumed: list[Compile]) -> Finding[Broke]:
+def _finding(reason: str, hits: list[_Hit], resumed: list[Compile], messages: Messages) -> Finding[Broke]:
     owner, graph_break = hits[0]
     compiles = compiles_among(hit.owner for hit in hits)
     uncompiled = [compile for compile in compiles if compile.status is Status.FALLBACK]
     restarted = [compile for compile in compiles if compile.status is not Status.FALLBACK]
     places = (graph_break.site, *(compile.place for compile in compiles))
+    text = f"{graph_break.reason} {graph_break.explanation} {graph_break.context}"
+    # Where torch gave up tells whether the line itself is in a loop, or only a call that leads to it.
+    gave_up_at_the_site = (
+        hit.graph_break.effect or "" for hit in hits if _is_in_the_compiled_function(hit.owner, hit.graph_break)
+    )
+    message = replace(
+        messages.at(graph_break.stack, text),
+        inside=graph_break.inside,
+        is_in_a_loop=any(map(_IN_A_LOOP.search, gave_up_at_the_site)),
+    )
+    diagnosis = diagnose(catalogue.CAUSES, message, messages.setting_of(message))
     evidence = Broke(
         graph_break=graph_break,
         stacks=list(dict.fromkeys(hit.graph_break.stack for hit in hits if hit.graph_break.stack))[:_MOST_STACKS],
         callers=list(dict.fromkeys(compile.function for compile in compiles)),
         resumed=list(dict.fromkeys(compile.function for compile in resumed)),
         uncompiled=uncompiled[0].function if uncompiled else None,
-        is_torchs_own=all(place and place.origin is Origin.FRAMEWORK for place in places),
+        is_torchs_own=not message.foreign and all(place and place.origin is Origin.FRAMEWORK for place in places),
+        symbols=symbols_read_from_data(owner, text),
     )
-    cause = diagnose(catalogue.CAUSES, f"{graph_break.reason} {graph_break.explanation} {graph_break.context}")
-    is_normal = not uncompiled and (evidence.is_torchs_own or (cause and cause.normal))
+    is_normal = not uncompiled and (diagnosis.is_normal if diagnosis else evidence.is_torchs_own)
     place = place_of(owner, graph_break.stack)
+    # The rest of a function would have been compiled without the break too, so it is not charged.
     lost_to_restarts = [compile.metrics.before_restart for compile in restarted if compile.metrics]
     return Finding(
         kind=Kind.GRAPH_BREAK,
         severity=Severity.INFO if is_normal else Severity.WARNING,
-        cause=name_of(cause),
+        diagnosis=diagnosis,
         evidence=evidence,
         identity=joined(
             Kind.GRAPH_BREAK, *identity_of(graph_break.site or place), _FOLDERS.sub("", reason), bool(uncompiled)
@@ -84,6 +115,11 @@ def _finding(reason: str, hits: list[_Hit], resumed: list[Compile]) -> Finding[B
         function=function_of(owner),
         place=place,
         count=len(hits),
-        seconds=total(lost_to_restarts + [compile.seconds for compile in uncompiled + resumed]),
+        seconds=total(lost_to_restarts + [compile.seconds for compile in uncompiled]),
         compiles=keys_of(compiles + resumed),
     )
+
+
+def _is_in_the_compiled_function(owner: Records, graph_break: GraphBreak) -> bool:
+    place, site = owner.place if isinstance(owner, Compile) else None, graph_break.site
+    return bool(place and site and (place.file, place.plain_function) == (site.file, site.plain_function))

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tracepage.catalogue import caches as catalogue
-from tracepage.catalogue.entry import diagnose, name_of
+from tracepage.catalogue.entry import Setting, diagnose
+from tracepage.catalogue.message import Message
 from tracepage.compiles.common import compiles_among, function_of, keys_of, place_of, total
 from tracepage.compiles.noise import without_noise
 from tracepage.model.compile import Compile, Records
@@ -14,7 +15,7 @@ from tracepage.model.evidence import BypassedCache, MissedCache
 from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
 from tracepage.model.payload import Read
 from tracepage.model.reasons import CacheKey, CacheLookup, Component, KeyDifference, Outcome
-from tracepage.model.recording import Recording
+from tracepage.model.recording import Recording, Release
 from tracepage.model.text import joined
 
 _CANDIDATES = 8
@@ -59,7 +60,7 @@ def find(recording: Recording, read: Read) -> Iterator[AnyFinding]:
         for lookup in owner.caches:
             if lookup.outcome is Outcome.BYPASS:
                 bypasses[without_noise(lookup.reason or "no reason logged")].append((owner, lookup))
-    yield from (_bypass(reason, hits) for reason, hits in bypasses.items())
+    yield from (_bypass(reason, hits, recording.release) for reason, hits in bypasses.items())
 
     misses: dict[str, list[_Miss]] = defaultdict(list)
     for miss in _misses(recording):
@@ -103,13 +104,13 @@ def _against_the_nearest(lookup: CacheLookup, key: CacheKey, earlier: list[tuple
 
 def _miss(identity: str, hits: list[_Miss]) -> Finding[MissedCache]:
     compile, lookup, evidence = hits[0]
-    cause = diagnose(catalogue.MISSES, evidence)
+    diagnosis = diagnose(catalogue.MISSES, evidence, Setting())
     # AOTAutograd's time includes Inductor's.
     in_one_cache = total(hit.lookup.seconds for hit in hits if hit.lookup.cache is lookup.cache)
     return Finding(
         kind=Kind.CACHE_MISS,
-        severity=Severity.INFO if cause and cause.normal else Severity.WARNING,
-        cause=name_of(cause),
+        severity=Severity.INFO if diagnosis and diagnosis.is_normal else Severity.WARNING,
+        diagnosis=diagnosis,
         evidence=evidence,
         identity=identity,
         function=compile.function,
@@ -120,13 +121,13 @@ def _miss(identity: str, hits: list[_Miss]) -> Finding[MissedCache]:
     )
 
 
-def _bypass(reason: str, hits: list[tuple[Records, CacheLookup]]) -> Finding[BypassedCache]:
+def _bypass(reason: str, hits: list[tuple[Records, CacheLookup]], release: Release) -> Finding[BypassedCache]:
     first_owner, compiles = hits[0][0], compiles_among(owner for owner, _ in hits)
-    cause = diagnose(catalogue.BYPASSES, reason)
+    diagnosis = diagnose(catalogue.BYPASSES, Message(text=reason), Setting(release=release))
     return Finding(
         kind=Kind.CACHE_BYPASS,
-        severity=Severity.INFO if cause and cause.normal else Severity.WARNING,
-        cause=name_of(cause),
+        severity=Severity.INFO if diagnosis and diagnosis.is_normal else Severity.WARNING,
+        diagnosis=diagnosis,
         evidence=BypassedCache(caches=list(dict.fromkeys(lookup.cache for _, lookup in hits)), reason=reason),
         identity=joined(Kind.CACHE_BYPASS, re.sub(r"(?<!\S)\S*[/\\]", "", reason)),
         function=function_of(first_owner),

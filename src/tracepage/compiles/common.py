@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 
 from tracepage.model.compile import Compile, Function, Records
-from tracepage.model.stack import Frame, Stack, user_frame
+from tracepage.model.shapes import Symbol
+from tracepage.model.stack import Frame, Origin, Stack, user_frame
 from tracepage.model.text import Own
 
 
@@ -32,6 +33,20 @@ def lineage_of(owner: Records) -> tuple[object, ...]:
 def place_of(owner: Records, *causes: Stack) -> Frame | None:
     """The innermost place in the user's code that is tied to the cause, else the compiled function."""
     return user_frame(*causes, stack_of(owner)) or (owner.place if isinstance(owner, Compile) else None)
+
+
+def library_of(stack: Stack, function: Frame | None) -> str | None:
+    """The package that the innermost line is in, or else the compiled function; None for the user's own code."""
+    frames = [*([function] if function else []), *stack]
+    if at_fault := next((frame for frame in reversed(frames) if frame.origin is not Origin.FRAMEWORK), None):
+        return at_fault.library
+    return "torch" if frames else None
+
+
+def symbols_read_from_data(owner: Records, message: str) -> list[Symbol]:
+    """Those that the message names, each as it was last made."""
+    named = set(re.findall(r"\bu\d+\b", message))
+    return list({symbol.name: symbol for symbol in owner.symbols if symbol.name in named}.values())
 
 
 def total(seconds: Iterable[float | None]) -> float | None:

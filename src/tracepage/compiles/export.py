@@ -5,21 +5,55 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tracepage.catalogue import export as catalogue
-from tracepage.catalogue.entry import diagnose, name_of
+from tracepage.catalogue.entry import Setting, diagnose
 from tracepage.compiles.common import function_of, identity_of, keys_of, place_of, stack_of
 from tracepage.model.compile import Records, text_of
-from tracepage.model.evidence import ExportObstacle
-from tracepage.model.finding import Finding, Kind, Severity
+from tracepage.model.evidence import Assumed, ExportObstacle
+from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
 from tracepage.model.payload import Read
 from tracepage.model.recording import Recording
-from tracepage.model.shapes import ExportIssue, Obstacle
-from tracepage.model.stack import Frame, Stack, quoted_frame
+from tracepage.model.shapes import Export, ExportIssue, Obstacle, spoken
+from tracepage.model.stack import Frame, Stack, quoted_frame, user_frame
 from tracepage.model.text import joined
 
 _SYMBOL = re.compile(r"\b[su]\d+")
+_FIXED_SIZE = re.compile(r"Eq\(s\d+, \d+\)")
 
 
-def find(recording: Recording, read: Read) -> Iterator[Finding[ExportObstacle]]:
+def find(recording: Recording, read: Read) -> Iterator[AnyFinding]:
+    yield from _obstacles(recording, read)
+    for owner in recording.owners():
+        if not (owner.export_issues or owner.failures):
+            assumed = (_assumed(export) for export in owner.exports if not export.gave_program)
+            yield from filter(None, assumed)
+
+
+def _assumed(export: Export) -> Finding[Assumed] | None:
+    """A default export logs no failure, but what it raises for is something that it had to assume."""
+    sources = {symbol.name: spoken(symbol.source) for symbol in export.symbols if symbol.source}
+    # A size that was fixed is a finding of its own.
+    guards = [guard for guard in export.guards if not _FIXED_SIZE.fullmatch(guard.expression)]
+    assumptions = (_SYMBOL.sub(lambda name: sources.get(name[0], name[0]), guard.expression) for guard in guards)
+    batches_of_one = (tensor for tensor in export.inputs if tensor.shape and tensor.shape[0] == 1)
+    evidence = Assumed(
+        assumptions=list(dict.fromkeys(assumptions)),
+        inputs_with_a_one=[f"{spoken(tensor.source)}.shape[0]" for tensor in batches_of_one if not tensor.is_parameter],
+        stack=guards[0].user_stack or guards[0].stack if guards else export.stack,
+    )
+    if not (diagnosis := diagnose(catalogue.ASSUMPTIONS, evidence, Setting())):
+        return None
+    place = user_frame(evidence.stack, export.stack)
+    return Finding(
+        kind=Kind.EXPORT,
+        severity=Severity.WARNING,
+        diagnosis=diagnosis,
+        evidence=evidence,
+        identity=joined(Kind.EXPORT, diagnosis.cause, *identity_of(place)),
+        place=place,
+    )
+
+
+def _obstacles(recording: Recording, read: Read) -> Iterator[Finding[ExportObstacle]]:
     programs = [program for owner in recording.owners() if (program := owner.artifact("exported_program"))]
     program = programs[-1] if programs else None
     program_text = text_of(program, read)
@@ -39,7 +73,7 @@ def find(recording: Recording, read: Read) -> Iterator[Finding[ExportObstacle]]:
         yield Finding(
             kind=Kind.EXPORT,
             severity=Severity.ERROR,
-            cause=name_of(diagnose(catalogue.CAUSES, fullest)),
+            diagnosis=diagnose(catalogue.CAUSES, fullest, Setting(library=place and place.library), {"what": subject}),
             evidence=ExportObstacle(
                 issue=fullest, program=program, partial_graph=owner.artifact("make_fx_fail_partial")
             ),

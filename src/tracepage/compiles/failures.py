@@ -4,16 +4,32 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from tracepage.catalogue import breaks
 from tracepage.catalogue import failures as catalogue
-from tracepage.catalogue.entry import diagnose, name_of
-from tracepage.compiles.common import compiles_among, function_of, keys_of, lineage_of, place_of, stack_of, total
+from tracepage.catalogue.entry import diagnose, diagnosis_of
+from tracepage.compiles.common import (
+    compiles_among,
+    function_of,
+    keys_of,
+    lineage_of,
+    place_of,
+    stack_of,
+    symbols_read_from_data,
+    total,
+)
+from tracepage.compiles.messages import Messages
 from tracepage.compiles.noise import without_noise
-from tracepage.model.compile import Compile, Records, Status
+from tracepage.model.compile import Compile, Occasion, Records, Status, text_of
 from tracepage.model.evidence import Failed, Unfinished
-from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
+from tracepage.model.finding import AnyFinding, Diagnosis, Finding, Kind, Severity
 from tracepage.model.payload import Read
 from tracepage.model.reasons import Failure
 from tracepage.model.recording import Recording
+from tracepage.model.shapes import spoken
+from tracepage.model.spans import Phase
+from tracepage.model.stack import Stack, user_frame
 from tracepage.model.text import joined
 from tracepage.spelling import clip
 
@@ -24,10 +40,22 @@ _GISTS = (
     r"^Failed running .*:\n(.+)",
     r"(.+)",
 )
+_ERROR_LINES = (
+    r"(?m)^(?:\S*:\d+:\d+: |\S*: |.*\) ?: )?((?:fatal )?error(?: C\d+)?: .+)|^(\S*ld: .*cannot find.*)",
+    r"raised exception (\w+\(.*\))",
+)
+_UNTRACEABLE = ("Unsupported", "UserError", "UncapturedHigherOrderOpError")
+_MESSAGE_ENDS = 5000
+
+
+def error_line(failure: Failure) -> str:
+    """For a person: a compiler's own error line, the program's own exception, or else the gist."""
+    matches = (re.search(pattern, failure.message) for pattern in _ERROR_LINES)
+    return next((match[match.lastindex or 0] for match in matches if match), None) or gist(failure)
 
 
 def gist(failure: Failure) -> str:
-    """The line of the message that says most."""
+    """The line of the message that says most, as fingerprints take it."""
     message = failure.message[:5000]
     # For what Dynamo cannot trace, the first line is only a category.
     patterns = (r"(?m)^  Explanation: (.+)", *_GISTS) if failure.type == "Unsupported" else _GISTS
@@ -42,13 +70,19 @@ def failures_of(owner: Records) -> list[Failure]:
     return [] if owner.hit_limit else owner.failures[-1:]
 
 
+def count_of(owner: Records) -> int:
+    """A backward that failed and was never needed did not fail the compile."""
+    return sum(not (failure.backward and failure.suppressed) for failure in failures_of(owner))
+
+
 def find(recording: Recording, read: Read) -> Iterator[AnyFinding]:
     grouped: dict[tuple[object, ...], list[tuple[Records, Failure]]] = defaultdict(list)
     for owner in recording.owners():
         for failure in failures_of(owner):
             grouped[place_of(owner, failure.stack), _identity(owner, failure)].append((owner, failure))
-    yield from map(_failure, grouped.values())
-    yield from (_unfinished(compile) for compile in recording.compiles if compile.status is Status.UNFINISHED)
+    messages = Messages(recording)
+    yield from (_failure(hits, messages) for hits in grouped.values())
+    yield from (_unfinished(compile, read) for compile in recording.compiles if compile.status is Status.UNFINISHED)
 
 
 def _identity(owner: Records, failure: Failure) -> str:
@@ -56,36 +90,75 @@ def _identity(owner: Records, failure: Failure) -> str:
     return joined(Kind.FAILURE, *lineage_of(owner), failure.type, without_folders_or_numbers, failure.suppressed)
 
 
-def _failure(hits: list[tuple[Records, Failure]]) -> Finding[Failed]:
-    owner, failure = hits[0]
+def _diagnosis(owner: Records, failure: Failure, messages: Messages) -> Diagnosis | None:
     # A backward is compiled outside Dynamo, so torch does not wrap the backend's error.
     error_type = "BackendCompilerFailed" if failure.backward else failure.type
+    words = failure.message
+    if len(words) > 2 * _MESSAGE_ENDS:
+        words = f"{words[:_MESSAGE_ENDS]}\n{error_line(failure)}\n{words[-_MESSAGE_ENDS:]}"
+    is_export = not isinstance(owner, Compile) or owner.occasion is Occasion.EXPORT or _is_under_export(owner.stack)
+    text = f"{error_type} {spoken(words) if 'Constraint' in words else words}"
+    message = replace(messages.at(failure.stack, text), may_break=failure.suppressed, is_export=is_export)
+    diagnosis = diagnose([*catalogue.CAUSES, *breaks.CAUSES], message, messages.setting_of(message))
+    if diagnosis is None and failure.type in _UNTRACEABLE and not failure.suppressed:
+        return diagnosis_of(catalogue.BREAK_NOT_ALLOWED)
+    return diagnosis
+
+
+def _is_under_export(stack: Stack) -> bool:
+    return any(frame.short_file.startswith("torch/export/") for frame in stack)
+
+
+def _stack_at_fault(owner: Records, failure: Failure) -> Stack:
+    """A violated constraint is raised after tracing, but the guard that violates it has its line."""
+    if failure.stack or failure.type != "ConstraintViolationError":
+        return failure.stack
+    stacks = [fixed.user_stack for fixed in owner.specializations]
+    stacks += [guard.user_stack or guard.stack for guard in owner.shape_guards]
+    return next(filter(None, stacks), owner.quotes.get("dynamo_output_graph", ())[:1])
+
+
+def _failure(hits: list[tuple[Records, Failure]], messages: Messages) -> Finding[Failed]:
+    owner, failure = hits[0]
     return Finding(
         kind=Kind.FAILURE,
         severity=Severity.WARNING if failure.suppressed else Severity.ERROR,
-        cause=name_of(diagnose(catalogue.CAUSES, f"{error_type} {failure.message[:2000]}")),
-        evidence=Failed(failure=failure, called_from=stack_of(owner), traceback=owner.artifact("dynamo_error")),
+        diagnosis=_diagnosis(owner, failure, messages),
+        evidence=Failed(
+            failure=failure,
+            called_from=stack_of(owner),
+            traceback=owner.artifact("dynamo_error", "eager_compile_backwards_failure"),
+            symbols=symbols_read_from_data(owner, failure.message[:_MESSAGE_ENDS]),
+        ),
         identity=_identity(owner, failure),
         function=function_of(owner),
-        place=place_of(owner, failure.stack),
+        place=place_of(owner, _stack_at_fault(owner, failure)) or user_frame(failure.traceback),
         count=len(hits),
         seconds=total(compile.seconds for compile in compiles_among(owner for owner, _ in hits)),
         compiles=keys_of(owner for owner, _ in hits),
     )
 
 
-def _unfinished(compile: Compile) -> Finding[Unfinished]:
+def _unfinished(compile: Compile, read: Read) -> Finding[Unfinished]:
     running = [span for span in compile.spans if span.cut_off]
+    phase = next((span.phase for span in reversed(running) if span.phase), None)
+    if compile.was_interrupted:
+        # The steps were closed as the interrupt passed through them, so the last to begin was running.
+        phase = next((span.phase for span in reversed(compile.spans) if span.phase), None)
+    cause = catalogue.INTERRUPTED if compile.was_interrupted else catalogue.LOG_ENDS
+    workers = compile.artifact("compile_worker_sidecar_death", "compile_worker_status")
     return Finding(
         kind=Kind.UNFINISHED,
         severity=Severity.ERROR,
-        cause=catalogue.LOG_ENDS.name,
+        diagnosis=diagnosis_of(cause, phase is Phase.DYNAMO),
         evidence=Unfinished(
             running=[span.name for span in running],
-            phase=next((span.phase for span in reversed(running) if span.phase), None),
+            phase=phase,
             backward=any(span.backward for span in running),
             last_output=compile.artifacts[-1] if compile.artifacts else None,
             called_from=compile.stack,
+            was_interrupted=compile.was_interrupted,
+            workers=text_of(workers, read)[:_MESSAGE_ENDS] or None,
         ),
         identity=joined(Kind.UNFINISHED, *compile.function.lineage),
         function=compile.function,

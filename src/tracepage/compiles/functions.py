@@ -1,12 +1,15 @@
-"""Which compiles are of the same function: in one log, on other ranks and in other runs. And what each is called."""
+"""Which compiles are of the same function: in one log, on other ranks and in other runs."""
 
 from collections import Counter, defaultdict
 
 from tracepage.compiles.common import identity_of
-from tracepage.model.compile import COMPILED_AUTOGRAD, Compile, Function
+from tracepage.compiles.names import name_compiles
+from tracepage.model.compile import Compile, Function
 from tracepage.model.recording import Recording
 from tracepage.model.stack import Frame
 from tracepage.model.text import Own, joined, short_hash
+
+_COMPILED_AUTOGRAD = Function(Own("compiled autograd"), label=Own("compiled autograd"))
 
 
 def assign_functions(compiles: list[Compile]) -> None:
@@ -20,7 +23,7 @@ def assign_functions(compiles: list[Compile]) -> None:
         if compile.place:
             by_place[compile.place].append(compile)
         elif compile.id.autograd is not None and compile.id.frame is None:
-            compile.function = COMPILED_AUTOGRAD
+            compile.function = _COMPILED_AUTOGRAD
 
     namesakes: Counter[tuple[object, ...]] = Counter()
     for place in sorted(by_place, key=lambda place: place.line or 0):
@@ -37,6 +40,7 @@ def assign_functions(compiles: list[Compile]) -> None:
         namesakes.update((in_this_run, in_any_run))
         for compile in by_place[place]:
             compile.function = function
+    name_compiles(compiles)
 
 
 def families(compiles: list[Compile]) -> list[list[Compile]]:

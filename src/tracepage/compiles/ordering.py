@@ -5,17 +5,21 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from tracepage.model.finding import AnyFinding, Kind
+from tracepage.model.finding import AnyFinding, Kind, folded
 from tracepage.model.text import joined
 
 _URGENT = (Kind.FAILURE, Kind.RANK_DIVERGENCE, Kind.UNFINISHED)
 
 
-def by_importance(findings: Iterable[AnyFinding]) -> list[AnyFinding]:
-    def importance(finding: AnyFinding) -> tuple[int, bool, float]:
-        return finding.severity.order, finding.kind not in _URGENT, -(finding.seconds or 0)
+def _importance(finding: AnyFinding) -> tuple[int, bool, bool, float]:
+    is_normal = bool(finding.diagnosis and finding.diagnosis.is_normal)
+    return finding.severity.order, finding.kind not in _URGENT, is_normal, -(finding.seconds or 0)
 
-    return sorted(findings, key=importance)
+
+def by_importance(findings: Iterable[AnyFinding]) -> list[AnyFinding]:
+    """Each root is followed by its consequences."""
+    tree = folded(sorted(findings, key=_importance))
+    return [finding for root, consequences in tree.items() for finding in (root, *consequences)]
 
 
 def _line(finding: AnyFinding) -> int | None:
@@ -53,4 +57,10 @@ class Merger:
 
     @property
     def findings(self) -> list[AnyFinding]:
-        return list(self._merged.values())
+        findings = list(self._merged.values())
+        # What is a root on one rank may be a consequence on the first that has it.
+        roots = {finding.identity: finding.root for finding in findings}
+        for finding in findings:
+            while finding.root and roots.get(finding.root) not in (None, finding.identity):
+                finding.root = roots[finding.root]
+        return findings

@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tracepage.catalogue import specializations as catalogue
-from tracepage.catalogue.entry import diagnose, name_of
+from tracepage.catalogue.entry import diagnosis_of
+from tracepage.catalogue.failures import EXPORT_FIXED_SIZE
 from tracepage.compiles.common import compiles_among, function_of, identity_of, keys_of, place_of, stack_of, total
 from tracepage.model.compile import Compile, Records
 from tracepage.model.evidence import Specialized
 from tracepage.model.finding import Finding, Kind, Severity
 from tracepage.model.payload import Read
 from tracepage.model.recording import Recording
-from tracepage.model.shapes import Specialization, plain_source
+from tracepage.model.shapes import Specialization, plain_source, spoken
 from tracepage.model.stack import Frame, Origin
 from tracepage.model.text import joined
 
@@ -20,11 +21,15 @@ _TRAILING_ZEROS = re.compile(r"(\.\d{1,30}?)0+$")
 
 
 def _is_noise(owner: Records, fixed: Specialization) -> bool:
-    """A constant that torch's own code reads, such as an epsilon, or a size that compiled autograd made up."""
+    """A constant that torch's own code reads, such as an epsilon, a size that compiled autograd made up, or a stride,
+    which torch itself makes dynamic and then fixes.
+    """
     if not fixed.sources or (isinstance(owner, Compile) and owner.id.autograd is not None):
         return True
-    if ".size()" in fixed.sources[0]:
-        return False
+    if any(".size()" in source for source in fixed.sources):
+        return "._base" in fixed.sources[0]
+    if ".stride()" in fixed.sources[0] or ".storage_offset()" in fixed.sources[0]:
+        return True
     is_read_by_torch = not fixed.user_stack or fixed.user_stack[-1].origin is Origin.FRAMEWORK
     return is_read_by_torch and ("." in fixed.sources[0] or not fixed.value.lstrip("-").isdigit())
 
@@ -47,14 +52,16 @@ def _finding(place: Frame | None, source: str, hits: list[tuple[Records, Special
         specialization=first,
         source=source,
         values=list(dict.fromkeys(_TRAILING_ZEROS.sub(r"\1", fixed.value) for _, fixed in hits)),
-        is_an_error=not isinstance(owner, Compile) or bool(owner.failures),
     )
-    cause = diagnose(catalogue.CAUSES, evidence)
+    is_harmless = isinstance(owner, Compile) and len(evidence.values) == 1
+    diagnosis = diagnosis_of(catalogue.FIXED_ONCE) if is_harmless else None
+    if not isinstance(owner, Compile):
+        diagnosis = diagnosis_of(EXPORT_FIXED_SIZE, blanks={"what": spoken(source), "size": evidence.values[0]})
     further = compiles_among(owner for owner, _ in hits[1:]) if len(evidence.values) > 1 else []
     return Finding(
         kind=Kind.SPECIALIZATION,
-        severity=Severity.INFO if cause and cause.normal else Severity.WARNING,
-        cause=name_of(cause),
+        severity=Severity.INFO if is_harmless else Severity.WARNING,
+        diagnosis=diagnosis,
         evidence=evidence,
         identity=joined(Kind.SPECIALIZATION, *identity_of(place), source),
         function=function_of(owner),

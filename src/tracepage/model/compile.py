@@ -5,8 +5,8 @@ from typing import Annotated, NamedTuple
 from msgspec import Struct
 
 from tracepage.model.payload import Payload, Read
-from tracepage.model.reasons import Cache, CacheLookup, Failure, GraphBreak, GuardFailure, Outcome
-from tracepage.model.shapes import ExportIssue, ShapeGuard, Specialization, Symbol, Tensor
+from tracepage.model.reasons import Cache, CacheLookup, Failure, GraphBreak, GuardFailure, KernelTime, Outcome
+from tracepage.model.shapes import Export, ExportIssue, ShapeGuard, Specialization, Symbol, Tensor
 from tracepage.model.spans import Phase, Span
 from tracepage.model.stack import Frame, Stack
 from tracepage.model.text import Holds, Operator, Own, Private, Shapes, Term
@@ -36,6 +36,29 @@ class Status(Term):
     UNFINISHED = "unfinished"
 
 
+class Limit(Term):
+    OWN = "own"
+    ACCUMULATED = "accumulated"
+    """Over all the objects that share the function."""
+
+
+class Occasion(Term):
+    """Why torch began a compile."""
+
+    FIRST = "first"
+    RECOMPILE = "recompile"
+    REFUSED = "refused"
+    """A recompile that the limit or `error_on_recompile` stopped."""
+    RETRY = "retry"
+    """The compile before it failed."""
+    APART = "apart"
+    """The first for a `torch.compile` call that keeps a cache of its own."""
+    EXPORT = "export"
+    AHEAD_OF_TIME = "ahead of time"
+    LOADED = "loaded"
+    """From the precompile cache."""
+
+
 class Function(Struct, frozen=True):
     """What was compiled. `compiles/functions.py` decides which compiles are of the same one."""
 
@@ -46,10 +69,13 @@ class Function(Struct, frozen=True):
     class_name: str | None = None
     lineage: tuple[object, ...] = ()
     """The same in another run, in another checkout and after edits."""
+    wraps: Frame | None = None
+    """For a decorator's wrapper, the function that it was compiled for."""
+    label: Own | None = None
+    """For one that has no place."""
 
 
-UNKNOWN_FUNCTION = Function(Own("unknown"))
-COMPILED_AUTOGRAD = Function(Own("compiled autograd"))
+UNKNOWN_FUNCTION = Function(Own("unknown"), label=Own("unknown function"))
 
 
 class Artifact(Struct):
@@ -98,6 +124,7 @@ class Metrics(Struct):
     shape_guards: int | None = None
     cache_size: int | None = None
     accumulated_cache_size: int | None = None
+    gave_code: bool | None = None
     in_microseconds: bool = False
     """As from torch 2.6 on."""
     restart_reasons: Private[tuple[str, ...]] = ()
@@ -140,6 +167,8 @@ class Records(Struct, eq=False):
     failures: list[Failure] = []
     caches: list[CacheLookup] = []
     export_issues: list[ExportIssue] = []
+    exports: list[Export] = []
+    kernel_times: Private[list[KernelTime]] = []
     graphs: list[InductorGraph] = []
     forward: list[Metrics] = []
     backward: list[Metrics] = []
@@ -168,6 +197,9 @@ class Compile(Records, eq=False):
     """The name and first line of the function, as logged."""
     self_class: str | None = None
     """The class of `self`, if the guards name it."""
+    wrapped_class: str | None = None
+    """That of the first of `*args`, or of the module that torch put into a function of its own."""
+    occasion: Occasion = Occasion.FIRST
     function: Function = UNKNOWN_FUNCTION
     stack: Stack = ()
     attempt: int = 0
@@ -176,7 +208,9 @@ class Compile(Records, eq=False):
     phases: dict[Phase, float] = {}
     nested: bool = False
     """It ran inside another compile, whose time includes its own."""
-    hit_limit: bool = False
+    limit: Limit | None = None
+    """The one that it hit."""
+    was_interrupted: bool = False
 
     @property
     def metrics(self) -> Metrics | None:
@@ -184,7 +218,11 @@ class Compile(Records, eq=False):
 
     @property
     def is_recompile(self) -> bool:
-        return bool(self.id.number or self.guard_failures)
+        return self.occasion is Occasion.RECOMPILE
+
+    @property
+    def hit_limit(self) -> bool:
+        return self.limit is not None
 
     @property
     def graph(self) -> Artifact | None:

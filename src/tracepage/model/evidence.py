@@ -4,17 +4,19 @@ from msgspec import Struct
 
 from tracepage.model.compile import Artifact, CompileId, Function
 from tracepage.model.finding import Finding
-from tracepage.model.reasons import BypassReason, Cache, Failure, GraphBreak, GuardFailure, KeyDifference
-from tracepage.model.shapes import ExportIssue, Specialization
+from tracepage.model.reasons import BypassReason, Cache, Failure, GraphBreak, GuardFailure, KernelTime, KeyDifference
+from tracepage.model.shapes import ExportIssue, Specialization, Symbol
 from tracepage.model.spans import Phase
-from tracepage.model.stack import Frame, Stack
-from tracepage.model.text import Constant, EventName, Private, Variable
+from tracepage.model.stack import Stack
+from tracepage.model.text import Constant, EventName, Private, Property, Term, Variable
 
 
 class Failed(Struct, kw_only=True):
     failure: Failure
     called_from: Stack
     traceback: Artifact | None
+    symbols: list[Symbol] = []
+    """Those in the message that stand for data."""
 
 
 class Unfinished(Struct, kw_only=True):
@@ -24,6 +26,9 @@ class Unfinished(Struct, kw_only=True):
     backward: bool
     last_output: Artifact | None
     called_from: Stack
+    was_interrupted: bool
+    workers: Private[str | None]
+    """The last that was logged of the processes that compile kernels."""
 
 
 class Broke(Struct, kw_only=True):
@@ -36,6 +41,8 @@ class Broke(Struct, kw_only=True):
     uncompiled: Function | None
     """The first that torch gave up on because of it."""
     is_torchs_own: bool
+    symbols: list[Symbol] = []
+    """Those in the message that stand for data."""
 
 
 class Blamed(Struct, frozen=True):
@@ -55,22 +62,35 @@ class GuardDifference(Struct, kw_only=True):
     gained: Private[list[str]]
 
 
+class Course(Term):
+    """How a run of recompiles stood when the log ended."""
+
+    SETTLED = "settled"
+    """What changed has become dynamic, or has only a few values."""
+    ONCE = "once"
+    PAUSED = "paused"
+    """The log goes on for long without another."""
+    ONGOING = "ongoing"
+    UNKNOWN = "unknown"
+    STOPPED = "stopped"
+    """Torch refused to go on."""
+
+
 class Recompiled(Struct, kw_only=True):
     times: int
-    """On one rank."""
+    """On one rank, and without the attempts that torch refused."""
     blamed: list[Blamed]
     """Empty if torch logged no reason."""
     called_from: Stack
     guards_before: Artifact | None
     guards_after: Artifact | None
-    is_once: bool
-    """It happened at most once after each fresh start of the function."""
-    went_dynamic: bool = False
-    is_pinned: bool = False
+    values: list[Property] = []
+    """All that what changed has had, each once and in order."""
+    has_last_value: bool = False
+    course: Course = Course.UNKNOWN
+    pinned_by: Specialization | None = None
     """What changed became a symbol, but the code needed its value."""
-    pinned_at: Frame | None = None
     difference: GuardDifference | None = None
-    after_failure_of: CompileId | None = None
 
     @property
     def guards(self) -> list[GuardFailure]:
@@ -84,12 +104,36 @@ class HitLimit(Struct, kw_only=True):
     called_from: Stack
 
 
+class Repeated(Struct, kw_only=True):
+    """One graph holds the same operations many times."""
+
+    times: int
+    operations: int
+    compile_seconds: float
+    graph: Artifact | None
+    blocks: Variable | None
+    """The list of modules, unless it is a loop."""
+
+
+class SlowStep(Struct, kw_only=True):
+    step: EventName
+    phase: Phase | None
+    compile_seconds: float
+    slowest_kernel: Private[KernelTime | None]
+
+
+class Assumed(Struct, kw_only=True):
+    """A default export that logged no program, and so may have raised."""
+
+    assumptions: list[Variable]
+    inputs_with_a_one: list[Variable]
+    stack: Stack
+
+
 class Specialized(Struct, kw_only=True):
     specialization: Specialization
     source: Variable
     values: list[Constant]
-    is_an_error: bool
-    """To export, and under `mark_dynamic`."""
 
 
 class MissedCache(Struct, kw_only=True):

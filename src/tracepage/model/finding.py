@@ -1,12 +1,13 @@
 """One answer, as data. `reporting/wording` makes its words, and `reporting/urls.py` its links."""
 
+from collections.abc import Sequence
 from typing import Annotated, Generic, TypeVar
 
 from msgspec import Struct
 
 from tracepage.model.compile import Function
 from tracepage.model.stack import Frame
-from tracepage.model.text import Holds, Own, Term, short_hash
+from tracepage.model.text import Holds, Own, Term, Variable, short_hash
 
 Evidence = TypeVar("Evidence", covariant=True)
 
@@ -18,6 +19,7 @@ class Kind(Term):
     RECOMPILE = "recompile"
     RECOMPILE_LIMIT = "recompile-limit"
     SPECIALIZATION = "specialization"
+    SLOW_COMPILE = "slow-compile"
     CACHE_MISS = "cache-miss"
     CACHE_BYPASS = "cache-bypass"
     EXPORT = "export"
@@ -38,11 +40,21 @@ class Severity(Term):
         return list(Severity).index(self)
 
 
+class Diagnosis(Struct, frozen=True):
+    """An entry of the catalogue, as it applies to one finding."""
+
+    cause: Own
+    cures: tuple[int, ...] = ()
+    """The positions of those that fit the evidence, the log's torch and whose code it is."""
+    blanks: dict[Own, Variable | int] = {}
+    """What the entry's texts are filled in with."""
+    is_normal: bool = False
+
+
 class Finding(Struct, Generic[Evidence], kw_only=True, eq=False):
     kind: Kind
     severity: Severity
-    cause: Own | None
-    """The name of its entry in the catalogue."""
+    diagnosis: Diagnosis | None
     evidence: Evidence
     identity: Annotated[str, Holds.IDENTITY]
     """What makes it the same finding in another run: no line numbers, folders or wording."""
@@ -53,6 +65,16 @@ class Finding(Struct, Generic[Evidence], kw_only=True, eq=False):
     compiles: list[Own] = []
     """Their keys."""
     ranks: list[int] = []
+    root: Annotated[str | None, Holds.IDENTITY] = None
+    """The identity of the finding that it follows from."""
+
+    @property
+    def cause(self) -> Own | None:
+        return self.diagnosis.cause if self.diagnosis else None
+
+    @property
+    def caused_by(self) -> Own | None:
+        return short_hash(self.root) if self.root else None
 
     @property
     def fingerprint(self) -> Own:
@@ -60,3 +82,15 @@ class Finding(Struct, Generic[Evidence], kw_only=True, eq=False):
 
 
 AnyFinding = Finding[object]
+Folded = dict[AnyFinding, list[AnyFinding]]
+"""Each root, with its consequences."""
+
+
+def folded(findings: Sequence[AnyFinding]) -> Folded:
+    """A finding whose root is not among these stands as a root."""
+    roots = {finding.identity: finding for finding in findings if not finding.root}
+    tree: Folded = {finding: [] for finding in findings if finding.root not in roots}
+    for finding in findings:
+        if finding.root in roots:
+            tree[roots[finding.root]].append(finding)
+    return tree

@@ -44,6 +44,8 @@ class GuardFailure(NamedTuple):
     old: Property | None = None
     new: Property | None = None
     stack: Stack = ()
+    hint: Private[str | None] = None
+    """What torch says of this guard, in its comment or after it."""
 
     @property
     def what_changed(self) -> tuple[Change, str, int | None]:
@@ -60,6 +62,10 @@ class GraphBreak(NamedTuple):
     url: Annotated[str | None, Holds.REGISTRY] = None
     effect: Private[str | None] = None
     """A further break that this one led to, such as "graph break in loop"."""
+    inside: Private[str | None] = None
+    """The operator that takes a function, such as `checkpoint`, in whose function the break is."""
+    lead: Private[str | None] = None
+    """The line that fingerprints take for the reason, if that is another."""
     attempt: int = 0
     inferred: bool = False
     """The log has no record of this break; it shows in a restart or a resume function."""
@@ -73,6 +79,11 @@ class Failure(Struct):
     traceback: Stack = ()
     suppressed: bool = False
     backward: bool = False
+
+
+class KernelTime(NamedTuple):
+    name: str
+    seconds: float
 
 
 class Cache(Term):

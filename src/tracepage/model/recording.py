@@ -9,6 +9,8 @@ from tracepage.model.compile import Compile, Records
 from tracepage.model.payload import Stretch
 from tracepage.model.text import LogPath, Own, Private, Term, Version
 
+Release = tuple[int, int]
+
 
 class Problem(NamedTuple):
     line: int | None
@@ -69,6 +71,8 @@ class Recording(Struct):
     processes: list[Process] = []
     compiles: list[Compile] = []
     versions: dict[Own, Version] = {}
+    release: Release = (0, 0)
+    """Torch's version, or the oldest that can have written the log."""
     gaps: list[Gap] = []
     execution_order: list[Compile] | None = None
     artifact_count: int = 0

@@ -20,6 +20,36 @@ def plain_source(source: str) -> str:
     return text.replace("__import_", "").replace("_dot_", ".") if "__import_" in text else text
 
 
+_SPOKEN = [
+    (re.compile(pattern), spoken)
+    for pattern, spoken in (
+        (r"___(?:from_numpy|as_tensor)\(([^()]*)\)(?:\.item\(\))?", r"\1"),
+        (r"(?:dict\.__getitem__|___(?:odict|tuple_iterator)_getitem)\(([^(),]*), ([^()]*)\)", r"\1[\2]"),
+        (r"list\(dict\.keys\(([^()]*)\)\)", r"list(\1)"),
+        (r"\b(?:kwargs|keywords)\['(\w+)'\]", r"\1"),
+        (r"\.__dict__\['(\w+)'\]", r".\1"),
+        (r"\.__(?:kw)?defaults__\[(\w+|'\w+')\]", r".defaults[\1]"),
+        (r"\.__closure__\[\d+\]\.cell_contents", ".<captured>"),
+        (r"\.(?:_modules|_parameters|_buffers|_export_root|_orig_mod|_base|__code__|__func__|__dict__)\b", ""),
+        (r"\._(?:forward|backward)(?:_pre)?_hooks\w*", ""),
+        (r"\bflat_args\[", "inputs["),
+        (r"^fn(?=\.\w)", "model"),
+        (r"___stack\d+", "<intermediate>"),
+        (r"\.size\(\)\[", ".shape["),
+        (r"(?<=\w)\.(\d+)\b(?<!\d\.\d)(?=\.[A-Za-z_]|$)", r"[\1]"),
+    )
+]
+
+
+@lru_cache(maxsize=8192)
+def spoken(source: str) -> str:
+    """As `plain_source`, and without the wrappers and private attributes that torch reaches a value through."""
+    text = plain_source(source)
+    for pattern, plainer in _SPOKEN:
+        text = pattern.sub(plainer, text)
+    return text
+
+
 class Tensor(NamedTuple):
     source: Variable
     shape: tuple[int | Formula, ...] | None
@@ -67,6 +97,16 @@ class Obstacle(Term):
     MISSING_FAKE = "missing fake kernel"
     MISMATCHED_FAKE = "mismatched fake kernel"
     TRACE_STOPPED = "trace stopped"
+
+
+class Export(Struct):
+    """One call of a default export, which has no compile id and logs no failure."""
+
+    stack: Stack
+    inputs: list[Tensor] = []
+    symbols: list[Symbol] = []
+    guards: list[ShapeGuard] = []
+    gave_program: bool = False
 
 
 class ExportIssue(NamedTuple):

@@ -11,6 +11,8 @@ from tracepage.model.text import EventName, Private, Term
 class Phase(Term):
     DYNAMO = "Dynamo"
     AOT_AUTOGRAD = "AOTAutograd"
+    BACKEND = "Backend"
+    """One that does not go through AOTAutograd."""
     INDUCTOR = "Inductor"
     CODEGEN = "Code generation"
     KERNELS = "Kernel compilation"

@@ -17,7 +17,8 @@ _FRAMEWORK_PACKAGE = re.compile(r"(?:torch|torch_xla|functorch|triton|sympy)/")
 _FRAMEWORK_PATH = re.compile(
     r"(?:^|/)(torch/(?:_\w+|nn|fx|ao|amp|autograd|compiler|cuda|distributed|export|func|functional|jit|library|onnx"
     r"|optim|overrides|profiler|testing|utils)(?:/.*|\.py)|torch_xla/.*)$"
-    r"|/(?:lib(?:64)?/python\d[.\d]*t?|Lib)/(.*)|/torchinductor_[^/]*/(.*)"
+    r"|/(?:lib(?:64)?/python\d[.\d]*t?|(?:[^/]*(?i:python|conda|forge)[^/]*|envs/[^/]+)/Lib)/(.*)"
+    r"|/torchinductor_[^/]*/(.*)"
 )
 _TYPED_IN = ("<stdin>", "<string>", "<ipython-input", "<python-input")
 _COMMENT = re.compile(r"(.{1,1000}?):(\d{1,9}) in (\S{1,1000}), code: (.*)")
@@ -65,6 +66,11 @@ class Frame(NamedTuple):
     @property
     def short_file(self) -> str:
         return classify(self.file)[1]
+
+    @property
+    def library(self) -> str | None:
+        """The installed package that it is in, unless that is torch."""
+        return self.short_file.partition("/")[0].removesuffix(".py") if self.origin is Origin.LIBRARY else None
 
     @property
     def where(self) -> str:

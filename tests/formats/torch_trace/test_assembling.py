@@ -58,7 +58,7 @@ def test_compiled_autograd_ids():
 def test_the_compile_at_the_limit_has_no_start_and_is_no_failure(version):
     run = tracepage.load(logs("recompiles", version))
     assert outcomes(run)[8] == ("0/8", "forward", "fallback")
-    assert (run.totals.recompiles, run.totals.failures, run.totals.graph_breaks) == (13, 0, 0)
+    assert (run.totals.recompiles, run.totals.failures, run.totals.graph_breaks) == (12, 0, 0)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tracepage.catalogue import ranks as catalogue
+from tracepage.catalogue.entry import diagnosis_of
 from tracepage.compiles.common import identity_of, total
 from tracepage.compiles.ranks.checks import Slot
 from tracepage.compiles.ranks.grouping import Deviation, Group, Grouping, Member, graph_pair, numbers_of
@@ -46,7 +47,7 @@ def _finding(grouping: Grouping, odd: Group, slots: list[Slot]) -> Finding[Diver
     return Finding(
         kind=Kind.RANK_DIVERGENCE,
         severity=Severity.WARNING,
-        cause=catalogue.BY_CHECK[grouping.check].name,
+        diagnosis=diagnosis_of(catalogue.BY_CHECK[grouping.check]),
         evidence=Diverged(
             check=grouping.check,
             norm=numbers_of(grouping.norm),
@@ -85,7 +86,7 @@ def _in_sequence(grouping: Grouping, consequences: list[Check]) -> Finding[Diver
         finding.place, evidence.place_rank = first.reason.place, first.reason.ranks[0]
     has_stopped = first.reason.kind is Kind.UNFINISHED if first.reason else first.own is None
     if has_stopped:
-        finding.cause = catalogue.RANK_STOPPED.name
+        finding.diagnosis = diagnosis_of(catalogue.RANK_STOPPED)
     return finding
 
 

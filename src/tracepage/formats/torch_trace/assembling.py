@@ -4,8 +4,9 @@ from tracepage.formats.interface import Reading, Scan
 from tracepage.formats.torch_trace.context import Common, OpenCompile, Target, Writer
 from tracepage.formats.torch_trace.events import Event, add_event
 from tracepage.formats.torch_trace.handlers import HANDLERS
-from tracepage.formats.torch_trace.outcome import Stage, conclude
+from tracepage.formats.torch_trace.outcome import conclude
 from tracepage.formats.torch_trace.scanned import NAME, Excerpt, Header, ScannedChunk, Sort, StringEntry
+from tracepage.formats.torch_trace.status import Stage
 from tracepage.formats.torch_trace.strings import Strings
 from tracepage.model.compile import NO_ID, Compile
 from tracepage.model.payload import Read

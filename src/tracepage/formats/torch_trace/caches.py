@@ -11,7 +11,7 @@ from tracepage.formats.torch_trace.schemas import CacheFields, typed
 from tracepage.model.reasons import Cache, CacheKey, CacheLookup, Component, Outcome
 from tracepage.spelling import clip
 
-_CACHES = {"fx_graph": Cache.INDUCTOR, "aotautograd": Cache.AOT_AUTOGRAD}
+_CACHES = {"fx_graph": Cache.INDUCTOR, "fx_graph_bundled": Cache.INDUCTOR, "aotautograd": Cache.AOT_AUTOGRAD}
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _COMPONENT = re.compile(r"\[(\w+)\] (.*?):(?: |$)")
 _LONGEST_VALUE = 300

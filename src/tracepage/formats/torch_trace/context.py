@@ -23,6 +23,7 @@ class Logged(Struct, frozen=True):
     metadata: Any
     payload: bytes
     seen: dict[Any, Any]
+    envelope: dict[str, Any]
 
     @property
     def text(self) -> str:

@@ -14,8 +14,8 @@ from tracepage.model.reasons import GraphBreak
 from tracepage.model.stack import Frame, Stack, quoted_frame
 
 _MOST_GUARD_FAILURES = 64
-_SELF = b"GuardManager: source=L['self'], "
-_CLASS = re.compile(re.escape(_SELF) + rb"[^\n]*?type=<class '(?:[^'\n]*\.)?([^'.\n]{1,200})'>")
+_CLASS = re.compile(rb"[^\n]*?type=<class '((?:[^'\n]*\.)?)([^'.\n]{1,200})'>")
+_NOT_A_RECEIVER = (b"", b"torch.", b"torch.nn.parameter.", b"numpy.", b"functools.")
 _QUOTE = re.compile(rb"# File: .*")
 
 
@@ -56,16 +56,25 @@ def _add_break(target: Target, graph_break: GraphBreak) -> None:
     target.owner.breaks.append(target.writer.common.shared(graph_break._replace(attempt=target.header.attempt or 0)))
 
 
-def _parse_self_class(record: Logged) -> str | None:
-    """Only the guards name it, from about torch 2.8."""
-    start = record.payload.find(_SELF)
-    match = _CLASS.search(record.payload, start) if start >= 0 else None
-    return match[1].decode(errors="replace") if match else None
+def _class_of(source: bytes, guards: bytes) -> re.Match[bytes] | None:
+    start = guards.find(b"GuardManager: source=%b, " % source)
+    return _CLASS.match(guards, start) if start >= 0 else None
 
 
-def _add_self_class(target: Target, name: str | None) -> None:
+def _parse_classes(record: Logged) -> tuple[str | None, str | None]:
+    """Of `self`, or else of what a wrapper was called with. Only the guards name them, from about torch 2.8."""
+    if own := _class_of(b"L['self']", record.payload):
+        return own[2].decode(errors="replace"), None
+    for source in (b"L['fn']", b"L['args'][0]"):
+        wrapped = _class_of(source, record.payload)
+        if wrapped and wrapped[1] not in _NOT_A_RECEIVER:
+            return None, wrapped[2].decode(errors="replace")
+    return None, None
+
+
+def _add_classes(target: Target, classes: tuple[str | None, str | None]) -> None:
     if isinstance(target.owner, Compile):
-        target.owner.self_class = name
+        target.owner.self_class, target.owner.wrapped_class = classes
 
 
 def _parse_quotes(record: Logged) -> Stack:
@@ -81,6 +90,12 @@ def _quoted(comment: bytes) -> Frame | None:
 
 def _add_quotes(target: Target, quotes: Stack) -> None:
     target.owner.quotes[target.header.name] = target.writer.common.shared(quotes)
+
+
+def _add_program(target: Target, quotes: Stack) -> None:
+    _add_quotes(target, quotes)
+    for export in target.writer.process.loose.exports[-1:]:
+        export.gave_program = True
 
 
 def _parse_piece(record: Logged) -> str:
@@ -103,6 +118,7 @@ START = Handler(lambda record: record.shared(parse_stack(record.metadata, "stack
 LINK = Handler(_parse_link, lambda target, link: target.owner.links.append(link))
 RECOMPILE_REASONS = Handler(_parse_reasons, _add_reasons)
 GRAPH_BREAK = Handler(lambda record: record.shared(parse_break(record.text)), _add_break)
-GUARDS = Handler(_parse_self_class, _add_self_class)
+GUARDS = Handler(_parse_classes, _add_classes)
+PROGRAM = Handler(_parse_quotes, _add_program)
 GRAPH = Handler(_parse_quotes, _add_quotes)
 VLLM_PIECE = Handler(_parse_piece, _add_piece)

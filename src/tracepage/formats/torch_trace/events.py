@@ -13,12 +13,15 @@ from tracepage.model.spans import Phase, Span, nested
 
 _PHASES = {
     Phase.BACKWARD: r"^entire_backward_compile$|\.bw_compiler$",
+    Phase.KERNELS: r"^(?:PyCodeCache\.load|async_compile\.|compile_file|AotCodeCompiler|CppCodeCache)"
+    r"|^TritonBundler\.load"
+    r"|precompile(?:_config)?$",
     Phase.AUTOTUNING: r"(?i)autotun|benchmark",
     Phase.CUDA_GRAPHS: r"(?i)cudagraph",
-    Phase.KERNELS: r"^(?:PyCodeCache\.load|async_compile\.|compile_file|AotCodeCompiler|CppCodeCache)|precompile$",
     Phase.CODEGEN: r"^(?:code_gen|GraphLowering\.(?:codegen|compile_to_))",
     Phase.INDUCTOR: r"^(?:inductor_compile|compile_fx|_recursive_|AOTAutogradCache\.inductor_load)",
-    Phase.AOT_AUTOGRAD: r"^(?:backend_compile|OutputGraph\.call_user_compiler|create_aot_dispatcher_function)",
+    Phase.AOT_AUTOGRAD: r"^create_aot_dispatcher_function",
+    Phase.BACKEND: r"^(?:backend_compile|OutputGraph\.call_user_compiler)",
     Phase.DYNAMO: r"^(?:dynamo|entire_frame_compile|_compile\.compile_inner|compiled_autograd)$",
 }
 _LONGEST_ARGUMENT = 300

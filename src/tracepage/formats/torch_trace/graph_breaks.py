@@ -15,6 +15,8 @@ _FIELD = re.compile(
     r"^ {0,2}(Explanation|Hint|Developer debug context|For more details about this graph break)[:,]", re.M
 )
 _LEAD = re.compile(r"^(?:Graph Break Reason|Graph break|Reason): (?:Unsupported: )?", re.MULTILINE)
+_LEAD_IN = re.compile(r"Encountered graph break when attempting|Failed to handle graph break gracefully")
+_OPERATOR = re.compile(r"^ *Higher Order Operator: (.*)", re.MULTILINE)
 _REGISTRY = re.compile(r"https://[\w./-]{1,200}/gb/gb\d+\.html", re.ASCII)
 _NOT_A_BREAK = re.compile(r"RestartAnalysis|[Tt]ensorify|[Uu]nspecializ|fail_and_restart_analysis|compiler.collective")
 
@@ -31,7 +33,10 @@ def parse_reason(text: str) -> GraphBreak:
     first = dict(reversed(fields))
     lines = _LEAD.split(head, 1)[-1].strip().split("\n")
     # Where there are fields, the type is the last line before them and what precedes it is a generic lead-in.
-    reason = lines[-1] if "Explanation" in first else lines[0]
+    lead = lines[-1] if "Explanation" in first else lines[0]
+    operator = _OPERATOR.search(head)
+    told = [line for line in lines if line.strip() and not (_OPERATOR.match(line) or _LEAD_IN.match(line))] or [lead]
+    reason = told[-1] if "Explanation" in first else told[0]
     links = _REGISTRY.findall(fields[-1][1]) if fields else []
     return GraphBreak(
         reason.strip() or "no reason logged",
@@ -39,6 +44,8 @@ def parse_reason(text: str) -> GraphBreak:
         hints=tuple(value for name, value in fields if name == "Hint"),
         context=first.get("Developer debug context") or None,
         url=links[-1] if links else None,
+        inside=operator[1] if operator else None,
+        lead=None if lead == reason else lead.strip(),
         effect=later[-1].strip().partition("\n")[0] if later else None,
     )
 

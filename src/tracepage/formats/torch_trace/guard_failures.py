@@ -11,6 +11,9 @@ from tracepage.model.stack import Frame, Stack
 _ENTRY = re.compile(r"(!?[\d/]+)(?:_\d+)?: ")
 _ORIGIN = re.compile(r"(?:^|  )# (?:((?:(?!  # ).)*)  # )?(\S[^#]*?):(\d{1,9}) in ([^\s(]+)")
 _ADVICE = re.compile(r"\(HINT: ")
+_HINT = re.compile(
+    r"\(HINT: (?!type )(.*)\)|  # (duck sizing.*)|\((user code shown is first use.*)\)|\. (Guard failed on .*)"
+)
 _LONGEST = 2000
 _GUARDS = (
     (
@@ -94,9 +97,12 @@ def parse_guard_failure(reason: str, file_ending: Callable[[str], str | None]) -
     reason, _, trace = reason.strip().partition("\nUser stack trace:")
     entry = _ENTRY.match(reason)
     check, _, comment = reason[entry.end() if entry else 0 :].partition("  # ")
+    hint = _HINT.search(reason[:_LONGEST])
     check = _ADVICE.split(check, 1)[0].strip()
     stack = frames_in(trace) or _commented_place(comment, file_ending)
     failure = GuardFailure(entry[1] if entry else "", check, Change.UNKNOWN, stack=stack)
+    if hint:
+        failure = failure._replace(hint=hint[hint.lastindex or 0])
     return _classified(failure) if len(check) < _LONGEST else failure
 
 

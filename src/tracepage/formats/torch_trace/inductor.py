@@ -1,11 +1,12 @@
-"""What Inductor logs for comparing ranks."""
+"""What Inductor logs of its kernels, and for comparing ranks."""
 
 import re
 
 from tracepage.formats.torch_trace.context import Handler, Logged, Target
 from tracepage.formats.torch_trace.decoding import as_text, decode_or_none
-from tracepage.formats.torch_trace.schemas import Operations, Output, typed
+from tracepage.formats.torch_trace.schemas import KernelInfo, Operations, Output, typed
 from tracepage.model.compile import Compile, InductorGraph, Operation
+from tracepage.model.reasons import KernelTime
 
 _COLLECTIVE = re.compile(
     rb"^[ \t]*(?:\w+ = )?(torch\.ops\.(?:_?c10d\w*|_dtensor|symm_mem)\.[\w.]+)\("
@@ -72,6 +73,15 @@ def _add_order(target: Target, labels: list[str] | None) -> None:
     recording.execution_order = (recording.execution_order or []) + order
 
 
+def _parse_kernel_times(record: Logged) -> list[KernelTime]:
+    kernels = decode_or_none(record.payload)
+    if not isinstance(kernels, dict):
+        return []
+    times = ((name, typed(KernelInfo, info).get("compile_time_us")) for name, info in kernels.items())
+    return [KernelTime(name, microseconds / 1e6) for name, microseconds in times if microseconds]
+
+
+KERNEL_TIMES = Handler(_parse_kernel_times, lambda target, times: target.owner.kernel_times.extend(times))
 OUTPUT_CODE = Handler(_parse_emitted, lambda target, calls: _add_to_graph(target, "emitted", calls))
 SCHEDULE = Handler(_parse_schedule, lambda target, names: _add_to_graph(target, "schedule", names))
 OPERATIONS = Handler(_parse_operations, lambda target, operations: _add_to_graph(target, "operations", operations))

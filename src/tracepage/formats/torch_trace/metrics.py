@@ -1,10 +1,12 @@
 """Metrics records and errors."""
 
 import re
+import textwrap
 from functools import partial
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tracepage.formats.torch_trace.context import Handler, Logged, Target
 from tracepage.formats.torch_trace.decoding import as_text, decode_or_none
@@ -78,6 +80,7 @@ def _parse(record: Logged, *, total: tuple[str, ...]) -> LoggedMetrics:
         shape_guards=fields.get("shape_env_guard_count"),
         cache_size=fields.get("cache_size"),
         accumulated_cache_size=fields.get("accumulated_cache_size"),
+        gave_code=fields.get("has_guarded_code"),
         in_microseconds="duration_us" in fields or "dynamo_cumulative_compile_time_us" in fields,
         restart_reasons=record.shared(tuple(sorted(fields.get("restart_reasons", ())))),
         compliant_ops=tuple(fields["compliant_custom_ops"]) if "compliant_custom_ops" in fields else None,
@@ -144,7 +147,17 @@ def _add_failure(target: Target, logged: LoggedMetrics) -> None:
     failures.append(failure)
 
 
+def _to_the_capture(target: Target) -> Target:
+    """A strict export and `aot_compile` trace under an id, and then log their metrics under none."""
+    last = target.writer.compiles[-1] if target.writer.compiles else None
+    if target.compile is not target.writer.loose or last is None or last.stage or last.closed:
+        return target
+    has_traced = any(span.name == "bytecode_tracing" for span in last.records.spans)
+    return replace(target, compile=last) if has_traced else target
+
+
 def _add_forward(target: Target, logged: LoggedMetrics) -> None:
+    target = _to_the_capture(target)
     owner, writer = target.owner, target.writer
     _add_common(target, logged)
     _add_failure(target, logged)
@@ -156,8 +169,15 @@ def _add_forward(target: Target, logged: LoggedMetrics) -> None:
     writer.has_metrics = True
     if logged.place:
         owner.place = writer.common.shared(logged.place)
-    if not owner.guard_failures and logged.recompile_reason[:1].isdigit():
-        owner.guard_failures.append(parse_guard_failure(logged.recompile_reason, writer.strings.file_ending))
+    if not owner.guard_failures:
+        owner.guard_failures += (parse_guard_failure(text, writer.strings.file_ending) for text in _reasons(logged))
+
+
+def _reasons(logged: LoggedMetrics) -> list[str]:
+    """`error_on_recompile` raises before the reasons get a record of their own."""
+    if logged.failure and logged.failure.type == "RecompileError":
+        return textwrap.dedent(logged.failure.message.partition("failure(s):\n")[2]).removeprefix("- ").split("\n- ")
+    return [logged.recompile_reason] if logged.recompile_reason[:1].isdigit() else []
 
 
 def _add_backward(target: Target, logged: LoggedMetrics) -> None:
@@ -190,6 +210,11 @@ def _add_error(target: Target, failure: Failure) -> None:
     target.owner.failures.append(failure)
 
 
+def _parse_backward_error(record: Logged) -> Failure:
+    """Torch goes on, in case the backward is never needed."""
+    return replace(_parse_error(record), suppressed=True, backward=True)
+
+
 def _parse_torch_version(record: Logged) -> str | None:
     return typed(MetricsFields, decode_or_none(record.payload)).get("pytorch_version")
 
@@ -206,4 +231,5 @@ FORWARD = Handler(partial(_parse, total=_FORWARD_TOTAL), _add_forward)
 BACKWARD = Handler(partial(_parse, total=_BACKWARD_TOTAL), _add_backward)
 RUNTIME = Handler(partial(_parse, total=("duration_us",)), _add_runtime)
 ERROR = Handler(_parse_error, _add_error)
+BACKWARD_ERROR = Handler(_parse_backward_error, _add_error)
 TORCH_VERSION = Handler(_parse_torch_version, _add_torch_version)

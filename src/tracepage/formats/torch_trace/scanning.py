@@ -96,7 +96,8 @@ class _Scanner:
         metadata, body = envelope[kind], raw.body
         name = _texts(metadata).get("name", kind) if kind in ("artifact", "graph_dump") else kind
         header, handler = _header(Sort.OTHER, name, raw.pid, envelope), HANDLERS.get(name)
-        value = handler.parse(Logged(name, metadata, body.data if body else b"", self._shared)) if handler else None
+        logged = Logged(name, metadata, body.data if body else b"", seen=self._shared, envelope=envelope)
+        value = handler.parse(logged) if handler else None
         artifact = self._artifact(raw, header, kind, _texts(metadata)) if body or not handler else None
         self.records.append((header, value, artifact))
         start, end = raw.envelope_start, raw.envelope_start + len(raw.envelope)

@@ -65,6 +65,7 @@ class MetricsFields(TypedDict, total=False):
     fail_user_frame_filename: str
     fail_user_frame_lineno: Line
     config_suppress_errors: bool
+    has_guarded_code: bool
     recompile_reason: str
     restart_reasons: list[str]
     compliant_custom_ops: list[str]
@@ -149,6 +150,10 @@ class OperationFields(TypedDict, total=False):
 
 class Operations(TypedDict, total=False):
     ops: list[OperationFields]
+
+
+class KernelInfo(TypedDict, total=False):
+    compile_time_us: Amount
 
 
 def _core_schema(hint: Any) -> Any:

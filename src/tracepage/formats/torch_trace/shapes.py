@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache, partial
+from itertools import takewhile
 from typing import Any
 
 from msgspec import Struct
@@ -10,8 +11,8 @@ from tracepage.formats.torch_trace.context import Handler, Logged, Target
 from tracepage.formats.torch_trace.decoding import as_text
 from tracepage.formats.torch_trace.schemas import Description, SymbolicFields, typed
 from tracepage.formats.torch_trace.strings import LoggedStack, parse_stack
-from tracepage.model.shapes import ExportIssue, Expression, Obstacle, ShapeGuard, Specialization, Symbol, Tensor
-from tracepage.model.stack import quoted_frame
+from tracepage.model.shapes import Export, ExportIssue, Expression, Obstacle, ShapeGuard, Specialization, Symbol, Tensor
+from tracepage.model.stack import Stack, quoted_frame
 
 _DEVICE = re.compile(r"device\(type='(\w+)'(?:, index=(\d+))?\)")
 _DEEPEST_EXPRESSION = 12
@@ -52,8 +53,9 @@ def _parse_tensor(record: Logged) -> Described:
 
 
 def _parse_source(record: Logged) -> Described:
-    fields = typed(Description, record.metadata)
-    return fields.get("describer_id"), fields.get("id"), record.shared(fields.get("source", "?"))
+    """Only a record without a compile id has a stack."""
+    fields, stack = typed(Description, record.metadata), parse_stack(record.envelope, "stack")
+    return fields.get("describer_id"), fields.get("id"), record.shared((fields.get("source", "?"), stack))
 
 
 def _keep_until_named(target: Target, description: Described) -> None:
@@ -62,11 +64,28 @@ def _keep_until_named(target: Target, description: Described) -> None:
 
 
 def _add_input(target: Target, description: Described) -> None:
-    describer, id, source = description
+    describer, id, (source, stack) = description
     described = target.compile.described
     storage, properties = described.get(("describe_tensor", describer, id), _UNDESCRIBED)
     tensor = Tensor._make((source, *properties, described.get(("describe_storage", describer, storage))))
     target.owner.inputs.append(target.writer.common.shared(tensor))
+    if stack and (call := _call_of_export(target.writer.strings.stack(stack))):
+        exports = target.owner.exports
+        if not exports or exports[-1].gave_program or exports[-1].stack != call:
+            exports.append(Export(call))
+        exports[-1].inputs.append(tensor)
+
+
+def _call_of_export(stack: Stack) -> Stack:
+    """The frames up to a default export, if it is under one."""
+    if not any(frame.function == "_non_strict_export" for frame in stack):
+        return ()
+    return tuple(takewhile(lambda frame: not frame.short_file.startswith("torch/export/"), stack))
+
+
+def _running_export(target: Target) -> Export | None:
+    exports = target.owner.exports
+    return exports[-1] if exports and not exports[-1].gave_program else None
 
 
 class Symbolic(Struct, frozen=True):
@@ -86,6 +105,8 @@ def _add_symbol(target: Target, logged: Symbolic) -> None:
     fields, stack = logged.fields, target.writer.strings.stack(logged.user_stack)
     name = fields.get("symbol", "?")
     target.owner.symbols.append(Symbol(name, fields.get("val"), fields.get("vr"), fields.get("source"), stack))
+    if export := _running_export(target):
+        export.symbols.append(target.owner.symbols[-1])
     if "node_id" in fields:
         target.writer.expressions[fields["node_id"]] = Expression(name, None, stack)
 
@@ -107,6 +128,8 @@ def _add_shape_guard(target: Target, logged: Symbolic) -> None:
     strings = target.writer.strings
     guard = ShapeGuard(logged.fields.get("expr", "?"), strings.stack(logged.user_stack), strings.stack(logged.stack))
     target.owner.shape_guards.append(guard)
+    if export := _running_export(target):
+        export.guards.append(guard)
 
 
 def _pruned(root: Expression) -> Expression:

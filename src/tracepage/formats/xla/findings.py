@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tracepage.catalogue import xla as causes
+from tracepage.catalogue.entry import diagnosis_of
 from tracepage.compiles.common import identity_of
 from tracepage.formats.xla.cuts import CutPlace, line_of
 from tracepage.formats.xla.evidence import HostRead, RanOnCpu
@@ -58,7 +59,7 @@ def _fallback(place: Frame | None, count: int, evidence: RanOnCpu) -> Finding[Ra
     return Finding(
         kind=Kind.XLA_FALLBACK,
         severity=Severity.WARNING,
-        cause=causes.UNLOWERED_OPERATOR.name,
+        diagnosis=diagnosis_of(causes.UNLOWERED_OPERATOR),
         evidence=evidence,
         identity=joined(Kind.XLA_FALLBACK, *identity_of(place or innermost)),
         place=place,
@@ -70,7 +71,7 @@ def _host_read(site: CutPlace) -> Finding[HostRead]:
     return Finding(
         kind=Kind.XLA_HOST_SYNC,
         severity=Severity.ERROR if site.refusals else Severity.WARNING,
-        cause=causes.READ_IN_MID_STEP.name,
+        diagnosis=diagnosis_of(causes.READ_IN_MID_STEP),
         evidence=HostRead(was_refused=bool(site.refusals), graphs=list(site.graphs)[:2], stack=site.example.stack),
         identity=joined(Kind.XLA_HOST_SYNC, *identity_of(site.place)),
         place=site.place,

@@ -8,6 +8,7 @@ from itertools import zip_longest
 from msgspec import Struct
 
 from tracepage.catalogue import xla as causes
+from tracepage.catalogue.entry import diagnosis_of
 from tracepage.compiles.common import identity_of
 from tracepage.compiles.noise import without_noise
 from tracepage.formats.xla.cuts import line_of
@@ -114,7 +115,7 @@ def find_recompiles(
         yield Finding(
             kind=Kind.XLA_RECOMPILE,
             severity=Severity.INFO if is_warm_up else Severity.WARNING,
-            cause=causes.WARM_UP.name if is_warm_up else cause.name,
+            diagnosis=diagnosis_of(causes.WARM_UP if is_warm_up else cause),
             evidence=NewGraphs(
                 graphs=len(later) + len(histories),
                 runs=sum(history.runs for history in histories),

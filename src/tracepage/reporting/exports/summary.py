@@ -49,6 +49,7 @@ def finding_entry(finding: AnyFinding, folders: Folders) -> dict[str, object]:
         "severity": finding.severity.value,
         "fingerprint": finding.fingerprint,
         "cause": finding.cause,
+        "caused_by": finding.caused_by,
         "title": wording.title,
         "detail": wording.detail,
         "advice": wording.advice,

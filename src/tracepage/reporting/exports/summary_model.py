@@ -31,7 +31,7 @@ class Skipped(_Entry):
 
 class Totals(_Entry):
     compiles: int
-    recompiles: int = Field(description="The one that hit the limit too")
+    recompiles: int = Field(description="Without retries, and attempts that torch refused")
     graph_breaks: int = Field(description="Distinct sites")
     failures: int = Field(description="Suppressed errors too, but no break or limit")
     compile_seconds: float | None
@@ -54,6 +54,7 @@ class Finding(_Entry):
     severity: Literal["error", "warning", "info"]
     fingerprint: str = Field(description="Survives moved lines, other checkout paths and reworded titles")
     cause: str | None = Field(None, description="The name of what tracepage knows about it, if anything")
+    caused_by: str | None = Field(None, description="The fingerprint of the root finding that this one follows from")
     title: str
     detail: str
     advice: str
@@ -61,7 +62,7 @@ class Finding(_Entry):
     line: int | None
     source: str | None = Field(None, description="The text of that line")
     count: int
-    seconds: float | None
+    seconds: float | None = Field(description="The compile time that its cure would save")
     compiles: list[str] = Field(description="Their keys")
     ranks: list[int]
     page: str
@@ -93,7 +94,7 @@ class Summary(_Entry):
     skipped: list[Skipped] = Field([], description="Files that hold no log, and logs of other runs")
     totals: Totals
     compiles: list[Compile]
-    findings: list[Finding] = Field(description="Most important first")
+    findings: list[Finding] = Field(description="Most important first, each root followed by its consequences")
     xla: Xla | None = None
     dispatch: Dispatch | None = None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from tracepage.compiles.failures import gist
+from tracepage.compiles.failures import error_line
 from tracepage.model.compile import Compile, Status
 from tracepage.model.stack import Frame, user_frame
 from tracepage.reporting.pages.common import Chip, chip_of
@@ -37,9 +37,13 @@ def _events(compile: Compile) -> Iterator[tuple[str, str, Frame | None]]:
         for reason in compile.metrics.restart_reasons:
             yield "Restart", clip(reason, 300), None
     for failure in compile.failures[-1:]:
-        reason = clip(f"{failure.type or 'Error'}: {gist(failure)}", 600)
+        reason = clip(f"{failure.type or 'Error'}: {error_line(failure)}", 600)
         yield "Suppressed error" if failure.suppressed else "Failure", reason, user_frame(failure.stack)
     if compile.hit_limit:
         yield "Recompile limit", "torch stopped compiling this function", None
     if compile.status is Status.UNFINISHED:
-        yield "Unfinished", "the log ends inside this compile", None
+        yield (
+            "Unfinished",
+            "it was interrupted" if compile.was_interrupted else "the log ends inside this compile",
+            None,
+        )

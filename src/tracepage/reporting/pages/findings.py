@@ -5,7 +5,7 @@ from msgspec import Struct
 from tracepage.model.analysis import Analysis
 from tracepage.model.compile import CompileSummary
 from tracepage.model.divergence import Diverged
-from tracepage.model.finding import AnyFinding, Severity
+from tracepage.model.finding import AnyFinding, Severity, folded
 from tracepage.model.stack import Frame, Stack
 from tracepage.reporting.pages.common import Chip, chip_of
 from tracepage.reporting.site import Page
@@ -14,8 +14,9 @@ from tracepage.reporting.wording import wording_of
 
 _CARDS = 12
 _OPEN_INFO_CARDS = 2
-_CHIPS_ON_A_CARD = 8
-_CHIPS_ON_A_PAGE = 500
+_OPEN_CONSEQUENCES = 3
+_LISTED_ON_A_CARD = 8
+_LISTED_ON_A_PAGE = 500
 
 
 class FindingCard(Struct, kw_only=True, eq=False):
@@ -33,6 +34,7 @@ class FindingCard(Struct, kw_only=True, eq=False):
     seconds: float | None
     ranks: list[int]
     links: list[Link]
+    root: "FindingCard | None" = None
 
     @property
     def plain_title(self) -> str:
@@ -48,9 +50,18 @@ class FindingView(Struct, kw_only=True):
     is_folded: bool = False
     stacks: list[tuple[str, Stack]]
     listings: list[tuple[str, str]]
+    consequences: list[FindingCard]
+    more_consequences: int
+    shows_consequences: bool
+
+    @property
+    def consequence_count(self) -> int:
+        return len(self.consequences) + self.more_consequences
 
 
 class FindingList(Struct):
+    """The roots."""
+
     first: list[FindingView]
     rest: list[FindingCard]
     """They are shown in a table."""
@@ -69,6 +80,10 @@ class Findings:
             for compile in rank.compiles
         }
         self.cards = {finding: self._card(finding) for finding in findings}
+        self._roots = folded(findings)
+        for root, consequences in self._roots.items():
+            for consequence in consequences:
+                self.cards[consequence].root = self.cards[root]
 
     def _card(self, finding: AnyFinding) -> FindingCard:
         wording, evidence, folder = self._wordings[finding], finding.evidence, self._folders.of_finding(finding)
@@ -87,9 +102,10 @@ class Findings:
             links=[link if is_web(link.url) else Link(link.label, folder + link.url) for link in wording.links],
         )
 
-    def _view(self, finding: AnyFinding, most_chips: int) -> FindingView:
+    def _view(self, finding: AnyFinding, most: int) -> FindingView:
+        consequences = self._roots.get(finding, [])
         wording, folder = self._wordings[finding], self._folders.of_finding(finding)
-        linked = (self._compiles[key] for key in finding.compiles[:most_chips] if key in self._compiles)
+        linked = (self._compiles[key] for key in finding.compiles[:most] if key in self._compiles)
         # A finding that ranks share shows the compiles of the first.
         chips = [chip_of(compile, its_folder) for compile, its_folder in linked if its_folder.startswith(folder)]
         return FindingView(
@@ -98,11 +114,14 @@ class Findings:
             more_chips=len(finding.compiles) - len(chips) if chips else 0,
             stacks=[(label, stack) for label, stack in wording.stacks if stack],
             listings=[(label, text) for label, text in wording.listings if text],
+            consequences=[self.cards[consequence] for consequence in consequences[:most]],
+            more_consequences=len(consequences[most:]),
+            shows_consequences=len(consequences) <= _OPEN_CONSEQUENCES or most == _LISTED_ON_A_PAGE,
         )
 
     def as_list(self) -> FindingList:
-        findings = list(self.cards)
-        first = [self._view(finding, _CHIPS_ON_A_CARD) for finding in findings[:_CARDS]]
+        findings = list(self._roots)
+        first = [self._view(finding, _LISTED_ON_A_CARD) for finding in findings[:_CARDS]]
         for view in first[_OPEN_INFO_CARDS:]:
             view.is_folded = view.card.severity is Severity.INFO
         return FindingList(first, [self.cards[finding] for finding in findings[_CARDS:]])
@@ -110,7 +129,7 @@ class Findings:
     def pages(self) -> list[Page]:
         """Of those that have theirs in this folder."""
         return [
-            Page(card.page, "finding.html", self._view(finding, _CHIPS_ON_A_PAGE), section=INDEX)
+            Page(card.page, "finding.html", self._view(finding, _LISTED_ON_A_PAGE), section=INDEX)
             for finding, card in self.cards.items()
             if not self._folders.of_finding(finding)
         ]

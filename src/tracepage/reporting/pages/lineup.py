@@ -5,8 +5,9 @@ from collections import defaultdict
 from msgspec import Struct
 
 from tracepage.model.analysis import Family
-from tracepage.model.compile import Compile
-from tracepage.model.shapes import Tensor, plain_source
+from tracepage.model.compile import Compile, Occasion
+from tracepage.model.reasons import GuardFailure
+from tracepage.model.shapes import Tensor, spoken
 from tracepage.model.stack import Frame
 from tracepage.reporting.pages.common import Chip, chip_of
 from tracepage.reporting.urls import Link, diff_page
@@ -14,6 +15,17 @@ from tracepage.reporting.wording.guards import change_in_words, history
 from tracepage.reporting.wording.parts import title_of
 
 MOST_COLUMNS = 6
+
+_OCCASIONS = {
+    Occasion.FIRST: "first call",
+    Occasion.RECOMPILE: "no reason logged",
+    Occasion.REFUSED: "refused",
+    Occasion.RETRY: "another try, after the one before failed",
+    Occasion.APART: "compiled apart, for another call of torch.compile",
+    Occasion.EXPORT: "export",
+    Occasion.AHEAD_OF_TIME: "compiled ahead of time",
+    Occasion.LOADED: "loaded from the precompile cache",
+}
 
 
 class Cell(Struct, frozen=True):
@@ -24,7 +36,8 @@ class Cell(Struct, frozen=True):
 class Row(Struct, frozen=True):
     compile: Chip
     seconds: float | None
-    is_recompile: bool
+    occasion: str
+    """What to say if no guard explains it."""
     reason: str
     evidence: str
     diffs: list[Link]
@@ -57,15 +70,20 @@ def line_up(family: Family) -> Lineup:
             Row(
                 compile=chip_of(compile),
                 seconds=compile.seconds,
-                is_recompile=compile.is_recompile,
+                occasion=_OCCASIONS[compile.occasion],
                 reason=change_in_words(guard) if guard else "",
-                evidence=history([guard]) or guard.text if guard else "",
+                evidence=_evidence(guard) if guard else "",
                 diffs=_diffs(previous, compile) if previous else [],
                 cells=[Cell(text, bool(text) and text != old) for text, old in zip(texts, earlier, strict=True)],
             )
         )
-    function, columns = family.compiles[0].function, list(map(plain_source, shows_stride))
+    function, columns = family.compiles[0].function, list(map(spoken, shows_stride))
     return Lineup(title_of(function), function.place, columns, omitted=len(differing) - len(columns), rows=rows)
+
+
+def _evidence(guard: GuardFailure) -> str:
+    values = [value for value in (guard.old, guard.new) if value is not None]
+    return history(guard, values, is_whole=guard.new is not None) or spoken(guard.text)
 
 
 def _differ_visibly(tensors: set[Tensor]) -> bool:

@@ -1,13 +1,27 @@
 """A run as a notebook shows it."""
 
+from collections import defaultdict
+
 from tracepage.reporting.engine import environment
-from tracepage.reporting.exports.summary_model import Summary
+from tracepage.reporting.exports.summary_model import Finding, Summary
 
 _MOST_FINDINGS = 20
 _COLOURS = {"error": "#d33", "warning": "#d90", "info": "#48d"}
 
 
 def notebook_html(run: Summary) -> str:
-    shown = run.findings[:_MOST_FINDINGS]
-    template = environment().get_template("notebook.html")
-    return template.render(totals=run.totals, findings=shown, more=len(run.findings) - len(shown), colours=_COLOURS)
+    by_root: dict[str | None, list[Finding]] = defaultdict(list)
+    for finding in run.findings:
+        by_root[finding.caused_by].append(finding)
+    roots = by_root[None]
+    return (
+        environment()
+        .get_template("notebook.html")
+        .render(
+            totals=run.totals,
+            findings=roots[:_MOST_FINDINGS],
+            consequences=by_root,
+            more=len(roots[_MOST_FINDINGS:]),
+            colours=_COLOURS,
+        )
+    )

@@ -3,20 +3,39 @@
 from collections.abc import Callable
 from typing import Any
 
+from tracepage.model import evidence
 from tracepage.model.finding import AnyFinding, Finding, Kind
-from tracepage.reporting.wording import breaks, caches, export, failures, ranks, recompiles, specializations, xla
+from tracepage.reporting.wording import (
+    breaks,
+    caches,
+    export,
+    failures,
+    ranks,
+    recompiles,
+    slow,
+    specializations,
+    xla,
+)
 from tracepage.reporting.wording.parts import Wording
+from tracepage.spelling import plural
 
-_BY_KIND: dict[Kind, Callable[[Finding[Any]], Wording]] = {
-    Kind.FAILURE: failures.failure,
-    Kind.UNFINISHED: failures.unfinished,
-    Kind.GRAPH_BREAK: breaks.graph_break,
-    Kind.RECOMPILE: recompiles.recompile,
-    Kind.RECOMPILE_LIMIT: recompiles.limit,
-    Kind.SPECIALIZATION: specializations.specialization,
-    Kind.CACHE_MISS: caches.miss,
-    Kind.CACHE_BYPASS: caches.bypass,
-    Kind.EXPORT: export.obstacle,
+_Words = Callable[[Finding[Any]], Wording]
+
+_BY_EVIDENCE: dict[type, _Words] = {
+    evidence.Failed: failures.failure,
+    evidence.Unfinished: failures.unfinished,
+    evidence.Broke: breaks.graph_break,
+    evidence.Recompiled: recompiles.recompile,
+    evidence.HitLimit: recompiles.limit,
+    evidence.Specialized: specializations.specialization,
+    evidence.Repeated: slow.repetition,
+    evidence.SlowStep: slow.step,
+    evidence.MissedCache: caches.miss,
+    evidence.BypassedCache: caches.bypass,
+    evidence.ExportObstacle: export.obstacle,
+    evidence.Assumed: export.assumed,
+}
+_BY_KIND: dict[Kind, _Words] = {
     Kind.RANK_DIVERGENCE: lambda finding: ranks.divergence(finding, wording_of),
     Kind.XLA_RECOMPILE: xla.recompile,
     Kind.XLA_HOST_SYNC: xla.host_read,
@@ -25,4 +44,12 @@ _BY_KIND: dict[Kind, Callable[[Finding[Any]], Wording]] = {
 
 
 def wording_of(finding: AnyFinding) -> Wording:
-    return _BY_KIND[finding.kind](finding)
+    return (_BY_KIND.get(finding.kind) or _BY_EVIDENCE[type(finding.evidence)])(finding)
+
+
+def what_it_led_to(consequences: list[AnyFinding], most: int | None) -> list[str]:
+    """A line for each of the first, as they stand beneath their root."""
+    told = [f"Led to: {wording_of(finding).title}" for finding in consequences[:most]]
+    if more := len(consequences) - len(told):
+        told.append(f"And to {plural(more, 'more finding')}.")
+    return told

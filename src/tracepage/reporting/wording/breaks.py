@@ -6,12 +6,28 @@ from tracepage.model.evidence import Broke
 from tracepage.model.finding import Finding, Severity
 from tracepage.model.stack import Origin
 from tracepage.reporting.urls import Link
-from tracepage.reporting.wording.parts import Wording, advice_of, as_code, lines, phrase_of, subject_of, title_of
+from tracepage.reporting.wording.parts import (
+    Wording,
+    advice_of,
+    as_code,
+    explanation_of,
+    in_a_library,
+    lines,
+    origins_of,
+    phrase_of,
+    subject_of,
+    title_of,
+)
 from tracepage.spelling import clip, some
 
 _CALLED = re.compile(r"module: ([\w.]+), qualname: ([\w.<>]+)")
 _USELESS_HINT = re.compile(r"report an issue|file an issue|Dynamo bug|is fundamental|may be possible to write Dynamo")
-_GENERAL_ADVICE = "Move this code out of the compiled function, or rewrite it with tensor operations."
+_GENERAL_ADVICE = "Move this line out of the compiled function, or write it with tensor operations."
+_BREAK_IN_A_BLOCK = (
+    "The break itself is meant, but torch cannot resume inside a loop or a `with` or `try` block. Compile the code "
+    "before and after the call as functions of their own, and leave the loop or block in Python."
+)
+_LOGGED_MESSAGE = re.compile(r"Logger.*?args: \[ConstantVariable\(str: (['\"].*?['\"])\)")
 _MOST_RESUMED = 4
 
 
@@ -19,7 +35,7 @@ def graph_break(finding: Finding[Broke]) -> Wording:
     logged = finding.evidence.graph_break
     return Wording(
         title=f"{_what_happened(finding)}: {_why(finding)}",
-        detail=_detail(finding.evidence),
+        detail=_detail(finding),
         advice=_advice(finding),
         stacks=[("Reached from", stack) for stack in finding.evidence.stacks],
         listings=[("Hints from torch", "\n".join(logged.hints)), ("Debug context", logged.context or "")],
@@ -29,11 +45,19 @@ def graph_break(finding: Finding[Broke]) -> Wording:
 
 def _what_happened(finding: Finding[Broke]) -> str:
     site = finding.evidence.graph_break.site
-    if finding.evidence.uncompiled:
+    place, is_at_the_call = finding.place, finding.cause == "library-call"
+    if finding.evidence.uncompiled and not is_at_the_call:
         return f"{subject_of(finding.evidence.uncompiled)} runs uncompiled after a graph break"
-    if site and site.origin is not Origin.USER:
+    if site and site.origin is not Origin.USER and not is_at_the_call:
         return f"Graph break inside {site.where}"
-    return f"Graph break in `{finding.place.plain_function}`" if finding.place else "Graph break"
+    if place is None:
+        return "Graph break"
+    # The innermost function that was compiled on the way to the break knows its class.
+    for function in reversed(finding.evidence.callers):
+        frame = function.wraps or function.place
+        if function.class_name and frame and (frame.file, frame.plain_function) == (place.file, place.plain_function):
+            return f"Graph break in `{function.class_name}.{place.plain_function}`"
+    return f"Graph break in `{place.plain_function}`"
 
 
 def _why(finding: Finding[Broke]) -> str:
@@ -45,10 +69,16 @@ def _why(finding: Finding[Broke]) -> str:
     return clip(logged.reason, 110)
 
 
-def _detail(evidence: Broke) -> str:
-    logged = evidence.graph_break
+def _detail(finding: Finding[Broke]) -> str:
+    evidence, logged = finding.evidence, finding.evidence.graph_break
     explanation = (logged.explanation or "").partition("\n\n")[0]
     told = [f"{logged.reason}: {clip(explanation, 500)}" if explanation else clip(logged.reason, 500)]
+    if message := _LOGGED_MESSAGE.search(logged.context or ""):
+        told.insert(0, f"It logs {clip(message[1], 300)}")
+    told += [explanation_of(finding), *origins_of(evidence.symbols)]
+    if logged.inside:
+        operator = logged.inside.rpartition(".")[2]
+        told.insert(0, f"It is inside `{operator}`, so all of the function that `{operator}` calls runs uncompiled.")
     if evidence.uncompiled:
         effect = f" ({logged.effect})" if logged.effect else ""
         told.append(f"Torch could not resume after it{effect}.")
@@ -68,15 +98,15 @@ def _detail(evidence: Broke) -> str:
 
 
 def _advice(finding: Finding[Broke]) -> str:
-    evidence, site = finding.evidence, finding.evidence.graph_break.site
+    evidence = finding.evidence
+    if advice := advice_of(finding):
+        return advice
     if finding.severity is Severity.INFO:
-        return "This break is in torch's own code, and is normal." if evidence.is_torchs_own else advice_of(finding)
+        return "This break is in torch's own code, and is normal."
+    if finding.diagnosis and finding.diagnosis.is_normal:
+        return _BREAK_IN_A_BLOCK
+    frames = (frame for frame in reversed(evidence.graph_break.stack) if frame.origin is not Origin.FRAMEWORK)
+    if library := next((frame.library for frame in frames), None):
+        return in_a_library(library)
     hints = [hint for hint in evidence.graph_break.hints if not _USELESS_HINT.search(hint)]
-    if site and site.origin is Origin.LIBRARY:
-        in_place = advice_of(finding) or " ".join(hints[:1]) or _GENERAL_ADVICE
-        avoid = f"The break is in a library: try a newer version, or a setting that avoids {site.where}."
-        return f"{avoid} If you can edit it: {in_place}"
-    advice = advice_of(finding) or " ".join(hints[:2]) or _GENERAL_ADVICE
-    if evidence.uncompiled:
-        advice += " Or move the loop or block around it out of the compiled function."
-    return advice
+    return lines(_GENERAL_ADVICE, f"Torch's hint: {hints[0]}" if hints else None)

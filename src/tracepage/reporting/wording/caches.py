@@ -3,11 +3,12 @@
 import os
 import re
 
+from tracepage.catalogue.caches import DETAILED_LOGGING
 from tracepage.model.changes import Loss, LostEntry, LostLookup
 from tracepage.model.evidence import BypassedCache, MissedCache
 from tracepage.model.finding import Finding
 from tracepage.model.reasons import KeyDifference
-from tracepage.reporting.wording.parts import Wording, advice_of, as_code, lines, phrase_of, subject_of
+from tracepage.reporting.wording.parts import Wording, advice_of, as_code, explanation_of, lines, phrase_of, subject_of
 from tracepage.spelling import clip, first_line, some
 
 _TENSOR_PROPERTY = re.compile(r"\w+=(?:torch\.Size\(.*?\)|device\(.*?\)|\(.*?\)|[^,)]*)")
@@ -46,7 +47,7 @@ def _in_full(difference: KeyDifference) -> str:
 def miss(finding: Finding[MissedCache]) -> Wording:
     evidence = finding.evidence
     differences = evidence.settings + evidence.consequences
-    why = phrase_of(finding, settings=some(as_code(setting.component for setting in evidence.settings), 2))
+    why = phrase_of(finding) or f"{some(as_code(setting.component for setting in evidence.settings), 2)} changed"
     more = len(differences) - _MOST_IN_DETAIL
     return Wording(
         title=f"{subject_of(finding.function)} missed the {evidence.cache} cache because {why}",
@@ -65,7 +66,9 @@ def bypass(finding: Finding[BypassedCache]) -> Wording:
     were = "caches were" if len(caches) > 1 else "cache was"
     return Wording(
         title=f"The {' and '.join(caches)} {were} bypassed: {clip(first_line(reason), 110)}",
-        detail=lines(clip(reason, 500), "Nothing was stored, so every run compiles this again."),
+        detail=lines(
+            clip(reason, 500), explanation_of(finding), "Nothing was stored, so every run compiles this again."
+        ),
         advice=advice_of(finding) or _GENERAL_ADVICE,
     )
 
@@ -76,6 +79,8 @@ def why_lost(entry: LostEntry) -> list[str]:
 
 
 def _reasons(lookup: LostLookup) -> list[str]:
+    if lookup.differences and all(DETAILED_LOGGING.search(one.component) for one in lookup.differences):
+        return ["Only one of the runs was recorded with `--detailed`, whose settings are part of the key."]
     if lookup.differences:
         return list(map(_in_a_line, lookup.differences))
     reasons = {

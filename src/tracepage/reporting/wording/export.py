@@ -2,12 +2,21 @@
 
 from collections.abc import Iterator
 
-from tracepage.model.evidence import ExportObstacle
+from tracepage.model.evidence import Assumed, ExportObstacle
 from tracepage.model.finding import Finding
-from tracepage.model.shapes import ExportIssue, Expression, Obstacle, plain_source
+from tracepage.model.shapes import ExportIssue, Expression, Obstacle, spoken
 from tracepage.model.stack import user_frame
-from tracepage.reporting.wording.parts import Wording, advice_of, lines, phrase_of, viewer_links
-from tracepage.spelling import clip
+from tracepage.reporting.wording.parts import (
+    Wording,
+    advice_of,
+    advice_or,
+    as_code,
+    explanation_of,
+    lines,
+    phrase_of,
+    viewer_links,
+)
+from tracepage.spelling import clip, some
 
 _MOST_LOCALS = 4
 
@@ -16,20 +25,35 @@ def obstacle(finding: Finding[ExportObstacle]) -> Wording:
     evidence, issue = finding.evidence, finding.evidence.issue
     detail = lines(
         _what_export_did(issue),
-        *(f"`{symbol}` is `{plain_source(source)}`" for symbol, source in issue.sources),
+        *(f"`{symbol}` is `{spoken(source)}`" for symbol, source in issue.sources),
         *(f"Local `{name}` = {clip(value)}" for name, value in issue.locals[:_MOST_LOCALS]),
     )
     program = viewer_links("The exported program", evidence.program)
     return Wording(
-        title=phrase_of(finding, subject=clip(issue.subject, 100)),
+        title=clip(phrase_of(finding), 200),
         detail=detail.strip() or issue.subject or "The log holds the graph up to this line.",
-        advice=advice_of(finding),
+        advice=advice_or(finding, "Change this line so that it does not depend on the data."),
         stacks=[("Your code", issue.user_stack), ("Framework stack", issue.stack)],
         listings=[
             ("Where the expression came from", lines(*_tree(issue.origin)) if issue.origin else ""),
             ("Locals", lines(*(f"{name} = {value}" for name, value in issue.locals))),
         ],
         links=program or viewer_links("The graph so far", evidence.partial_graph),
+    )
+
+
+def assumed(finding: Finding[Assumed]) -> Wording:
+    others = as_code(finding.evidence.assumptions[1:])
+    return Wording(
+        title=clip(phrase_of(finding), 200),
+        detail=lines(
+            "Export raises if `dynamic_shapes` allows other sizes. Without `strict=True` torch logs no failure, so "
+            "the log cannot tell whether it raised.",
+            explanation_of(finding),
+            f"It also assumed {some(others)}." if others else None,
+        ),
+        advice=advice_of(finding),
+        stacks=[("Your code", finding.evidence.stack)],
     )
 
 

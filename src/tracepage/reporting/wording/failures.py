@@ -2,10 +2,23 @@
 
 import re
 
-from tracepage.compiles.failures import gist
+from tracepage.compiles.failures import error_line
 from tracepage.model.evidence import Failed, Unfinished
 from tracepage.model.finding import Finding
-from tracepage.reporting.wording.parts import Wording, advice_of, as_code, lines, subject_of, viewer_links
+from tracepage.model.shapes import spoken
+from tracepage.model.spans import Phase
+from tracepage.reporting.wording.parts import (
+    Wording,
+    advice_of,
+    advice_or,
+    as_code,
+    explanation_of,
+    lines,
+    origins_of,
+    phrase_of,
+    subject_of,
+    viewer_links,
+)
 from tracepage.spelling import clip
 
 _GENERAL_ADVICE = (
@@ -17,20 +30,31 @@ _GENERAL_ADVICE = (
 def failure(finding: Finding[Failed]) -> Wording:
     evidence, error = finding.evidence, finding.evidence.failure
     message = error.message.strip() or "no message logged"
-    opening = re.split(r"\n\n|\n  Hint: ", message)[0]
+    opening = re.split(r"\n\n|\n  Hint: | If you're using |\nSuggested fixes", message)[0]
+    told = error_line(error)
     subject = subject_of(finding.function)
     if error.backward:
         subject = f"The backward of {subject}"
-    outcome = "failed"
-    if finding.function:
-        outcome = "failed to compile and runs uncompiled" if error.suppressed else "failed to compile"
+    outcome, hidden = "failed", None
+    if error.backward and error.suppressed:
+        outcome, hidden = (
+            "failed to compile",
+            "Torch went on, in case it is never needed. `backward()` would raise this.",
+        )
+    elif error.suppressed:
+        outcome, hidden = "failed to compile and runs uncompiled", "The error was hidden by `suppress_errors`."
+    elif finding.function and finding.function.place:
+        outcome = "failed to compile"
     return Wording(
-        title=f"{subject} {outcome}: {clip(gist(error), 130)}",
+        title=f"{subject} {outcome}: {phrase_of(finding) or clip(spoken(told), 130)}",
         detail=lines(
-            f"{error.type or 'Error'}: {clip(opening, 700)}",
-            "The error was hidden by `suppress_errors`." if error.suppressed else None,
+            explanation_of(finding),
+            *origins_of(evidence.symbols),
+            None if told in opening else clip(told, 400),
+            f"{error.type or 'Error'}: {clip(' '.join(spoken(opening).split()), 700)}",
+            hidden,
         ),
-        advice=advice_of(finding) or _GENERAL_ADVICE,
+        advice=advice_or(finding, _GENERAL_ADVICE),
         stacks=[("Your code", error.stack), ("Traceback", error.traceback), ("Called from", evidence.called_from)],
         listings=[("The whole message", message)],
         links=viewer_links("Full traceback", evidence.traceback),
@@ -41,14 +65,20 @@ def unfinished(finding: Finding[Unfinished]) -> Wording:
     evidence = finding.evidence
     subject = f"the backward of {subject_of(finding.function)}" if evidence.backward else subject_of(finding.function)
     phase = f", in {evidence.phase}" if evidence.phase else ""
+    title = f"The log ends while {subject} was compiling{phase}"
+    if evidence.was_interrupted:
+        doing = "being traced by Dynamo" if evidence.phase is Phase.DYNAMO else f"compiling{phase}"
+        title = f"The run was interrupted while {subject} was {doing}"
     detail = lines(
+        "It was stopped from outside, as by Ctrl-C." if evidence.was_interrupted else None,
         f"Still running: {' › '.join(as_code(evidence.running[-4:]))}" if evidence.running else None,
         f"The last output was `{evidence.last_output.name}`." if evidence.last_output else None,
+        f"The processes that compile kernels last said: {clip(evidence.workers, 300)}" if evidence.workers else None,
     )
     return Wording(
-        title=f"The log ends while {subject} was compiling{phase}",
+        title=title,
         detail=detail or "The compile started, and nothing more was logged.",
-        advice=advice_of(finding),
+        advice=advice_of(finding) or "The compile was stopped before it could end. Its page shows where the time went.",
         stacks=[("Called from", evidence.called_from)],
         links=viewer_links("The last output", evidence.last_output),
     )

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from tracepage.model.analysis import Analysis
-from tracepage.model.finding import AnyFinding
-from tracepage.reporting.wording import wording_of
+from tracepage.model.finding import AnyFinding, folded
+from tracepage.reporting.wording import what_it_led_to, wording_of
 from tracepage.reporting.wording.run import headline
 from tracepage.spelling import duration, plural, ranges
 
 _MOST_FINDINGS = 8
+_MOST_CONSEQUENCES = 3
 
 
 def _inert(text: str) -> str:
@@ -32,10 +33,12 @@ def markdown(analysis: Analysis) -> str:
         )
         lines += ["| Compiles | Recompiles | Graph breaks | Failures | Compile time |", "|---|---|---|---|---|"]
         lines += [f"| {' | '.join(map(str, cells))} |", ""]
-    for finding in analysis.findings[:_MOST_FINDINGS]:
-        lines += _item(finding, with_ranks=len(analysis.ranks) > 1)
-    if len(analysis.findings) > _MOST_FINDINGS:
-        lines.append(f"- and {plural(len(analysis.findings) - _MOST_FINDINGS, 'more finding')} in the report")
+    roots = list(folded(analysis.findings).items())
+    for root, consequences in roots[:_MOST_FINDINGS]:
+        lines += _item(root, with_ranks=len(analysis.ranks) > 1)
+        lines += [f"  - {_inert(line)}" for line in what_it_led_to(consequences, _MOST_CONSEQUENCES)]
+    if len(roots) > _MOST_FINDINGS:
+        lines.append(f"- and {plural(len(roots) - _MOST_FINDINGS, 'more finding')} in the report")
     if not analysis.findings:
         lines.append(f"{headline(analysis)}.")
     return "\n".join(lines) + "\n"

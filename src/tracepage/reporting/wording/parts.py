@@ -1,13 +1,19 @@
 """What the wordings of all kinds are made of."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from msgspec import Struct
 
 from tracepage.catalogue import CAUSES
-from tracepage.model.compile import COMPILED_AUTOGRAD, Artifact, Function
+from tracepage.catalogue.entry import Cure
+from tracepage.compiles.names import is_a_wrapper
+from tracepage.model.compile import Artifact, Function
 from tracepage.model.finding import AnyFinding, Severity
-from tracepage.model.stack import Frame, Origin, Stack
+from tracepage.model.shapes import Symbol
+from tracepage.model.stack import Frame, Origin, Stack, user_frame
+from tracepage.model.text import Own
 from tracepage.reporting.urls import Link, viewer_page
 
 
@@ -34,16 +40,59 @@ def viewer_links(label: str, artifact: Artifact | None) -> list[Link]:
     return [Link(label, viewer_page(artifact))] if artifact else []
 
 
-def phrase_of(finding: AnyFinding, **blanks: object) -> str:
-    return CAUSES[finding.cause].phrase.format(**blanks) if finding.cause else ""
+def _filled(text: str, finding: AnyFinding) -> str:
+    blanks = finding.diagnosis.blanks if finding.diagnosis else {}
+    return text.format_map(defaultdict[str, object](lambda: "...", blanks.items()))
 
 
-def advice_of(finding: AnyFinding, **blanks: object) -> str:
-    """Empty if the catalogue has none."""
-    if not finding.cause:
+def phrase_of(finding: AnyFinding) -> str:
+    return _filled(CAUSES[finding.cause].phrase, finding) if finding.cause else ""
+
+
+def explanation_of(finding: AnyFinding) -> str:
+    return _filled(CAUSES[finding.cause].explanation, finding) if finding.cause else ""
+
+
+def after(lead_in: str, sentence: str) -> str:
+    return f"{lead_in} {sentence[:1].lower()}{sentence[1:]}"
+
+
+def cure_in_words(cure: Cure[Any]) -> str:
+    return after(f"{cure.text} The catch:", cure.gives_up) if cure.gives_up else cure.text
+
+
+def advice_of(finding: AnyFinding) -> str:
+    """A line for each cure, with what it gives up. Empty if the catalogue has nothing that fits."""
+    if not (diagnosis := finding.diagnosis):
         return ""
-    cause = CAUSES[finding.cause]
-    return (cause.normal if finding.severity is Severity.INFO else cause.cure).format(**blanks)
+    cause = CAUSES[diagnosis.cause]
+    cures = [cure_in_words(cause.cures[position]) for position in diagnosis.cures]
+    cures[1:] = [after("Or:", cure) for cure in cures[1:]]
+    is_normal = diagnosis.is_normal and finding.severity is Severity.INFO
+    return _filled(lines(cause.normal if is_normal else None, *cures), finding)
+
+
+def in_a_library(library: object) -> str:
+    """The advice where every cure would edit someone else's code."""
+    return (
+        f"The line is in `{library}`, so look there for a setting or a newer version that avoids it. Until then, "
+        "compile only the parts of the model that do not run it."
+    )
+
+
+def advice_or(finding: AnyFinding, general: str) -> str:
+    library = finding.diagnosis.blanks.get(Own("library")) if finding.diagnosis else None
+    return advice_of(finding) or (in_a_library(library) if library else general)
+
+
+def origins_of(symbols: list[Symbol]) -> list[str]:
+    """Where each number that depends on the data was read."""
+    frames = ((symbol, user_frame(symbol.user_stack)) for symbol in symbols)
+    return [
+        f"`{symbol.name}` is read from the data at {frame.where}" + (f": `{frame.source}`" if frame.source else ".")
+        for symbol, frame in frames
+        if frame
+    ]
 
 
 def frame_title(frame: Frame) -> str:
@@ -51,22 +100,36 @@ def frame_title(frame: Frame) -> str:
     return f"{resumes.function}, resumed at line {resumes.line}" if resumes else frame.function
 
 
+def _name_of(function: Function) -> str | None:
+    """The class and method that the user knows it by."""
+    frame = function.wraps or function.place
+    if frame is None:
+        return None
+    if function.class_name and is_a_wrapper(frame):
+        return function.class_name
+    return f"{function.class_name}.{frame.plain_function}" if function.class_name else frame.plain_function
+
+
 def title_of(function: Function) -> str:
     """The function as a label."""
-    if function.place:
-        return frame_title(function.place)
-    return "compiled autograd" if function == COMPILED_AUTOGRAD else "unknown function"
+    name, place = _name_of(function), function.place
+    if place is None:
+        return f"{function.label} of {name}" if name else f"{function.label}"
+    return f"{name}, resumed at line {place.resumes.line}" if place.resumes else f"{name}"
 
 
 def subject_of(function: Function | None) -> str:
-    """The function as the subject of a sentence. A library's wrapper says little without its package."""
+    """The function as the subject of a sentence. A library's function says little without its package."""
     if function is None:
         return "Export"
-    place = function.place
-    if place is None:
-        return title_of(function).capitalize()
-    name = f"`{function.class_name}.{place.plain_function}`" if function.class_name else f"`{place.plain_function}`"
-    if place.resumes:
-        name += f" (resumed at line {place.resumes.line})"
+    name = f"`{_name_of(function)}`"
+    if function.place is None:
+        label = f"{function.label}".capitalize()
+        return f"{label} of {name}" if function.wraps else label
+    if function.place.resumes:
+        name += f" (resumed at line {function.place.resumes.line})"
+    place = function.wraps or function.place
+    if function.class_name:
+        return name
     package, is_in_a_package, _ = place.short_file.partition("/")
     return f"{name} in {package}" if is_in_a_package and place.origin is not Origin.USER else name

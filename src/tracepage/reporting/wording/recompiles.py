@@ -2,38 +2,85 @@
 
 import re
 
-from tracepage.model.evidence import GuardDifference, HitLimit, Recompiled
-from tracepage.model.finding import Finding
+from tracepage.model.evidence import Course, GuardDifference, HitLimit, Recompiled
+from tracepage.model.finding import Finding, Severity
+from tracepage.model.reasons import Change
+from tracepage.model.shapes import spoken
 from tracepage.reporting.urls import Link, diff_page, function_page
-from tracepage.reporting.wording.guards import change_in_words, history, variable_of
-from tracepage.reporting.wording.parts import Wording, advice_of, lines, subject_of
-from tracepage.spelling import clip, plural, times
+from tracepage.reporting.wording.guards import change_in_words, history
+from tracepage.reporting.wording.parts import (
+    Wording,
+    advice_of,
+    advice_or,
+    after,
+    as_code,
+    explanation_of,
+    lines,
+    phrase_of,
+    subject_of,
+)
+from tracepage.spelling import clip, plural, some, times
 
 _DISPATCH_KEYS = re.compile(r"Tensor, DispatchKeySet\(.*?\), ")
-_GENERAL_ADVICE = "The guard above is a condition that the compiled code relies on. Keep it true from call to call."
+_GENERAL_ADVICE = "The compiled code relies on this staying the same. Keep it so from call to call."
+_HARMLESS = "One more compile is harmless if it stays at that. To save it:"
+_COURSES = {
+    Course.SETTLED: "It has settled: this needs no further compile.",
+    Course.ONCE: "It happened once, and not again before the log ended.",
+    Course.PAUSED: "It had stopped well before the log ended, but a new value would compile again.",
+    Course.ONGOING: "It was still recompiling when the log ended.",
+    Course.STOPPED: "It went on until torch refused to compile more.",
+    Course.UNKNOWN: "",
+}
 
 
 def recompile(finding: Finding[Recompiled]) -> Wording:
     evidence, guards = finding.evidence, finding.evidence.guards
-    happened = f"{subject_of(finding.function)} recompiled {times(evidence.times)}"
     if not guards:
-        return Wording(
-            title=f"{happened}, and torch logged no reason",
-            detail=_without_a_reason(evidence),
-            advice=advice_of(finding),
-            stacks=[("Called from", evidence.called_from)],
-            listings=[("How the guards differ", lines(*_signed(evidence.difference)))] if evidence.difference else [],
-            links=_links(finding),
-        )
-    pinned_at = f" at {evidence.pinned_at.where}" if evidence.pinned_at else ""
-    advice = advice_of(finding, of=variable_of(guards[-1]), dim=guards[-1].dimension, pinned_at=pinned_at)
+        return _unexplained(finding)
+    happened = f"recompiled {times(evidence.times)}" if evidence.times else "had to recompile"
+    advice = advice_or(finding, _GENERAL_ADVICE)
+    if finding.severity is Severity.INFO and not (finding.diagnosis and finding.diagnosis.is_normal):
+        advice = after(_HARMLESS, advice)
     failed = (f"[{blamed.id}] {blamed.guard.text}" for blamed in evidence.blamed)
+    hint = guards[0].hint
     return Wording(
-        title=f"{happened} because {change_in_words(guards[0])}",
-        detail=lines(clip(history(guards), 400), f"Failed guard: `{clip(guards[0].text, 400)}`"),
-        advice=advice or _GENERAL_ADVICE,
+        title=f"{subject_of(finding.function)} {happened} because {phrase_of(finding) or change_in_words(guards[0])}",
+        detail=lines(
+            _what_changed(finding),
+            explanation_of(finding),
+            _COURSES[evidence.course],
+            f"Torch's hint: {hint}" if hint and not finding.diagnosis else None,
+        ),
+        advice=advice,
         stacks=[("Guard added at", guards[0].stack), ("Called from", evidence.called_from)],
-        listings=[("The guard that explains each recompile", lines(*failed))],
+        listings=[("The guard that explains each recompile", lines(*failed)), ("Torch's hint", hint or "")],
+        links=_links(finding),
+    )
+
+
+def _what_changed(finding: Finding[Recompiled]) -> str:
+    evidence, first = finding.evidence, finding.evidence.guards[0]
+    subjects = list(dict.fromkeys(clip(spoken(guard.subject), 100) for guard in evidence.guards))
+    if finding.cause == "inference-tensor":
+        return ""
+    if len(subjects) > 1:
+        return f"It showed in {some(as_code(subjects), 3)}."
+    if first.change is Change.CONDITION or (first.change is Change.UNKNOWN and not finding.diagnosis):
+        return f"It was compiled for `{clip(spoken(first.text), 300)}`."
+    values = evidence.values or [value for value in (first.old, first.new) if value is not None]
+    return clip(history(first, values, is_whole=evidence.has_last_value or first.new is not None), 400)
+
+
+def _unexplained(finding: Finding[Recompiled]) -> Wording:
+    evidence = finding.evidence
+    happened = phrase_of(finding) or f"recompiled {times(evidence.times)}, and torch logged no reason"
+    return Wording(
+        title=f"{subject_of(finding.function)} {happened}",
+        detail=explanation_of(finding) or _without_a_reason(evidence),
+        advice=advice_of(finding),
+        stacks=[("Called from", evidence.called_from)],
+        listings=[("How the guards differ", lines(*_signed(evidence.difference)))] if evidence.difference else [],
         links=_links(finding),
     )
 
@@ -53,8 +100,6 @@ def _signed(difference: GuardDifference, most: int | None = None) -> list[str]:
 def _without_a_reason(evidence: Recompiled) -> str:
     difference = evidence.difference
     if difference is None:
-        if evidence.after_failure_of:
-            return f"[{evidence.after_failure_of}] failed, so the next call compiled it again."
         return "The log lacks the guards of this compile or the one before, so they cannot be compared."
     if not difference.differs:
         return "The guards differ only in the identity of objects, as when each instance is compiled apart."
@@ -73,7 +118,8 @@ def limit(finding: Finding[HitLimit]) -> Wording:
         title=title if evidence.raised else f"{title} and now runs uncompiled",
         detail=lines(
             f"After {plural(evidence.compiles, 'compile')} torch stopped, and {effect}.",
-            f"{reason.title}." if reason else None,
+            f"{reason.title}." if reason else "No one reason dominates: the variants add up.",
+            explanation_of(finding),
         ),
         advice=advice_of(finding),
         stacks=[("Called from", evidence.called_from)],

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from tracepage.model.analysis import Analysis
-from tracepage.model.finding import Severity
+from tracepage.model.finding import Severity, folded
 from tracepage.model.recording import Gap
 from tracepage.spelling import plural, ranges
 
@@ -22,7 +22,7 @@ def is_healthy(analysis: Analysis) -> bool:
 
 def headline(analysis: Analysis) -> str:
     if not is_healthy(analysis):
-        counts = Counter(finding.severity for finding in analysis.findings)
+        counts = Counter(root.severity for root in folded(analysis.findings))
         grave = (severity for severity in (Severity.ERROR, Severity.WARNING) if counts[severity])
         return " and ".join(plural(counts[severity], severity) for severity in grave)
     if any(source.problems for source in analysis.inputs):

@@ -1,0 +1,18 @@
+"""Why a function compiled again. The blanks are `{of}`, what changed, `{dim}` and `{first}`, its first value."""
+
+from tracepage.catalogue.entry import AnyCause, Cause
+from tracepage.catalogue.recompiles import limits, modes, numbers, objects, optimizers, sizes, tensors, values
+from tracepage.catalogue.recompiles.changed import Changed
+
+CAUSES: list[Cause[Changed]] = [
+    *modes.CAUSES,
+    *optimizers.CAUSES,
+    *objects.SHARING,
+    *tensors.CAUSES,
+    *sizes.CAUSES,
+    *numbers.CAUSES,
+    *values.CAUSES,
+    *objects.CAUSES,
+]
+
+PICKED: list[AnyCause] = [limits.OWN, limits.ACCUMULATED, limits.APART, limits.PRECOMPILE_MISSED, limits.NO_REASON]

@@ -1,0 +1,62 @@
+"""The clue for the recompiles of one function that have one reason."""
+
+import re
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from tracepage.model.reasons import Change, GuardFailure
+
+
+class Changed(Struct, frozen=True, kw_only=True):
+    guard: GuardFailure
+    """The first that failed."""
+    times: int
+    values: list[str]
+    subjects: int
+    """More than one if the guards differ in an index, as in `layers[3]`."""
+    line: str
+    """The source that needed the exact value, or else that first used it."""
+    library: str | None
+    became_dynamic: bool
+    is_pinned: bool
+    """It became a symbol, but the code needed its value."""
+    custom_operator: str | None
+    """The one that is called where it was pinned."""
+    is_zero_or_one: bool
+    dynamic_is_off: bool
+    is_parameter: bool
+    tensor_source: str | None
+    """As torch spells it, if what changed is an input tensor."""
+    tensor_names: frozenset[str]
+    is_shared: bool
+    """The function is a decorator's wrapper, or was compiled for several classes."""
+
+    @property
+    def name(self) -> str:
+        """The last name in what changed, as a pattern."""
+        names = re.findall(r"[A-Za-z_]\w*", self.guard.subject)
+        return rf"\b{names[-1]}\b" if names else "$^"
+
+    @property
+    def is_integer(self) -> bool:
+        return self._is_constant(r"-?\d+")
+
+    @property
+    def is_number(self) -> bool:
+        return self._is_constant(r"-?\d[\d.e+-]*")
+
+    def _is_constant(self, pattern: str) -> bool:
+        is_constant = self.guard.change in (Change.CONSTANT, Change.GLOBAL)
+        return is_constant and bool(re.fullmatch(pattern, self.guard.old or ""))
+
+
+def changed(*kinds: Change, subject: str = "", text: str = "") -> Callable[[Changed], bool]:
+    """The guard is of one of these kinds, if any are given, and its parts match these patterns."""
+
+    def shows(clue: Changed) -> bool:
+        guard = clue.guard
+        is_of_the_kind = not kinds or guard.change in kinds
+        return is_of_the_kind and bool(re.search(subject, guard.subject) and re.search(text, guard.text))
+
+    return shows

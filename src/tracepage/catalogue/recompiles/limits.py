@@ -1,0 +1,43 @@
+"""The limits on recompiles, and compiles that no guard explains."""
+
+from tracepage.catalogue.entry import Cause, Cure
+
+_COST = "Each variant costs a compile, and a call may check the guards of all of them."
+
+OWN: Cause[None] = Cause(
+    name="recompile-limit",
+    cures=(
+        Cure(
+            "Remove what keeps changing. If you do need this many variants, set "
+            "`torch._dynamo.config.{recompile_limit} = {higher}`{argument}.",
+            gives_up=_COST,
+        ),
+    ),
+)
+ACCUMULATED: Cause[None] = Cause(
+    name="accumulated-limit",
+    explanation="This limit counts the compiles of all the objects that share the function.",
+    cures=(
+        Cure(
+            "Remove what keeps changing. If you do need this many variants, set "
+            "`torch._dynamo.config.{accumulated_recompile_limit} = {higher}`.",
+            gives_up=_COST,
+        ),
+    ),
+)
+APART: Cause[None] = Cause(
+    name="compiled-apart",
+    phrase="was compiled apart for another `torch.compile` call",
+    explanation="With `isolate_recompiles=True`, each call of `torch.compile` keeps a cache of its own.",
+    normal="This is normal, and is no recompile.",
+)
+PRECOMPILE_MISSED: Cause[None] = Cause(
+    name="precompile-missed",
+    phrase="was compiled although it had been loaded from the precompile cache",
+    explanation="The call fitted none of the loaded entries. Torch does not log which guard failed.",
+    normal="This is normal for inputs that the run which saved the cache did not have.",
+)
+NO_REASON: Cause[None] = Cause(
+    name="reason-not-logged",
+    cures=(Cure("Keep whatever differs the same from call to call. `TORCH_LOGS=recompiles` prints torch's reason."),),
+)

@@ -1,0 +1,134 @@
+"""Numbers and sizes whose exact value is built into the graph. The cure depends on what the line does with them."""
+
+import re
+
+from tracepage.catalogue.entry import Cause, Cure
+from tracepage.catalogue.recompiles.changed import Changed
+from tracepage.model.reasons import Change
+
+_FEWEST_SLOTS = 3
+
+
+def _is_fixed_integer(clue: Changed) -> bool:
+    return clue.is_integer or clue.guard.change is Change.SIZE
+
+
+def _picks_an_item(clue: Changed) -> bool:
+    if clue.subjects >= _FEWEST_SLOTS:
+        return clue.guard.change is not Change.TYPE
+    if not clue.is_integer:
+        return False
+    if indexed := re.search(rf"(\w+)\[[^\[\]:,]*{clue.name}[^\[\]:,]*\]", clue.line):
+        return indexed[1] not in clue.tensor_names
+    # An index that is only handed on here is used further down.
+    is_handed_on = re.search(rf"[(,=] ?[\w.]*{clue.name} ?(?:[,)]|$)", clue.line)
+    return bool(is_handed_on and re.search(r"(?:layer|block)_?(?:idx|index|id|num)", clue.guard.subject))
+
+
+def _counts_a_loop(clue: Changed) -> object:
+    return _is_fixed_integer(clue) and re.search(r"\bfor\b.*\bin\b|^while\b|\.(?:unbind|split|chunk)\(", clue.line)
+
+
+def _decides_a_branch(clue: Changed) -> object:
+    return clue.is_number and re.search(rf"\b(?:if|elif)\b(?:(?!\belse\b).)*{clue.name}", clue.line)
+
+
+def _could_be_a_tensor(clue: Changed) -> bool:
+    """Not where it is an index, a bound or a size."""
+    return not re.search(
+        rf"(?:\[|\b(?:a?range|narrow|view|reshape|zeros|ones|roll|topk)\()[^\]]*{clue.name}", clue.line
+    )
+
+
+CAUSES: list[Cause[Changed]] = [
+    Cause(
+        name="int-in-schema",
+        shows=lambda clue: _is_fixed_integer(clue) and clue.custom_operator and {"operator": clue.custom_operator},
+        explanation="The custom operator `{operator}` takes it as a plain `int`, which fixes its value.",
+        cures=(
+            Cure(
+                "In the schema of `{operator}`, declare that argument as `SymInt` in place of `int`, and do not call "
+                "`int()` on it in the fake kernel.",
+                edits=True,
+            ),
+        ),
+    ),
+    Cause(
+        name="loop-count",
+        shows=_counts_a_loop,
+        explanation="Torch unrolls a Python loop, so each number of rounds gives another graph.",
+        cures=(
+            Cure(
+                "Compile only the loop's body, as a function of its own, and leave the loop outside in Python.",
+                gives_up="Nothing is fused from one round to the next.",
+                edits=True,
+            ),
+        ),
+    ),
+    Cause(
+        name="python-index",
+        shows=_picks_an_item,
+        explanation="It picks an item of a Python container, and each item needs a compile of its own.",
+        cures=(Cure("Pick the item outside the compiled function, and pass the item in.", edits=True),),
+        is_from_sharing=True,
+    ),
+    Cause(
+        name="number-decides-branch",
+        shows=_decides_a_branch,
+        explanation="The code only tests this number, but torch builds its exact value into the graph.",
+        cures=(Cure("Make the test outside the compiled function, and pass in its result as a bool.", edits=True),),
+        is_from_sharing=True,
+    ),
+    Cause(
+        name="module-counter",
+        shows=lambda clue: (
+            clue.is_integer
+            and not clue.is_pinned
+            and ("nn.Module" in (clue.guard.hint or "") or clue.guard.subject.startswith("self."))
+        ),
+        explanation="Torch takes the integer attributes of a module for constants.",
+        cures=(
+            Cure(
+                "Keep it in a tensor, `{of} = torch.tensor({first})`, and update it with `{of} = {of} + 1`. Avoid "
+                "`+=` there: an update in place can change the gradients.",
+                edits=True,
+                when=_could_be_a_tensor,
+            ),
+            Cure(
+                "Before compiling, set `torch._dynamo.config.allow_unspec_int_on_nn_module = True`.",
+                gives_up="It holds for the integer attributes of all modules.",
+                since=(2, 6),
+            ),
+        ),
+        is_from_sharing=True,
+    ),
+    Cause(
+        name="float-needed",
+        shows=lambda clue: clue.is_number and clue.is_pinned and not clue.is_integer,
+        explanation="It goes to an operator that needs a Python number, so its value is built into the graph.",
+        cures=(
+            Cure(
+                "Pass `torch.tensor({of})`, and write what uses it with tensor operations, such as `torch.where`, or "
+                "`torch.rand_like` for dropout. An operator that takes only a number breaks the graph on a tensor.",
+                edits=True,
+            ),
+        ),
+    ),
+    Cause(
+        name="changing-number",
+        shows=lambda clue: clue.is_number and not clue.is_pinned and _could_be_a_tensor(clue),
+        explanation="Torch builds the value of this number into the graph.",
+        cures=(Cure("Make it a tensor, as in `{of} = torch.tensor({first})`, wherever it gets its value."),),
+    ),
+    Cause(
+        name="value-needed",
+        shows=_is_fixed_integer,
+        explanation="It cannot stay dynamic, because the code needs its exact value.",
+        cures=(
+            Cure(
+                "Work out what depends on it outside the compiled function, and pass the result in as a tensor.",
+                edits=True,
+            ),
+        ),
+    ),
+]

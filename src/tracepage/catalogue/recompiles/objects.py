@@ -1,0 +1,93 @@
+"""Classes, functions and other objects that torch knows by their identity."""
+
+import re
+
+from tracepage.catalogue.entry import Cause, Cure
+from tracepage.catalogue.recompiles.changed import Changed, changed
+from tracepage.model.reasons import Change
+
+
+def _reads_its_cache_slot(clue: Changed) -> object:
+    is_for_each_layer = clue.subjects > 1 or clue.guard.subject.endswith("layer_idx")
+    return (
+        clue.library == "transformers" and is_for_each_layer and re.search("cache|past|layer_idx", clue.guard.subject)
+    )
+
+
+def _is_a_new_class(clue: Changed) -> bool:
+    name = clue.guard.old or ""
+    if clue.guard.change is not Change.TYPE or name.startswith("torch.") or "." not in name:
+        return False
+    # Classes that differ and have one name were made by running one definition again.
+    return len(clue.values) == 1 and (clue.times > 1 or "<locals>" in name)
+
+
+def _serves_several_modules(clue: Changed) -> object:
+    guard = clue.guard
+    if _is_a_new_class(clue) or "NoneType" in guard.text:
+        return False
+    if guard.change is Change.TYPE and (guard.subject == "self" or (guard.old or "").startswith("torch.nn.")):
+        return True
+    kinds = (Change.TYPE, Change.IDENTITY, Change.LENGTH, Change.KEYS)
+    return clue.is_shared and guard.change in kinds
+
+
+SHARING: list[Cause[Changed]] = [
+    Cause(
+        name="cache-slot-per-layer",
+        shows=_reads_its_cache_slot,
+        phrase="each layer reads its own slot of the KV cache",
+        explanation="The blocks share their code, but each picks its slot by its `layer_idx`, so each compiles apart.",
+        cures=(
+            Cure(
+                "If you are not generating, turn the cache off: set `model.config.use_cache = False`, and do not "
+                "pass `use_cache=True`.",
+                gives_up="`generate` is much slower without the cache.",
+            ),
+            Cure("Compile the whole model in place of each block.", gives_up="Its one compile takes longer."),
+        ),
+        is_from_sharing=True,
+    ),
+    Cause(
+        name="shared-code",
+        shows=_serves_several_modules,
+        explanation="Different modules or functions run through this code, and share its limit on compiles.",
+        normal="This is normal: each of them needs a compile of its own.",
+        cures=(Cure("To stay under the limit, compile the model around them as a whole."),),
+        is_from_sharing=True,
+    ),
+]
+
+CAUSES: list[Cause[Changed]] = [
+    Cause(
+        name="new-class",
+        shows=_is_a_new_class,
+        phrase="the class of `{of}` was a new one",
+        explanation="A class or `namedtuple` that is defined inside a function is a new type each time that runs.",
+        cures=(Cure("Define the class of `{of}` once, at module level."),),
+        is_endless=True,
+    ),
+    Cause(
+        name="argument-type",
+        shows=changed(Change.TYPE),
+        explanation="Each type needs a compile of its own.",
+        cures=(Cure("Convert `{of}` to one type before the call; a number with `torch.as_tensor({of}, dtype=...)`."),),
+        is_bounded=True,
+        is_from_sharing=True,
+    ),
+    Cause(
+        name="different-functions",
+        shows=changed(Change.IDENTITY, text=r"__code__|function|method"),
+        phrase="`{of}` was a different function",
+        explanation="A function that is called is traced into the graph.",
+        cures=(Cure("Call `{of}` outside the compiled function, and pass in its result.", edits=True),),
+        is_from_sharing=True,
+    ),
+    Cause(
+        name="new-object",
+        shows=changed(Change.IDENTITY),
+        explanation="Torch knows this object by its identity, so each one needs a compile of its own.",
+        cures=(Cure("If `{of}` is made anew for each call, make it once and reuse it."),),
+        is_from_sharing=True,
+    ),
+]

@@ -1,0 +1,124 @@
+"""Sizes, and why they did not become dynamic. What the code does with them is in `numbers.py`."""
+
+import re
+
+from tracepage.catalogue.entry import Cause, Cure
+from tracepage.catalogue.recompiles.changed import Changed
+from tracepage.model.reasons import Change
+
+_MOST_NORMAL_COMBINATIONS = 3
+_ONE_STEP = "This is normal: torch compiles for the first value, then once more for any value."
+
+
+def _size_stayed_static(clue: Changed) -> bool:
+    return clue.guard.change is Change.SIZE and not (clue.became_dynamic or clue.is_pinned)
+
+
+def _is_an_integer_argument(clue: Changed) -> bool:
+    """A global or a module's attribute stays static even with dynamic shapes."""
+    return clue.is_integer and clue.guard.change is Change.CONSTANT and clue.guard.subject.isidentifier()
+
+
+def _is_a_module_tensor(clue: Changed) -> object:
+    source = clue.tensor_source or ""
+    return _size_stayed_static(clue) and re.match(r"(?P<source>.*\._(?:buffers|modules)\[.*|L\['self'\]\..*)", source)
+
+
+def _were_equal_by_chance(clue: Changed) -> object:
+    return "duck siz" in (clue.guard.hint or "") and re.fullmatch(
+        r"(?P<of>\S+)\.\w+\(\)\[(?P<dim>\d+)\] == (?P<other>\S+)\.\w+\(\)\[(?P<other_dim>\d+)\]|.*", clue.guard.text
+    )
+
+
+CAUSES: list[Cause[Changed]] = [
+    Cause(
+        name="size-one",
+        shows=lambda clue: clue.is_zero_or_one and clue.times <= _MOST_NORMAL_COMBINATIONS,
+        phrase="a size of `{of}` was 0 or 1",
+        normal="This is normal: sizes 0 and 1, as in a single-token step or a last batch of one, get a compile of "
+        "their own.",
+    ),
+    Cause(
+        name="sizes-zero-and-one",
+        shows=lambda clue: clue.is_zero_or_one,
+        phrase="sizes of `{of}` and other inputs kept passing through 0 and 1",
+        explanation="Sizes 0 and 1 are never dynamic, so each combination of them needs a compile.",
+        cures=(
+            Cure(
+                "Before the call, mark each such size: `torch._dynamo.decorators.mark_unbacked({of}, {dim})`.",
+                gives_up="Code that branches on that size can then no longer be traced.",
+                since=(2, 4),
+            ),
+        ),
+    ),
+    Cause(
+        name="static-parameters",
+        shows=lambda clue: _size_stayed_static(clue) and clue.is_parameter,
+        explanation="It is a parameter, whose size stays static even when it is marked or under `dynamic=True`.",
+        cures=(
+            Cure(
+                "Before compiling, set `torch._dynamo.config.force_parameter_static_shapes = False` and "
+                "`torch._dynamo.config.force_nn_module_property_static_shapes = False`.",
+                gives_up="Kernels are no longer tuned for each size.",
+            ),
+        ),
+        is_from_sharing=True,
+    ),
+    Cause(
+        name="dynamic-shapes-off",
+        shows=lambda clue: clue.dynamic_is_off and (clue.guard.change is Change.SIZE or _is_an_integer_argument(clue)),
+        explanation="Dynamic shapes are turned off, so each size or integer needs a compile of its own.",
+        cures=(
+            Cure(
+                "Remove `dynamic=False` from `torch.compile`, and leave "
+                "`torch._dynamo.config.automatic_dynamic_shapes` on. One more compile then serves every value.",
+                gives_up="Kernels for any size can be slower; if that matters, pad to a few fixed sizes instead.",
+            ),
+        ),
+    ),
+    Cause(
+        name="static-module-tensor",
+        shows=_is_a_module_tensor,
+        explanation="Torch keeps the size of a module's buffers static.",
+        cures=(Cure('Before compiling, set `torch.compiler.config.dynamic_sources = "{source}"`.', since=(2, 8)),),
+        is_from_sharing=True,
+    ),
+    Cause(
+        name="duck-sizing",
+        shows=_were_equal_by_chance,
+        phrase="two sizes that were equal by chance came to differ",
+        explanation="Sizes that have the same value in the first call get one symbol (duck sizing).",
+        cures=(
+            Cure(
+                "Before compiling, `import torch.fx.experimental._config` and set "
+                "`torch.fx.experimental._config.use_duck_shape = False`."
+            ),
+        ),
+        is_bounded=True,
+    ),
+    Cause(
+        name="size-became-dynamic",
+        shows=lambda clue: clue.became_dynamic and clue.guard.change is Change.SIZE,
+        normal=_ONE_STEP,
+        cures=(Cure("To save a compile, call `torch._dynamo.maybe_mark_dynamic({of}, {dim})` before the first call."),),
+    ),
+    Cause(
+        name="value-became-dynamic",
+        shows=lambda clue: clue.became_dynamic,
+        normal=_ONE_STEP,
+        cures=(Cure("To save a compile, pass `dynamic=True`.", gives_up="All sizes become dynamic too."),),
+    ),
+    Cause(
+        name="size-branch",
+        shows=lambda clue: clue.guard.change is Change.CONDITION,
+        explanation="The code, or a kernel that torch chose, takes another path on each side of this condition.",
+        cures=(
+            Cure(
+                "If your code tests it, work out what depends on the test before the call, and pass the result in "
+                "as a tensor.",
+                edits=True,
+            ),
+        ),
+        is_bounded=True,
+    ),
+]

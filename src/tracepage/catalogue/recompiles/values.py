@@ -1,0 +1,95 @@
+"""Python values other than numbers, and containers."""
+
+import re
+
+from tracepage.catalogue.entry import Cause, Cure
+from tracepage.catalogue.recompiles.changed import Changed, changed
+from tracepage.model.reasons import Change
+
+_CONSTANT = (Change.CONSTANT, Change.GLOBAL)
+
+
+def _is_or_was_none(clue: Changed) -> bool:
+    return bool(re.search(r"\bNoneType\b|\bis (?:not )?None$", clue.guard.text))
+
+
+def _is_set_up_late(clue: Changed) -> bool:
+    guard = clue.guard
+    if guard.change is Change.ATTRIBUTE or guard.subject.endswith(".__dict__"):
+        return True
+    return guard.subject.startswith("self.") and guard.old == "None"
+
+
+def _grows(clue: Changed) -> object:
+    is_sized = clue.guard.change in (Change.LENGTH, Change.KEYS)
+    return is_sized and clue.times > 1 and re.search(r"\.(?:append|extend|insert|add)\(|\+= \[|\] = ", clue.line)
+
+
+CAUSES: list[Cause[Changed]] = [
+    Cause(
+        name="hooks-changed",
+        shows=changed(subject=r"_(?:forward|backward)(?:_pre)?_hooks"),
+        explanation="A module's hooks are traced into the graph.",
+        cures=(Cure("Register the hooks of `{of}` once, before the first call, and leave them in place."),),
+    ),
+    Cause(
+        name="lazy-set-up",
+        shows=_is_set_up_late,
+        explanation="It was set up in or after the first call, so the second call found it in another state.",
+        cures=(Cure("Do that set-up before the first compiled call, for instance in `__init__`."),),
+        is_bounded=True,
+    ),
+    Cause(
+        name="optional-argument",
+        shows=_is_or_was_none,
+        phrase="`{of}` changed between `None` and a value",
+        normal="This is normal: with and without an optional value, the code needs one compile each.",
+        is_from_sharing=True,
+    ),
+    Cause(
+        name="flag",
+        shows=lambda clue: clue.guard.change in _CONSTANT and clue.guard.old in ("True", "False"),
+        normal="This is normal: each value of a flag needs one compile.",
+        is_from_sharing=True,
+    ),
+    Cause(
+        name="growing-list",
+        shows=_grows,
+        explanation="The compiled code adds to `{of}`, and each length needs a compile of its own.",
+        cures=(Cure("Return the value, and add it to `{of}` outside the compiled function.", edits=True),),
+        is_endless=True,
+    ),
+    Cause(
+        name="container-length",
+        shows=changed(Change.LENGTH),
+        explanation="The length of a Python container is never dynamic.",
+        cures=(
+            Cure(
+                "Make one tensor of its items before the call, with `torch.stack({of})` or `torch.cat({of})`, and "
+                "pass that: a tensor's size can be dynamic.",
+                edits=True,
+            ),
+        ),
+        is_from_sharing=True,
+    ),
+    Cause(
+        name="container-keys",
+        shows=lambda clue: clue.guard.change is Change.KEYS or ".__contains__(" in clue.guard.text,
+        explanation="The keys that the code looks at, and their order, are built into the graph.",
+        cures=(Cure("Take out what the code needs before the call, and pass that in, in a fixed order.", edits=True),),
+        is_from_sharing=True,
+    ),
+    Cause(
+        name="changing-constant",
+        shows=changed(*_CONSTANT),
+        explanation="Torch builds a value of this type into the graph, so each one needs a compile of its own.",
+        cures=(
+            Cure(
+                "Keep `{of}` out of the compiled function: work out what depends on it before the call, and pass "
+                "the result in, a number as a tensor.",
+                edits=True,
+            ),
+        ),
+        is_from_sharing=True,
+    ),
+]

@@ -1,0 +1,77 @@
+"""Why one compile took long."""
+
+from tracepage.catalogue.entry import Cause, Cure
+from tracepage.model.evidence import Repeated, SlowStep
+from tracepage.model.spans import Phase
+
+REPETITIONS: list[Cause[Repeated]] = [
+    Cause(
+        name="repeated-blocks",
+        shows=lambda repeated: repeated.blocks and {"what": repeated.blocks},
+        explanation="Torch traces and compiles each block anew, though they are alike.",
+        cures=(
+            Cure(
+                "Compile each block in place of the whole model: `for block in {what}: block.compile()`. They then "
+                "share one small graph. In transformers, set `use_cache=False` too.",
+                gives_up="Nothing is fused from one block to the next, and what lies outside them runs uncompiled.",
+            ),
+        ),
+    ),
+    Cause(
+        name="unrolled-loop",
+        shows=lambda repeated: True,
+        explanation="Torch unrolls a Python loop, and compiles every round.",
+        cures=(
+            Cure(
+                "Compile only the loop's body, as a function of its own, and leave the loop outside in Python.",
+                gives_up="Nothing is fused from one round to the next.",
+                edits=True,
+            ),
+        ),
+    ),
+]
+
+STEPS: list[Cause[SlowStep]] = [
+    Cause(
+        name="slow-backend",
+        shows=lambda slow: slow.phase is Phase.BACKEND,
+        phrase="its backend",
+        cures=(
+            Cure(
+                "The time goes to the backend that you chose, and not to torch. While you develop, use "
+                '`backend="aot_eager"`.',
+                gives_up="That backend generates no faster code.",
+            ),
+        ),
+    ),
+    Cause(
+        name="slow-autotuning",
+        shows=lambda slow: slow.phase is Phase.AUTOTUNING,
+        phrase="autotuning",
+        cures=(
+            Cure(
+                "Keep `TORCHINDUCTOR_CACHE_DIR` between runs, so that the choices are made once, or leave "
+                "`max-autotune` off.",
+                gives_up="Without it, some kernels may be slower.",
+            ),
+        ),
+    ),
+    Cause(
+        name="slow-kernels",
+        shows=lambda slow: slow.phase is Phase.KERNELS,
+        phrase="compiling kernels",
+        cures=(Cure("Point `TORCHINDUCTOR_CACHE_DIR` at a folder that is kept, so that later runs load them."),),
+    ),
+    Cause(
+        name="slow-pass",
+        shows=lambda slow: "pass" in slow.step,
+        phrase="one pass over the graph",
+        cures=(
+            Cure(
+                "If that pass is your own or one that you turned on, leave it out or make it faster. If it is "
+                "torch's, report it with this report attached (`--bundle`).",
+                gives_up="What the pass gained is lost.",
+            ),
+        ),
+    ),
+]

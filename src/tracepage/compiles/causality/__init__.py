@@ -1,0 +1,50 @@
+"""What follows from what: one cause, one root."""
+
+from collections import defaultdict
+
+from tracepage.compiles.causality.rules import RULES, Run
+from tracepage.compiles.common import total
+from tracepage.model.compile import Compile
+from tracepage.model.finding import AnyFinding, Kind
+
+_ADD_UP = (Kind.RECOMPILE, Kind.GRAPH_BREAK, Kind.FAILURE)
+"""The time of the other kinds is time that one of these has counted."""
+
+
+def trace_to_roots(findings: list[AnyFinding], compiles: list[Compile]) -> None:
+    """Sets `root`, and gives each root the severity and the cost of all that it caused."""
+    parents: dict[AnyFinding, AnyFinding] = {}
+
+    def root_of(finding: AnyFinding) -> AnyFinding:
+        while finding in parents:
+            finding = parents[finding]
+        return finding
+
+    run = Run(findings, compiles)
+    for rule in RULES:
+        for effect, cause in rule(run):
+            if effect not in parents and root_of(cause) is not effect:
+                parents[effect] = root_of(cause)
+
+    consequences: dict[AnyFinding, list[AnyFinding]] = defaultdict(list)
+    for effect in findings:
+        if effect in parents:
+            consequences[root_of(effect)].append(effect)
+    for root, effects in consequences.items():
+        for effect in effects:
+            effect.root = root.identity
+        root.seconds = _cost([root, *effects])
+        root.severity = min((one.severity for one in (root, *effects)), key=lambda severity: severity.order)
+
+
+def _cost(findings: list[AnyFinding]) -> float | None:
+    """Two findings of one kind in one compile stand for the same time."""
+    counted: set[tuple[Kind, str]] = set()
+    parts = []
+    for finding in sorted(findings, key=lambda finding: -(finding.seconds or 0)):
+        own = {(finding.kind, key) for key in finding.compiles}
+        if finding.kind in _ADD_UP and counted.isdisjoint(own):
+            counted |= own
+            parts.append(finding.seconds)
+    candidates = (total(parts), *(finding.seconds for finding in findings))
+    return max((seconds for seconds in candidates if seconds is not None), default=None)

@@ -1,0 +1,60 @@
+"""Which graph break a compile owes its existence to.
+
+After a break, torch compiles the rest of the function, and each function on the way to the break, as fragments. If a
+function runs uncompiled, so is all that it calls.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+
+from tracepage.model.compile import Compile
+from tracepage.model.evidence import Broke
+from tracepage.model.finding import Finding
+from tracepage.model.stack import Frame, user_frame
+
+_RUNS_A_COMPILED_FUNCTION = ("compile_wrapper", "_fn")
+
+
+def _call_above(compile: Compile) -> Frame | None:
+    """The line that called the function that the user compiled, unless this is that function.
+
+    Torch leaves the nearest callers out of a compile's stack, so its own wrapper shows only from further down.
+    """
+    for depth, frame in enumerate(compile.stack):
+        if frame.short_file == "torch/_dynamo/eval_frame.py" and frame.function in _RUNS_A_COMPILED_FUNCTION:
+            return user_frame(compile.stack[:depth]) or frame
+    return None
+
+
+class Fragments:
+    def __init__(self, breaks: list[Finding[Broke]], compiles: dict[str, Compile]) -> None:
+        """The breaks are in the order of the log."""
+        self._by_function: dict[str, Finding[Broke]] = {}
+        self._by_call: dict[tuple[object, ...], list[tuple[int, Finding[Broke]]]] = defaultdict(list)
+        self._entries: dict[tuple[object, ...], str] = {}
+        for finding in (finding for finding in breaks if finding.compiles):
+            first, *others = (compiles[key] for key in finding.compiles)
+            for compile in others:
+                self._by_function.setdefault(compile.function.id, finding)
+            for line in {frame[:2] for stack in finding.evidence.stacks for frame in stack}:
+                self._entries.setdefault(line, first.function.id)
+                if finding.evidence.uncompiled or finding.evidence.graph_break.inside:
+                    self._by_call[line].append((first.number, finding))
+
+    def break_behind(self, compile: Compile) -> Finding[Broke] | None:
+        """None for a function that the user compiled."""
+        call = _call_above(compile)
+        if not (call or (compile.place and compile.place.resumes)):
+            return None
+        if compile.function.id in self._by_function or not call:
+            return self._by_function.get(compile.function.id)
+        candidates = self._by_call.get(call[:2], [])
+        earlier = bisect_right(candidates, compile.number - 1, key=lambda candidate: candidate[0])
+        return candidates[earlier - 1][1] if earlier else None
+
+    def entry_of(self, compile: Compile) -> str:
+        """The id of the function that the user compiled, as far as can be told."""
+        if (call := _call_above(compile)) and call[:2] in self._entries:
+            return self._entries[call[:2]]
+        finding = self.break_behind(compile)
+        return finding.function.id if finding and finding.function else compile.function.id

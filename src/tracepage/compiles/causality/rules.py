@@ -1,0 +1,214 @@
+"""Each rule gives pairs of an effect and its cause. The first rule that gives a finding a cause decides."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any
+
+from tracepage.catalogue import CAUSES
+from tracepage.compiles.causality.fragments import Fragments
+from tracepage.compiles.failures import error_line
+from tracepage.compiles.noise import without_noise
+from tracepage.model.compile import Compile
+from tracepage.model.evidence import Broke, Failed, HitLimit, Recompiled, Specialized
+from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
+from tracepage.model.reasons import Change
+from tracepage.model.text import Own
+
+Links = Iterator[tuple[AnyFinding, AnyFinding]]
+
+_ONLY_IN_A_FRAGMENT = re.compile(r"Missing tp_iternext|Reconstruction failure|[Gg]enerator")
+_FEWEST_VALUES_TO_MATCH = 3
+
+
+class Run:
+    """The findings of one rank, each kind in the order of the log."""
+
+    def __init__(self, findings: list[AnyFinding], compiles: list[Compile]) -> None:
+        self.compiles: dict[str, Compile] = {compile.key: compile for compile in compiles}
+        self.findings = findings
+        self.breaks: list[Finding[Broke]] = self.of_kind(Kind.GRAPH_BREAK)
+        self.failures: list[Finding[Failed]] = self.of_kind(Kind.FAILURE)
+        self.limits: list[Finding[HitLimit]] = self.of_kind(Kind.RECOMPILE_LIMIT)
+        self.specializations: list[Finding[Specialized]] = self.of_kind(Kind.SPECIALIZATION)
+        self.recompiles: list[Finding[Recompiled]] = self.of_kind(Kind.RECOMPILE)
+        self.fragments = Fragments(self.breaks, self.compiles)
+
+    def of_kind(self, kind: Kind) -> list[Finding[Any]]:
+        return [finding for finding in self.findings if finding.kind is kind]
+
+    def first_compile(self, finding: AnyFinding) -> Compile | None:
+        return self.compiles[finding.compiles[0]] if finding.compiles else None
+
+    def break_behind(self, finding: AnyFinding) -> Finding[Broke] | None:
+        compile = self.first_compile(finding)
+        return self.fragments.break_behind(compile) if compile else None
+
+
+def _alike(findings: Iterable[Finding[Any]], key: Callable[[Finding[Any]], Hashable | None]) -> Links:
+    """Those with the same key follow the first of the gravest."""
+    firsts: dict[Hashable, AnyFinding] = {}
+    for finding in sorted(findings, key=lambda finding: finding.severity.order):
+        if (shared := key(finding)) is not None:
+            yield finding, firsts.setdefault(shared, finding)
+
+
+def _in_the_same_compile(effects: Iterable[AnyFinding], causes: Iterable[AnyFinding]) -> Links:
+    by_compile = {key: cause for cause in causes for key in cause.compiles}
+    for effect in effects:
+        yield from ((effect, by_compile[key]) for key in effect.compiles if key in by_compile)
+
+
+def _under_one_library_call(run: Run) -> Links:
+    calls: dict[tuple[object, ...], AnyFinding] = {}
+    for finding in run.breaks:
+        if finding.cause == "library-call" and finding.place:
+            calls.setdefault(finding.place[:2], finding)
+    if not calls:
+        return
+    # A compile's stack may lack its nearest callers, so the library's files tell too.
+    packages = {call.diagnosis.blanks[Own("what")]: call for call in reversed(calls.values()) if call.diagnosis}
+    for effect in run.findings:
+        compile = run.first_compile(effect)
+        stacks = effect.evidence.stacks if isinstance(effect.evidence, Broke) else []
+        path = [*(stacks[0] if stacks else ()), *(compile.stack if compile else ())]
+        yield from ((effect, calls[frame[:2]]) for frame in path if frame[:2] in calls)
+        if compile and compile.place and (call := packages.get(compile.place.short_file.partition("/")[0])):
+            yield effect, call
+
+
+def _one_cure_for_all(run: Run) -> Links:
+    def cure(finding: AnyFinding) -> Hashable | None:
+        if not (finding.diagnosis and CAUSES[finding.diagnosis.cause].is_shared):
+            return None
+        return finding.kind, finding.cause, finding.diagnosis.blanks.get(Own("what"))
+
+    return _alike(run.findings, cure)
+
+
+def _at_one_line(run: Run) -> Links:
+    yield from _alike(run.breaks, lambda finding: (site := finding.evidence.graph_break.site) and site[:2])
+    yield from _alike(
+        run.breaks, lambda finding: finding.cause and finding.place and (finding.place[:2], finding.cause)
+    )
+    yield from _alike(run.specializations, lambda finding: finding.place and finding.place[:2])
+
+
+def _with_one_error(run: Run) -> Links:
+    def error(finding: Finding[Failed]) -> Hashable:
+        failure = finding.evidence.failure
+        # Torch's words for what it cannot trace are the same at any line.
+        where = failure.stack[-1][:2] if failure.stack else None
+        return failure.type, re.sub(r"\S*[/\\]\S*", "", without_noise(error_line(failure))), where
+
+    yield from _alike(run.failures, error)
+    # An export that raises logs the graph so far, too.
+    by_place = {finding.place[:2]: finding for finding in run.failures if finding.place}
+    for obstacle in run.of_kind(Kind.EXPORT):
+        if obstacle.place and obstacle.place[:2] in by_place:
+            yield obstacle, by_place[obstacle.place[:2]]
+
+
+def _breaks_only_in_a_fragment(run: Run) -> Links:
+    """Such as a comprehension, which gives no trouble while its function is traced."""
+    for finding in run.breaks:
+        site = finding.evidence.graph_break.site
+        is_trouble_alone = _ONLY_IN_A_FRAGMENT.match(finding.evidence.graph_break.reason) or (
+            site and re.fullmatch(r"<\w+comp>|<genexpr>", site.function) and finding.count == 1
+        )
+        if is_trouble_alone and (cause := run.break_behind(finding)):
+            yield finding, cause
+
+
+def _comes_from_the_break(recompile: Finding[Recompiled], cause: Finding[Broke]) -> bool:
+    """What changed is the result of the line that broke, or differs only as modules now share a compiled function."""
+    if recompile.diagnosis and CAUSES[recompile.diagnosis.cause].is_from_sharing and _is_shared(recompile):
+        return True
+    subject = recompile.evidence.guards[0].subject if recompile.evidence.guards else ""
+    site = cause.evidence.graph_break.site
+    assigned = (
+        re.findall(r"\w+", (site.source or "").partition(" = ")[0]) if site and " = " in (site.source or "") else []
+    )
+    return subject.startswith("___stack") or subject in assigned
+
+
+def _is_shared(recompile: Finding[Recompiled]) -> bool:
+    """The rest of the user's own function gets the user's own arguments, with or without the break."""
+    place = recompile.function.place if recompile.function else None
+    subject = recompile.evidence.guards[0].subject if recompile.evidence.guards else ""
+    is_a_constant = recompile.cause in ("changing-constant", "flag", "optional-argument", "container-keys")
+    return bool(place and (place.library or subject.startswith("self") or not (place.resumes or is_a_constant)))
+
+
+def _recompiles_only_in_a_fragment(run: Run) -> Links:
+    for finding in run.recompiles:
+        cause = run.break_behind(finding)
+        if cause and cause.severity is not Severity.INFO and _comes_from_the_break(finding, cause):
+            yield finding, cause
+
+
+def _forced_by_a_specialization(run: Run) -> Links:
+    by_place = {(key, finding.place): finding for finding in reversed(run.specializations) for key in finding.compiles}
+    for finding in run.recompiles:
+        causes = (by_place[key, finding.place] for key in finding.compiles if (key, finding.place) in by_place)
+        if finding.evidence.pinned_by and (cause := next(causes, None)):
+            # The line that needs the value is the root, and the recompiles have told what it does with it.
+            if cause.diagnosis is None or cause.diagnosis.is_normal:
+                cause.diagnosis = finding.diagnosis
+            yield finding, cause
+
+
+def _one_input_in_many_fragments(run: Run) -> Links:
+    def input_in_an_entry(finding: Finding[Recompiled]) -> Hashable | None:
+        compile, guards = run.first_compile(finding), finding.evidence.guards
+        if not (compile and guards):
+            return None
+        # One size shows under many names, and as many products.
+        is_a_size = guards[0].change in (Change.SIZE, Change.STRIDE, Change.CONDITION)
+        which = None if is_a_size else tuple(finding.evidence.values[:2]) or guards[0].subject
+        return run.fragments.entry_of(compile), finding.cause, guards[0].change is Change.CONSTANT, which
+
+    def same_values(finding: Finding[Recompiled]) -> Hashable | None:
+        values = tuple(finding.evidence.values)
+        is_a_fragment = run.break_behind(finding) or (finding.function and finding.function.id in broken)
+        return (finding.cause, values) if is_a_fragment and len(values) >= _FEWEST_VALUES_TO_MATCH else None
+
+    broken = {finding.function.id for finding in run.breaks if finding.function}
+    yield from _alike(run.recompiles, input_in_an_entry)
+    yield from _alike(run.recompiles, same_values)
+
+
+def _limits(run: Run) -> Links:
+    for limit in run.limits:
+        if limit.evidence.main_reason:
+            yield limit, limit.evidence.main_reason
+        elif (cause := run.break_behind(limit)) and cause.severity is not Severity.INFO:
+            yield limit, cause
+
+
+def _errors_that_were_asked_for(run: Run) -> Links:
+    forbidden = (finding for finding in run.failures if finding.cause == "recompile-forbidden")
+    yield from _in_the_same_compile(forbidden, run.recompiles)
+    violated = (finding for finding in run.failures if finding.evidence.failure.type == "ConstraintViolationError")
+    yield from _in_the_same_compile(run.specializations, violated)
+
+
+def _caches(run: Run) -> Links:
+    expected = (finding for finding in run.of_kind(Kind.CACHE_MISS) if finding.severity is Severity.INFO)
+    yield from _in_the_same_compile(expected, run.recompiles)
+    bypasses = run.of_kind(Kind.CACHE_BYPASS)
+    yield from _in_the_same_compile((one for one in bypasses if not one.cause), (one for one in bypasses if one.cause))
+
+
+RULES: list[Callable[[Run], Links]] = [
+    _under_one_library_call,
+    _breaks_only_in_a_fragment,
+    _at_one_line,
+    _recompiles_only_in_a_fragment,
+    _one_cure_for_all,
+    _with_one_error,
+    _forced_by_a_specialization,
+    _one_input_in_many_fragments,
+    _limits,
+    _errors_that_were_asked_for,
+    _caches,
+]

@@ -1,0 +1,33 @@
+"""Gathers what the catalogue asks about a graph break or an error."""
+
+from tracepage.catalogue.entry import Setting
+from tracepage.catalogue.message import Message
+from tracepage.compiles.libraries import Libraries
+from tracepage.model.recording import Recording
+from tracepage.model.stack import Origin, Stack
+
+_LONGEST_LINE = 500
+
+
+class Messages:
+    """For one recording."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._release = recording.release
+        self._libraries = Libraries(recording.compiles)
+        self._compiles_autograd = any(compile.id.autograd is not None for compile in recording.compiles)
+
+    def at(self, stack: Stack, text: str) -> Message:
+        """The line at fault is the innermost that is not torch's."""
+        at_fault = next((frame for frame in reversed(stack) if frame.origin is not Origin.FRAMEWORK), None)
+        return Message(
+            text=text,
+            source=(at_fault.source or "").strip()[:_LONGEST_LINE] if at_fault else "",
+            site=f"{stack[-1].short_file} {stack[-1].plain_function}" if stack else "",
+            library=at_fault.library if at_fault else None,
+            foreign=self._libraries.foreign_one_in(stack),
+            compiles_autograd=self._compiles_autograd,
+        )
+
+    def setting_of(self, message: Message) -> Setting:
+        return Setting(release=self._release, library=message.library, may_break=message.may_break)

@@ -1,0 +1,91 @@
+"""Gathers what the catalogue asks about the recompiles that have one reason."""
+
+import re
+
+from tracepage.catalogue.recompiles.changed import Changed
+from tracepage.compiles.common import library_of
+from tracepage.compiles.names import is_a_wrapper
+from tracepage.compiles.recompiles.reasons import Reason, dynamic_is_off, times_for_one
+from tracepage.model.compile import Compile, text_of
+from tracepage.model.payload import Read
+from tracepage.model.reasons import Change, GuardFailure
+from tracepage.model.shapes import Specialization, Tensor, plain_source
+from tracepage.model.stack import Origin, Stack, quoted_frame
+
+_SYMBOLIC_INPUT = re.compile(r'def forward\(.*"Sym\(s')
+_CUSTOM_OPERATOR = re.compile(r"torch\.ops\.(?!aten|prims|higher_order|_c10d)(\w+)\.(\w+)")
+_CAN_BE_DYNAMIC = (Change.SIZE, Change.STRIDE, Change.CONSTANT, Change.GLOBAL)
+
+
+def _source_of(guard: GuardFailure) -> str:
+    return guard.subject if guard.dimension is None else f"{guard.subject}.{guard.change}()[{guard.dimension}]"
+
+
+def pinning(reason: Reason) -> tuple[Compile, Specialization] | None:
+    """Where what changed became a symbol and was fixed again."""
+    for compile, _, guard, _ in reason.done:
+        if guard is None or guard.change is Change.STRIDE or reason.small_size:
+            continue
+        for fixed in compile.specializations:
+            # A size that must equal another takes that one's symbol.
+            is_its_equal = guard.change is Change.SIZE and fixed.value == guard.new
+            if is_its_equal or _source_of(guard) in map(plain_source, fixed.sources):
+                return compile, fixed
+    return None
+
+
+def _tensor_of(compile: Compile, guard: GuardFailure) -> Tensor | None:
+    return next((tensor for tensor in compile.inputs if plain_source(tensor.source) == guard.subject), None)
+
+
+def _went_dynamic(compile: Compile, guard: GuardFailure, read: Read) -> bool:
+    if guard.change not in _CAN_BE_DYNAMIC or guard.new in ("0", "1"):
+        return False
+    if any(plain_source(symbol.source or "") == _source_of(guard) for symbol in compile.symbols):
+        return True
+    tensor = _tensor_of(compile, guard)
+    if guard.dimension is None or (tensor and (tensor.is_parameter or "._buffers[" in tensor.source)):
+        return False
+    # A size may share the symbol of another, and old versions show symbols only in the graph.
+    return bool(compile.symbols or _SYMBOLIC_INPUT.search(text_of(compile.graph, read)))
+
+
+def _line_in(stack: Stack) -> str:
+    frames = (frame for frame in reversed(stack) if frame.origin is not Origin.FRAMEWORK)
+    return next((frame.source or "" for frame in frames), "").strip()
+
+
+def _custom_operator(compile: Compile, fixed: Specialization, read: Read) -> str | None:
+    lines = {(frame.file, frame.line) for frame in fixed.user_stack[-1:]}
+    for statements in text_of(compile.graph, read).split("\n\n"):
+        call = _CUSTOM_OPERATOR.search(statements)
+        if call and (frame := quoted_frame(statements)) and (frame.file, frame.line) in lines:
+            return f"{call[1]}::{call[2]}"
+    return None
+
+
+def clue_of(reason: Reason, family: list[Compile], values: list[str], read: Read) -> Changed:
+    """The reason has a guard."""
+    guard, compile = reason.guards[0], reason.recompiles[0].compile
+    pinned = pinning(reason)
+    stack = (pinned and pinned[1].user_stack) or guard.stack
+    tensor = _tensor_of(compile, guard)
+    each_went_dynamic = all(one.guard and _went_dynamic(one.compile, one.guard, read) for one in reason.recompiles)
+    classes = {member.function.class_name for member in family} - {None}
+    return Changed(
+        guard=guard,
+        times=len(reason.recompiles),
+        values=values,
+        subjects=len({guard.subject for guard in reason.guards}),
+        line=_line_in(stack),
+        library=library_of(stack, compile.place),
+        became_dynamic=each_went_dynamic and not pinned and times_for_one(reason) == 1,
+        is_pinned=bool(pinned),
+        custom_operator=_custom_operator(*pinned, read) if pinned else None,
+        is_zero_or_one=bool(reason.small_size),
+        dynamic_is_off=dynamic_is_off(compile),
+        is_parameter=tensor.is_parameter if tensor else "._parameters[" in guard.text,
+        tensor_source=tensor.source if tensor else None,
+        tensor_names=frozenset(plain_source(tensor.source).rpartition(".")[2] for tensor in compile.inputs),
+        is_shared=len(classes) > 1 or bool(compile.place and is_a_wrapper(compile.place)),
+    )

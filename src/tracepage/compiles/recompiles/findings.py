@@ -1,0 +1,159 @@
+"""One finding for each reason that a function recompiled for, and one for the limit."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from tracepage.catalogue import CAUSES
+from tracepage.catalogue import recompiles as catalogue
+from tracepage.catalogue.entry import Blanks, Setting, diagnose, diagnosis_of
+from tracepage.catalogue.recompiles import limits
+from tracepage.compiles.common import keys_of, place_of, total
+from tracepage.compiles.recompiles.blame import Recompile
+from tracepage.compiles.recompiles.clues import clue_of, pinning
+from tracepage.compiles.recompiles.reasons import Reason, exactly, last_constant, reasons_of, values_of
+from tracepage.compiles.recompiles.unexplained import compiled_afresh, guard_difference
+from tracepage.model.compile import Compile, Limit, Status
+from tracepage.model.evidence import Blamed, Course, HitLimit, Recompiled
+from tracepage.model.finding import AnyFinding, Diagnosis, Finding, Kind, Severity
+from tracepage.model.payload import Read
+from tracepage.model.recording import Recording, Release
+from tracepage.model.shapes import spoken
+from tracepage.model.text import Own, joined
+
+_CHEAP_SECONDS = 10
+_FEWEST_TO_BLAME_FOR_A_LIMIT = 4
+_GAPS_OF_A_PAUSE = 3
+_LIMIT_ARGUMENT_SINCE = (2, 13)
+
+
+def find(family: list[Compile], recompiles: list[Recompile], recording: Recording, read: Read) -> Iterator[AnyFinding]:
+    """For the compiles of one function."""
+    reasons = [reason for reason in reasons_of(family, recompiles) if reason.done or _was_forbidden(reason)]
+    findings = [_finding(reason, family, recording, read) for reason in reasons]
+    yield from findings
+    yield from compiled_afresh(family)
+    if any(compile.hit_limit for compile in family):
+        yield _limit(family, findings, recording.release)
+
+
+def _was_forbidden(reason: Reason) -> bool:
+    return not reason.recompiles[0].compile.hit_limit
+
+
+def _finding(reason: Reason, family: list[Compile], recording: Recording, read: Read) -> Finding[Recompiled]:
+    compile, previous, guard, _ = reason.recompiles[0]
+    counted = [recompile.compile for recompile in reason.done or reason.recompiles]
+    evidence = Recompiled(
+        times=len(reason.done),
+        blamed=[Blamed(recompile.compile.id, recompile.guard) for recompile in reason.recompiles if recompile.guard],
+        called_from=compile.stack,
+        guards_before=previous.guards if previous else None,
+        guards_after=compile.guards,
+        values=values_of(reason),
+    )
+    diagnosis: Diagnosis | None = diagnosis_of(limits.NO_REASON)
+    if guard:
+        diagnosis = _diagnosis(reason, family, evidence.values, recording.release, read)
+        evidence.pinned_by = pinned[1] if (pinned := pinning(reason)) else None
+        _add_the_last_value(evidence, reason, read)
+    elif previous:
+        evidence.difference = guard_difference(previous, compile, read)
+    evidence.course = _course(reason, diagnosis, recording)
+    seconds = total(recompile.compile.seconds for recompile in reason.done)
+    pinned_at = evidence.pinned_by.user_stack if evidence.pinned_by else ()
+    return Finding(
+        kind=Kind.RECOMPILE,
+        severity=_severity(reason, diagnosis, seconds),
+        diagnosis=diagnosis,
+        evidence=evidence,
+        identity=joined(Kind.RECOMPILE, *compile.function.lineage, *exactly(guard)),
+        function=compile.function,
+        place=place_of(compile, pinned_at, guard.stack if guard else ()),
+        count=len(counted),
+        seconds=seconds,
+        compiles=keys_of(counted),
+    )
+
+
+def _diagnosis(
+    reason: Reason, family: list[Compile], values: list[str], release: Release, read: Read
+) -> Diagnosis | None:
+    clue = clue_of(reason, family, values, read)
+    subject, dimension = reason.small_size or (clue.guard.subject, clue.guard.dimension)
+    blanks = {"of": spoken(subject), "dim": dimension, "first": clue.guard.old}
+    diagnosis = diagnose(catalogue.CAUSES, clue, Setting(release=release, library=clue.library), blanks)
+    if diagnosis and family[-1].hit_limit and len(reason.recompiles) >= _FEWEST_TO_BLAME_FOR_A_LIMIT:
+        return replace(diagnosis, is_normal=False)
+    return diagnosis
+
+
+def _add_the_last_value(evidence: Recompiled, reason: Reason, read: Read) -> None:
+    compile, _, guard, _ = reason.recompiles[-1]
+    if not (guard and evidence.values):
+        return
+    last = guard.new or last_constant(compile, reason.guards[0], read)
+    evidence.has_last_value = last is not None
+    if last is not None and last not in evidence.values:
+        evidence.values.append(last)
+
+
+def _is_once(reason: Reason) -> bool:
+    """Once since each `reset()`."""
+    return len({recompile.generation for recompile in reason.recompiles}) == len(reason.recompiles)
+
+
+def _severity(reason: Reason, diagnosis: Diagnosis | None, seconds: float | None) -> Severity:
+    if diagnosis and diagnosis.is_normal:
+        return Severity.INFO
+    will_go_on = not reason.guards or (diagnosis and CAUSES[diagnosis.cause].is_endless)
+    is_cheap = (seconds or 0) < _CHEAP_SECONDS
+    return Severity.INFO if _is_once(reason) and is_cheap and not will_go_on else Severity.WARNING
+
+
+def _course(reason: Reason, diagnosis: Diagnosis | None, recording: Recording) -> Course:
+    if reason.recompiles[-1].compile.hit_limit:
+        return Course.STOPPED
+    cause = CAUSES[diagnosis.cause] if diagnosis else None
+    if not reason.done or (diagnosis and diagnosis.is_normal):
+        return Course.SETTLED if reason.done else Course.UNKNOWN
+    if _is_once(reason) and not (cause and cause.is_endless):
+        return Course.SETTLED if cause and cause.is_bounded else Course.ONCE
+    compiles = [reason.done[0].previous, *(recompile.compile for recompile in reason.done)]
+    starts = [compile.spans[0].start for compile in compiles if compile and compile.spans]
+    last = recording.compiles[-1]
+    if len(starts) < 2 or not last.spans:
+        return Course.UNKNOWN
+    longest_gap = max(later - earlier for earlier, later in pairwise(starts))
+    return Course.PAUSED if last.spans[0].start - starts[-1] > _GAPS_OF_A_PAUSE * longest_gap else Course.ONGOING
+
+
+def _limit(family: list[Compile], reasons: list[Finding[Recompiled]], release: Release) -> Finding[HitLimit]:
+    refused = [compile for compile in family if compile.hit_limit]
+    first = refused[0]
+    raised, compiles = first.status is Status.FAILED, first.id.number or 0
+    argument = ", or a higher `recompile_limit=` where `torch.compile` is given one"
+    blanks: Blanks = {
+        "higher": max(2 * compiles, 16),
+        "argument": Own(argument if release >= _LIMIT_ARGUMENT_SINCE else ""),
+    }
+    cause = limits.ACCUMULATED if first.limit is Limit.ACCUMULATED else limits.OWN
+    at_fault = [finding for finding in reasons if finding.severity is not Severity.INFO]
+    return Finding(
+        kind=Kind.RECOMPILE_LIMIT,
+        severity=Severity.ERROR if raised else Severity.WARNING,
+        diagnosis=diagnosis_of(cause, None, Setting(release=release), blanks),
+        evidence=HitLimit(
+            compiles=compiles,
+            raised=raised,
+            main_reason=max(at_fault, key=lambda finding: finding.count, default=None),
+            called_from=family[0].stack,
+        ),
+        identity=joined(Kind.RECOMPILE_LIMIT, *first.function.lineage),
+        function=first.function,
+        place=place_of(family[0]),
+        count=len(refused),
+        seconds=total(compile.seconds for compile in family if compile.is_recompile),
+        compiles=keys_of(refused),
+    )

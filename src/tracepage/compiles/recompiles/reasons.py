@@ -1,0 +1,126 @@
+"""Which recompiles of a function have the same reason, and the values that it took."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from tracepage.compiles.noise import without_noise
+from tracepage.compiles.recompiles.blame import Recompile
+from tracepage.model.compile import Compile, text_of
+from tracepage.model.payload import Read
+from tracepage.model.reasons import Change, GuardFailure
+from tracepage.model.shapes import plain_source
+
+_NUMBER = re.compile(r"\d+")
+_INDEX = re.compile(r"(?<=[\[.])\d+")
+_OF_A_SIZE = (Change.SIZE, Change.STRIDE, Change.CONDITION)
+_ZERO_OR_ONE = ("zero or one",)
+
+Dimension = tuple[str, int]
+
+
+class Reason(Struct):
+    recompiles: list[Recompile]
+    """With the attempts that torch refused."""
+    small_size: Dimension | None = None
+    """Set if each is for another combination of sizes 0 and 1."""
+
+    @property
+    def done(self) -> list[Recompile]:
+        return [recompile for recompile in self.recompiles if recompile.compile.is_recompile]
+
+    @property
+    def guards(self) -> list[GuardFailure]:
+        return [recompile.guard for recompile in self.recompiles if recompile.guard]
+
+
+def dynamic_is_off(compile: Compile) -> bool:
+    return '"automatic_dynamic_shapes": false' in compile.configs.get("dynamo_config", "")
+
+
+def exactly(guard: GuardFailure | None) -> tuple[object, ...]:
+    if guard is None:
+        return ()
+    if guard.change is Change.UNKNOWN:
+        return guard.change, _NUMBER.sub("", without_noise(guard.text))
+    return guard.what_changed
+
+
+def _loosely(guard: GuardFailure | None) -> tuple[object, ...]:
+    """`layers[0]` and `layers[1]` are one reason, and so are all the strides of a tensor."""
+    if guard is None or guard.change is Change.UNKNOWN:
+        return exactly(guard)
+    return guard.change, _INDEX.sub("", guard.subject), None if guard.change is Change.STRIDE else guard.dimension
+
+
+def reasons_of(compiles: list[Compile], recompiles: list[Recompile]) -> list[Reason]:
+    small_sizes = dict(_new_small_sizes(compiles)) if recompiles else {}
+    reasons: dict[tuple[object, ...], Reason] = {}
+    for recompile in recompiles:
+        guard = recompile.guard
+        small = small_sizes.get(recompile.compile) if guard and guard.change in _OF_A_SIZE else None
+        if guard and guard.change is Change.SIZE and guard.new in ("0", "1") and not recompile.compile.inputs:
+            small = guard.subject, guard.dimension or 0
+        reasons.setdefault(_ZERO_OR_ONE if small else _loosely(guard), Reason([], small)).recompiles.append(recompile)
+    return list(reasons.values())
+
+
+def _sizes(compile: Compile) -> dict[Dimension, int | str]:
+    tensors = (tensor for tensor in compile.inputs if not tensor.is_parameter)
+    return {(tensor.source, index): size for tensor in tensors for index, size in enumerate(tensor.shape or ())}
+
+
+def _new_small_sizes(compiles: list[Compile]) -> Iterator[tuple[Compile, Dimension]]:
+    """The compiles in which sizes that were larger before are 0 or 1, in a combination that is new."""
+    larger: set[Dimension] = set()
+    combinations: set[frozenset[object]] = set()
+    for compile in compiles:
+        sizes = _sizes(compile)
+        small = {dimension: size for dimension, size in sizes.items() if size in (0, 1) and dimension in larger}
+        if small and frozenset(small.items()) not in combinations:
+            combinations.add(frozenset(small.items()))
+            yield compile, next(iter(small))
+        larger.update(dimension for dimension, size in sizes.items() if size not in (0, 1))
+
+
+def values_of(reason: Reason) -> list[str]:
+    """Each earlier compile tells the value that it was made for."""
+    if not reason.guards or reason.small_size:
+        return []
+    what_changed, values = reason.guards[0].what_changed, dict[str | None, None]()
+    for compile, _, blamed, _ in reason.recompiles:
+        alike = (guard for guard in compile.guard_failures if guard.what_changed == what_changed)
+        values |= dict.fromkeys(guard.old for guard in sorted(alike, key=_age))
+        if blamed and blamed.what_changed == what_changed:
+            values[blamed.new] = None
+    return [value for value in values if value is not None]
+
+
+def _age(guard: GuardFailure) -> list[int]:
+    return [int(number[:9]) for number in _NUMBER.findall(guard.entry)]
+
+
+def last_constant(compile: Compile, guard: GuardFailure, read: Read) -> str | None:
+    """A failed guard never gives the constant that failed it, but the new compile's own guards and symbols do."""
+    if guard.change not in (Change.CONSTANT, Change.GLOBAL) or not compile.is_recompile:
+        return None
+    ending = re.findall(r"\w+\W*$", guard.subject)
+    text = text_of(compile.guards, read)
+    for match in re.finditer(
+        rf"{re.escape(ending[0] if ending else '')}(?:'\])? (?:==|is) (.*?) *(?:  #|$)", text, re.M
+    ):
+        line = text[text.rfind("\n", 0, match.start()) + 1 : match.end()]
+        if plain_source(line.partition("_MATCH: ")[2]).startswith(f"{guard.subject} "):
+            return match[1]
+    symbols = (symbol for symbol in compile.symbols if plain_source(symbol.source or "") == guard.subject)
+    return next((symbol.value for symbol in symbols), None)
+
+
+def times_for_one(reason: Reason) -> int:
+    """The most recompiles for one exact subject, without a `reset()` between them."""
+    counts: dict[object, int] = defaultdict(int)
+    for recompile in reason.recompiles:
+        counts[recompile.generation, exactly(recompile.guard)] += 1
+    return max(counts.values())

@@ -1,0 +1,43 @@
+"""The words for a compile that took long."""
+
+from tracepage.model.evidence import Repeated, SlowStep
+from tracepage.model.finding import Finding
+from tracepage.reporting.wording.parts import (
+    Wording,
+    advice_of,
+    advice_or,
+    explanation_of,
+    lines,
+    phrase_of,
+    subject_of,
+    viewer_links,
+)
+from tracepage.spelling import duration, plural
+
+
+def repetition(finding: Finding[Repeated]) -> Wording:
+    evidence = finding.evidence
+    what = f"the same block of `{evidence.blocks}`" if evidence.blocks else "the body of a loop"
+    took = f"{subject_of(finding.function)} took {duration(evidence.compile_seconds)} to compile"
+    return Wording(
+        title=f"{took}, as its graph repeats {what} {evidence.times:,} times",
+        detail=lines(
+            f"The graph has {plural(evidence.operations, 'operation')}. {explanation_of(finding)}",
+            f"Compiling it once would save about {duration(finding.seconds)}, if each operation costs the same.",
+        ),
+        advice=advice_or(finding, ""),
+        links=viewer_links("The graph", evidence.graph),
+    )
+
+
+def step(finding: Finding[SlowStep]) -> Wording:
+    evidence, kernel = finding.evidence, finding.evidence.slowest_kernel
+    took = f"{subject_of(finding.function)} took {duration(evidence.compile_seconds)} to compile"
+    return Wording(
+        title=f"{took}, most of it in {phrase_of(finding)}",
+        detail=lines(
+            f"The longest step is `{evidence.step}`.",
+            f"The slowest kernel is `{kernel.name}`, at {duration(kernel.seconds)}." if kernel else None,
+        ),
+        advice=advice_of(finding),
+    )
