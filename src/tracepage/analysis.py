@@ -8,10 +8,13 @@ from typing import NamedTuple
 from tracepage.compiles import breaks, caches, export, failures, slow, specializations
 from tracepage.compiles.causality import trace_to_roots
 from tracepage.compiles.configs import config_of
+from tracepage.compiles.counts import unlogged_in
+from tracepage.compiles.fingerprints import identify
 from tracepage.compiles.functions import assign_functions, assign_keys, families
-from tracepage.compiles.ordering import Merger, by_importance, tell_apart
+from tracepage.compiles.ordering import Merger, by_importance
 from tracepage.compiles.provenance import origins_of
 from tracepage.compiles.ranks.comparison import compare_ranks
+from tracepage.compiles.ranks.sketches import sketch_of
 from tracepage.compiles.recompiles import findings as recompiles
 from tracepage.compiles.recompiles.blame import blame
 from tracepage.compiles.sources import Sources, stacks_of
@@ -21,6 +24,7 @@ from tracepage.formats import FORMATS
 from tracepage.inputs.payloads import read
 from tracepage.inputs.source_files import read_source
 from tracepage.model.analysis import Analysis, Details, Family, Rank, Summaries
+from tracepage.model.compile import text_of
 from tracepage.model.finding import AnyFinding
 from tracepage.model.mapping import Map
 from tracepage.model.parcel import Parcel
@@ -41,6 +45,8 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
     for compile in recording.compiles:
         compile.phases = phases_of(compile)
     summaries = {compile: summary_of(compile) for compile in recording.compiles}
+    for summary in summaries.values() if is_one_of_many else ():
+        summary.sketch = sketch_of(text_of(summary.graph, read))
 
     findings: list[AnyFinding] = [*failures.find(recording, read), *export.find(recording, read)]
     blamed_families = []
@@ -55,7 +61,7 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
     findings += [finding for answer in answers for finding in answer.findings]
     for finding in findings:
         finding.ranks = [] if recording.rank is None else [recording.rank]
-    tell_apart(findings)
+    identify(findings, recording.compiles)
     trace_to_roots(findings, recording.compiles)
     findings = by_importance(findings)
 
@@ -113,6 +119,8 @@ def _rank(details: Details, summaries: Summaries, *, sealed: bool) -> Rank:
         failures=sum(map(failures.count_of, recording.owners())),
         execution_order=None if order is None else [positions[compile] for compile in order if compile in positions],
         outlines=[section.outline() for section in details.sections],
+        was_traced=bool(recording.compiles) or any(process.loose.has_traced for process in recording.processes),
+        unlogged=unlogged_in(recording),
         details=Parcel(details, sealed=sealed),
     )
 
@@ -127,6 +135,6 @@ def analyse_job(outcomes: Iterable[Analysed | list[Input]]) -> Analysis:
         else:
             unreadable += outcome
     comparison, divergences = compare_ranks(ranks)
-    tell_apart(divergences)
+    identify([*divergences], [])
     findings = by_importance([*divergences, *merger.findings])
     return Analysis(ranks=ranks, findings=findings, comparison=comparison, unreadable=unreadable)

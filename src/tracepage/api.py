@@ -5,8 +5,13 @@ from collections.abc import Iterable
 from concurrent.futures import Executor
 from pathlib import Path
 
+from msgspec.structs import replace
+from pydantic import PrivateAttr
+
 from tracepage import build
 from tracepage.inputs.runs import Choice
+from tracepage.model.analysis import Analysis
+from tracepage.model.verdict import Verdict
 from tracepage.options import Options
 from tracepage.output.staging import Target
 from tracepage.reporting.exports.summary import summary_fields
@@ -19,11 +24,19 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 class Run(Summary):
     """One run, with the fields of `summary.json`: `compiles`, `findings`, `totals`, `inputs` and more."""
 
+    _verdict: Verdict = PrivateAttr(Verdict())
+
     def _repr_html_(self) -> str:
-        return notebook_html(self)
+        return notebook_html(self, self._verdict)
 
     def __repr__(self) -> str:
         return f"<Run: {len(self.compiles)} compiles, {len(self.findings)} findings>"
+
+
+def _run_of(analysis: Analysis) -> Run:
+    run = Run.model_validate(summary_fields(analysis))
+    run._verdict = analysis.verdict
+    return run
 
 
 def _listed(paths: Paths) -> list[str]:
@@ -36,7 +49,7 @@ def _options(all_logs: bool, executor: Executor | None) -> Options:
 
 def load(paths: Paths, *, all_logs: bool = False, executor: Executor | None = None) -> Run:
     """Read logs without writing a report. Raises `TracepageError` if none can be read."""
-    return Run.model_validate(summary_fields(build.load(_listed(paths), _options(all_logs, executor))))
+    return _run_of(build.load(_listed(paths), _options(all_logs, executor)))
 
 
 def report(
@@ -46,7 +59,12 @@ def report(
     overwrite: bool = False,
     all_logs: bool = False,
     executor: Executor | None = None,
+    redact: bool = False,
+    redact_words: str | Iterable[str] = (),
+    redact_code: bool = False,
 ) -> Run:
     """Write the report into the folder `out`. The work is shared out to `executor`, or else done in this process."""
-    analysis = build.report(_listed(paths), Target(Path(out), overwrite), _options(all_logs, executor))
-    return Run.model_validate(summary_fields(analysis))
+    words = (redact_words,) if isinstance(redact_words, str) else tuple(redact_words)
+    options = replace(_options(all_logs, executor), redact=redact, redact_words=words, redact_code=redact_code)
+    analysis = build.report(_listed(paths), Target(Path(out), overwrite), options)
+    return _run_of(analysis)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from tracepage.analysis import Analysed, analyse_job, analyse_rank
 from tracepage.compiles.changes import compare
+from tracepage.compiles.verdict import verdict_on
 from tracepage.formats import MARKERS
 from tracepage.formats.assembling import assemble, failed_inputs
 from tracepage.formats.scanning import ScannedLog, glance, scan
@@ -45,6 +46,8 @@ def report(paths: Sequence[str], target: Target, options: Options) -> Analysis:
         with _workers([inputs], options) as map:
             analysis = _analyse(inputs, options, map)
             redaction = _redaction([inputs], [analysis], options, map)
+            if redaction.words:
+                target.check_what_is_kept(redaction.words.data)
             analysis = redaction.analysis(analysis, map)
             write_report(analysis, sink, map, cleaner=redaction.words, header_html=options.header_html)
         staging.swap(sink)
@@ -58,6 +61,8 @@ def diff(before: str, after: str, target: Target, options: Options) -> Changes:
         with _workers(sides, options) as map:
             earlier, later = (_analyse(inputs, options, map) for inputs in sides)
             redaction = _redaction(sides, [earlier, later], options, map)
+            if redaction.words:
+                target.check_what_is_kept(redaction.words.data)
             changes = redaction.changes(compare(earlier, later, payloads.read), map)
             write_diff(changes, sink, map, cleaner=redaction.words)
         staging.swap(sink)
@@ -88,7 +93,9 @@ def _analyse(inputs: Inputs, options: Options, map: Map) -> Analysis:
 
     if not any(source.records for source in analysis.inputs):
         raise nothing_was_read(analysis.inputs, inputs.skipped)
-    return replace(analysis, skipped=inputs.skipped, left_out=inputs.left_out)
+    analysis = replace(analysis, skipped=inputs.skipped, left_out=inputs.left_out)
+    is_one_named_log = len(analysis.ranks) == 1 and all(log.named for log in inputs.logs)
+    return replace(analysis, verdict=verdict_on(analysis, is_one_named_log=is_one_named_log))
 
 
 def _rank_of_a_job(source_root: Path | None, task: tuple[int | None, list[ScannedLog]]) -> Analysed | list[Input]:

@@ -79,7 +79,11 @@ class Workers:
 
     def stop(self) -> None:
         """Waits for the tasks that have begun, so that none is writing when the caller clears the folder."""
-        wait([future for future in self._submitted if not future.cancel()])
+        if self._caller_helps:
+            # The pool is our own. Cancelling from here would race with it, if it is failing them all after a death.
+            self._executor.shutdown(cancel_futures=True)
+        else:
+            wait([future for future in self._submitted if not future.cancel()])
 
 
 @contextmanager

@@ -31,7 +31,8 @@ def divergences(run):
 def job(write, tmp_path):
     def job(logs_by_rank):
         for rank, data in logs_by_rank.items():
-            write(data, name=f"job/dedicated_log_torch_trace_rank_{rank}_x.log")
+            own = data.replace(b'"rank": 0,', b'"rank": %d,' % rank)
+            write(own, name=f"job/dedicated_log_torch_trace_rank_{rank}_x.log")
         return tmp_path / "job"
 
     return job
@@ -55,12 +56,7 @@ def test_names_the_rank_the_compile_and_the_cause(built):
 def test_ranks_that_agree_raise_no_alarm(out):
     run = tracepage.report([DDP[0], DDP[2]], out)
     assert {finding.severity for finding in run.findings} == {"info"}
-    assert "no readable log for rank 1" in page_text(out / "index.html")
-
-
-def test_in_a_tie_the_lowest_rank_is_the_norm():
-    [finding] = divergences(tracepage.load(DDP[1:]))
-    assert finding.ranks == [2]
+    assert "no readable log of rank 1" in page_text(out / "index.html")
 
 
 @pytest.mark.parametrize(
@@ -148,13 +144,13 @@ def test_an_unreadable_rank_does_not_sink_the_others(job, out, monkeypatch):
     )
     assert [compile.rank for compile in run.compiles] == [0, 4] and len(run.skipped) == 1
     assert [source.rank for source in run.inputs if source.problems] == [2, 3]
-    assert "no readable log for rank 1-3" in page_text(out / "index.html") and crawl(out)[1] == []
+    assert "no readable log of ranks 1-3" in page_text(out / "index.html") and crawl(out)[1] == []
 
 
 def test_a_rank_that_did_not_recompile_is_not_called_dead(job, out):
     recompile = artifact("recompile_reasons", "0/0: log == False", id=(0, 1)) + compiled((0, 1))
     [finding] = divergences(tracepage.report(job({0: compiled((0, 0)) + recompile, 1: compiled((0, 0))}), out))
-    assert (finding.ranks, finding.cause) == ([1], "ranks-compile-differently")
+    assert (finding.ranks, finding.cause) == ([0], "ranks-compile-differently")
     assert "ends early" not in page_text(out / "index.html") and crawl(out)[1] == []
 
 

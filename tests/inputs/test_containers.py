@@ -53,7 +53,7 @@ def test_a_gzip_without_its_trailer_loses_no_record(load):
 def test_members_are_never_written_where_they_say(write, tmp_path):
     data = content(logs("reset")[0])
     archive = write(tarred({f"{tmp_path}/escaped": data, "../../escaped": data}), name="in/logs.tar")
-    assert tracepage.report(archive, tmp_path / "in/out").totals.compiles == 6
+    assert tracepage.report(archive, tmp_path / "in/out").totals.compiles == 3
     assert not [*tmp_path.rglob("escaped"), *tmp_path.parent.glob("escaped")]
 
 

@@ -1,6 +1,6 @@
 """What is known about torch: one entry a cause. In each list, the first entry that fits the clue is taken.
 
-Each entry has a scenario under `fixtures/causes`, recorded with and without each of its cures.
+An entry has a scenario under `fixtures/causes`, recorded with and without each cure, unless `docs/causes.md` says not.
 """
 
 from tracepage.catalogue import breaks, caches, export, failures, ranks, recompiles, slow, specializations, xla
@@ -10,7 +10,7 @@ BY_TOPIC: dict[str, list[AnyCause]] = {
     "Recompiles": [*recompiles.CAUSES, *recompiles.PICKED, *specializations.CAUSES],
     "Graph breaks": [*breaks.CAUSES],
     "Failures": [*failures.CAUSES, *failures.PICKED],
-    "Export": [*export.CAUSES, *export.ASSUMPTIONS],
+    "Export": [*export.CAUSES, *export.ASSUMPTIONS, export.CACHE_AS_OUTPUT],
     "Slow compiles": [*slow.REPETITIONS, *slow.STEPS],
     "Caches": [*caches.MISSES, *caches.BYPASSES],
     "Ranks": [*ranks.CAUSES],

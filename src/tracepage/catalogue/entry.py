@@ -18,6 +18,11 @@ _RENAMED_SETTINGS = {
     "accumulated_recompile_limit": ((2, 7), "accumulated_cache_size_limit"),
     "ignore_logging_functions": ((2, 13), "ignore_logger_methods"),
 }
+_NO_ONES_SECRET = re.compile(
+    r"\d{1,6}|b?float\d+|u?int\d+|bool|debug|info|warning(?:_once)?|error|critical|exception"
+    r"|(?:Value|Type|Key|Index|Runtime|Assertion|Attribute|NotImplemented)Error"
+)
+"""Blanks that redaction leaves, since a cure would be nonsense without them."""
 
 
 class Setting(Struct, frozen=True, kw_only=True):
@@ -89,9 +94,13 @@ def diagnosis_of(
     return Diagnosis(
         cause=Own(cause.name),
         cures=tuple(position for position, cure in enumerate(cause.cures) if cure.fits(clue, setting)),
-        blanks={Own(name): value for name in used if (value := known[name]) is not None},
+        blanks={Own(name): _marked(value) for name in used if (value := known[name]) is not None},
         is_normal=bool(cause.normal),
     )
+
+
+def _marked(blank: str | int) -> str | int:
+    return Own(blank) if isinstance(blank, str) and _NO_ONES_SECRET.fullmatch(blank) else blank
 
 
 def _blanks_in(shown: object) -> Blanks:

@@ -66,9 +66,26 @@ CAUSES: list[Cause[ExportIssue]] = [
         name="export-stopped",
         shows=_is(Obstacle.TRACE_STOPPED),
         phrase="Export stopped on an error here",
-        cures=(Cure("The error is in the program's output. Run the module without export, and fix it there first."),),
+        cures=(
+            Cure(
+                "The error is in the program's output, and not in the log. If the module fails without export too, "
+                "fix it there. If not, check that it returns only tensors, and lists, tuples and dicts of them."
+            ),
+        ),
     ),
 ]
+
+CACHE_AS_OUTPUT: Cause[None] = Cause(
+    name="export-output",
+    phrase="Export of a transformers model stopped on an error",
+    explanation="The log does not have the error. Most often the model returns its KV cache, which is no tensor.",
+    cures=(
+        Cure(
+            "If the error names a cache such as `DynamicCache`, set `model.config.use_cache = False` before export.",
+            gives_up="The exported program has no KV cache.",
+        ),
+    ),
+)
 
 ASSUMPTIONS: list[Cause[Assumed]] = [
     Cause(

@@ -2,9 +2,11 @@
 
 from tracepage.catalogue import toolchain
 from tracepage.catalogue.entry import AnyCause, Cause, Cure
-from tracepage.catalogue.message import Message, both, says, unless
+from tracepage.catalogue.message import Message, both, line_has, says, unless
 
 _FIXED = r"You marked (?P<what>\S+) as dynamic but your code specialized it to be a constant \((?P<size>{})\)"
+_NARROWED = r"(?s)Constraints violated \((?P<what>[^)]*)\).*(?:Suggested fixes:|generated guard)\s+(?P<fix>[^\n]*)"
+_MAKES_AN_INT = line_has(r"(?<!range\()\b(?:len|int)\(")
 
 
 def _is_export(message: Message) -> bool:
@@ -17,9 +19,15 @@ EXPORT_FIXED_SIZE: Cause[Message] = Cause(
     phrase="`{what}` is marked as dynamic, but the code needs it to be {size}",
     cures=(
         Cure(
+            "`len()` and `int()` fix a size. Write `x.shape[0]` in place of `len(x)`, and leave out the `int()`.",
+            edits=True,
+            when=_MAKES_AN_INT,
+        ),
+        Cure(
             "If it is always {size}, give that dimension `torch.export.Dim.STATIC` in `dynamic_shapes`. If it "
             "must vary, this line has to work without its exact value.",
             gives_up="With `Dim.STATIC`, the exported program takes only that size.",
+            when=unless(_MAKES_AN_INT),
         ),
     ),
 )
@@ -36,9 +44,7 @@ CAUSES: list[Cause[Message]] = [
     EXPORT_FIXED_SIZE,
     Cause(
         name="export-range",
-        shows=both(
-            _is_export, says(r"(?s)Constraints violated \((?P<what>[^)]*)\).*Suggested fixes:\s+(?P<fix>[^\n]*)")
-        ),
+        shows=both(_is_export, says(_NARROWED)),
         phrase="the code holds for only some values of `{what}`",
         cures=(
             Cure(
@@ -90,6 +96,18 @@ CAUSES: list[Cause[Message]] = [
         shows=says(r"merging two branches|[Ee]xpected branches to return|true_fn.*false_fn.*same"),
         phrase="the two branches of `torch.cond` give different kinds of result",
         cures=(Cure("Make both return the same number of tensors, with the same dtypes and devices.", edits=True),),
+    ),
+    Cause(
+        name="untraceable-branch",
+        shows=says(r"^UncapturedHigherOrderOpError"),
+        phrase="a function that is given to `torch.cond` or the like cannot be traced whole",
+        cures=(
+            Cure(
+                "Such a function may not raise, print, change its inputs or return them as they are. Move that out "
+                "of it; for a check, write `torch._assert_async(condition, message)`.",
+                edits=True,
+            ),
+        ),
     ),
     Cause(
         name="error-in-the-program",

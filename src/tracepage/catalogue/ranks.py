@@ -18,6 +18,15 @@ BY_CHECK: dict[Check, Cause[None]] = {
             ),
         ),
     ),
+    Check.GRAPHS: Cause(
+        name="ranks-graphs-differ",
+        cures=(
+            Cure(
+                "Give every rank the same input shapes and code path, or mark the size dynamic on all of them. If "
+                "the ranks are meant to do different work, as the stages of a pipeline are, this is normal."
+            ),
+        ),
+    ),
     Check.CACHES: Cause(
         name="ranks-caches-differ",
         cures=(
@@ -28,8 +37,8 @@ BY_CHECK: dict[Check, Cause[None]] = {
         name="ranks-collectives-differ",
         cures=(
             Cure(
-                "Ranks that issue different collectives hang or mix up their data. Remove what depends on the rank or "
-                "on its data."
+                "Ranks that issue different collectives hang or mix up their data. Call each collective on every "
+                "rank, whatever its data; a rank that has nothing to add can give a value that is weighted by zero."
             ),
         ),
     ),

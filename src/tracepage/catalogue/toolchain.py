@@ -54,7 +54,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="out-of-memory",
-        shows=says(r"OutOfMemory|out of memory"),
+        shows=says(r"OutOfMemoryError|(?:CUDA|HIP|MPS backend|XPU)(?: error:)? out of memory|can't allocate memory"),
         phrase="memory ran out",
         cures=(Cure("Use a smaller batch, or leave `max-autotune` off, which runs kernels while it compiles."),),
         is_shared=True,

@@ -23,8 +23,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except MemoryError:
         complain("error: out of memory.")
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
         if arguments.verbose:
             raise
@@ -38,6 +36,9 @@ def start() -> None:
     """The entry point of the process, which may do what a function in someone else's program may not."""
     # So that a job scheduler's kill also removes the half-built report.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    for stream in ("stdout", "stderr"):
+        if getattr(sys, stream) is None:  # closed, as by `>&-`
+            setattr(sys, stream, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))
     # The collector would spend a tenth of a short run on searching modules as they are imported, and again at exit.
     gc.set_threshold(200_000)
     code = main()

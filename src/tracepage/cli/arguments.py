@@ -47,7 +47,7 @@ def _word(text: str) -> str:
 
 
 def _add_reading(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("which logs (in a folder: the newest and all that overlap it in time)")
+    group = parser.add_argument_group("which logs (in a folder: those of the newest run)")
     choice = group.add_mutually_exclusive_group()
     choice.add_argument("--latest", action="store_true", help="only the newest log")
     choice.add_argument("--all-logs", action="store_true", help="every log")
@@ -104,7 +104,8 @@ def _add_report(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--port", type=_number(int, 0, 65535), metavar="N", help="the port for --serve (default: 8000, or a free one)"
     )
-    parser.add_argument("--strict", action="store_true", help="exit 1 if part of a log cannot be read")
+    parser.add_argument("--token", action="store_true", help="serve, and admit only those who have the printed address")
+    parser.add_argument("--strict", action="store_true", help="exit 1 if part of a log or a rank cannot be read")
     group = parser.add_argument_group("as in tlparse")
     group.add_argument(
         "--strict-compile-id", action="store_true", help="exit 1 if a graph or metrics record has no compile id"
@@ -153,9 +154,15 @@ def _diff(parser: ArgumentParser) -> None:
 
 
 def _check(parser: ArgumentParser) -> None:
-    parser.description = "Exit 1 if a compile failed, a limit is passed or a finding is new. Writes no report."
+    parser.description = "Exit 1 on an error, a passed limit or a new finding, or if the logs cannot be judged."
     parser.usage = "%(prog)s [options] PATH..."
     parser.add_argument("paths", nargs="+", metavar="PATH", help=_PATHS)
+    parser.add_argument(
+        "--fail-on",
+        choices=("error", "warning"),
+        default="error",
+        help="the least severity that fails (default: error)",
+    )
     parser.add_argument("--max-graph-breaks", type=_number(int, 0), metavar="N", help="distinct places")
     parser.add_argument("--max-recompiles", type=_number(int, 0), metavar="N", help="over all ranks")
     parser.add_argument("--max-compile-seconds", type=_number(float, 0), metavar="S", help="over all ranks")

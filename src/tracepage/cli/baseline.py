@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from tracepage.model.errors import TracepageError, explained
 from tracepage.model.evidence import Assumed
 from tracepage.model.finding import AnyFinding, Kind, Severity, folded
+from tracepage.model.text import short_hash
 from tracepage.reporting.exports.summary import SCHEMA_VERSION
 
 Accepted = dict[str, str]
@@ -43,11 +44,19 @@ def accepted_in(path: Path) -> Accepted:
 
 
 def not_accepted(findings: list[AnyFinding], accepted: Accepted) -> list[AnyFinding]:
-    def was_grave(finding: AnyFinding) -> bool:
-        return accepted.get(finding.fingerprint, Severity.INFO) != Severity.INFO
+    def severities(finding: AnyFinding) -> set[str]:
+        fingerprints = finding.fingerprint, short_hash(finding.former_identity)
+        return {accepted[fingerprint] for fingerprint in fingerprints if fingerprint in accepted}
 
-    # A root has the severity of its consequences, which a baseline may list without it.
-    excused = {root for root, consequences in folded(findings).items() if any(map(was_grave, consequences))}
+    def was_grave(finding: AnyFinding) -> bool:
+        return bool(severities(finding) - {Severity.INFO.value})
+
+    # A root has the severity of its consequences, and a baseline of release 0.1.0 lists it with its own.
+    excused = {
+        root
+        for root, consequences in folded(findings).items()
+        if severities(root) and any(map(was_grave, consequences))
+    }
     grave = (finding for finding in findings if finding.severity is not Severity.INFO and _is_certain(finding))
     return [finding for finding in grave if not (was_grave(finding) or finding in excused)]
 

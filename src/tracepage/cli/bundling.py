@@ -4,7 +4,6 @@ import os
 import tempfile
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 from tracepage.cli.terminal import complain, say
@@ -25,13 +24,12 @@ def _is_bundle(file: Path) -> bool:
         return SIGNATURE[:-1] in head + stream.read()
 
 
-def check_bundles(arguments: Namespace, inputs: Sequence[str]) -> None:
+def check_bundles(arguments: Namespace) -> None:
     """Before the work starts, so that none is wasted."""
     for file in arguments.bundle:
         with explained(f"write {file}"):
-            real = file.resolve()
-            if file.is_dir() or any(real == Path(path).resolve() for path in inputs):
-                raise TracepageError(f"{file} is an input or a folder, so it is not replaced; name another bundle.")
+            if file.is_dir():
+                raise TracepageError(f"{file} is a folder, so it is not replaced; name another bundle.")
             if file.exists() and not arguments.overwrite and not _is_bundle(file):
                 raise TracepageError(f"{file} exists and is no bundle. Add --overwrite, or name another file.")
 

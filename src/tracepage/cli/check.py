@@ -10,10 +10,11 @@ from tracepage import build
 from tracepage.cli.annotations import annotations
 from tracepage.cli.baseline import Accepted, accepted_in, not_accepted
 from tracepage.cli.common import options_of
-from tracepage.cli.telling import tell_findings, tell_input, tell_totals
+from tracepage.cli.telling import tell_findings, tell_input, tell_totals, tell_verdict
 from tracepage.cli.terminal import progress_bar, say, say_verbatim
 from tracepage.model.analysis import Analysis
-from tracepage.model.finding import AnyFinding, Kind, Severity
+from tracepage.model.finding import AnyFinding, Kind, Severity, folded
+from tracepage.reporting.wording.run import doubt_in_words
 from tracepage.spelling import duration, plural
 
 _COSTLIEST = 3
@@ -21,39 +22,70 @@ _COSTLIEST = 3
 
 class Breach(Struct, frozen=True):
     message: str
-    findings: list[AnyFinding]
+    findings: list[AnyFinding] = []
 
 
 def _of_kind(analysis: Analysis, *kinds: Kind) -> list[AnyFinding]:
     return [finding for finding in analysis.findings if finding.kind in kinds]
 
 
-def _errors(analysis: Analysis) -> Iterator[Breach]:
+def _failures(analysis: Analysis) -> Iterator[Breach]:
+    """No baseline excuses these."""
+    yield from (Breach(doubt_in_words(doubt)) for doubt in analysis.verdict.doubts)
     if failures := analysis.totals.failures:
         yield Breach(f"{plural(failures, 'compile')} failed", _of_kind(analysis, Kind.FAILURE))
     if unfinished := _of_kind(analysis, Kind.UNFINISHED):
         yield Breach("the log ends inside a compile", unfinished)
-    if analysis.unreadable:
-        yield Breach(f"{plural(len(analysis.unreadable), 'log')} of a rank could not be read", [])
     limits = _of_kind(analysis, Kind.RECOMPILE_LIMIT)
     if raised := [finding for finding in limits if finding.severity is Severity.ERROR]:
         yield Breach("the recompile limit raised an error", raised)
 
 
-def _over_limits(analysis: Analysis, arguments: Namespace) -> Iterator[Breach]:
-    totals = analysis.totals
-    if arguments.max_graph_breaks is not None and totals.graph_breaks > arguments.max_graph_breaks:
-        message = f"{plural(totals.graph_breaks, 'graph break')}, over the limit of {arguments.max_graph_breaks}"
-        yield Breach(message, _of_kind(analysis, Kind.GRAPH_BREAK))
+def _too_grave(findings: list[AnyFinding], least: Severity, told: list[Breach]) -> Iterator[Breach]:
+    known = {finding.root or finding.identity for breach in told for finding in breach.findings}
+    for severity in (one for one in (Severity.ERROR, Severity.WARNING) if one.order <= least.order):
+        grave = [one for one in findings if one.severity is severity and (one.root or one.identity) not in known]
+        if grave:
+            yield Breach(plural(len(folded(grave)), severity), grave)
+            known |= {finding.root or finding.identity for finding in grave}
 
-    recompiles = totals.recompiles + sum(finding.count for finding in _of_kind(analysis, Kind.XLA_RECOMPILE))
-    if arguments.max_recompiles is not None and recompiles > arguments.max_recompiles:
-        message = f"{plural(recompiles, 'recompile')}, over the limit of {arguments.max_recompiles}"
-        yield Breach(message, _of_kind(analysis, Kind.RECOMPILE, Kind.RECOMPILE_LIMIT, Kind.XLA_RECOMPILE))
+
+def _over_a_count(
+    noun: str, limit: int | None, count: int | None, unlogged: int, findings: list[AnyFinding]
+) -> Iterator[Breach]:
+    if limit is None:
+        return
+    if count is None:
+        yield Breach(f"this log cannot count {noun}s to hold against the limit")
+    elif count > limit:
+        yield Breach(f"{plural(count, noun)}, over the limit of {limit}", findings)
+    elif count + unlogged > limit:
+        signs = f"signs of {unlogged:,} more that it does not record"
+        yield Breach(f"the log has {plural(count, noun)} and {signs}, which would pass the limit of {limit}", findings)
+
+
+def _over_limits(analysis: Analysis, arguments: Namespace) -> Iterator[Breach]:
+    totals, unlogged = analysis.totals, [rank.unlogged for rank in analysis.ranks]
+    yield from _over_a_count(
+        "graph break",
+        limit=arguments.max_graph_breaks,
+        count=totals.graph_breaks if any(rank.was_traced for rank in analysis.ranks) else None,
+        unlogged=max(one.graph_breaks for one in unlogged),
+        findings=_of_kind(analysis, Kind.GRAPH_BREAK),
+    )
+    in_xla = sum(finding.count for finding in _of_kind(analysis, Kind.XLA_RECOMPILE))
+    has_graphs = any(outline.graphs for rank in analysis.ranks for outline in rank.outlines)
+    yield from _over_a_count(
+        "recompile",
+        limit=arguments.max_recompiles,
+        count=totals.recompiles + in_xla if has_graphs or any(rank.was_traced for rank in analysis.ranks) else None,
+        unlogged=sum(one.recompiles for one in unlogged),
+        findings=_of_kind(analysis, Kind.RECOMPILE, Kind.RECOMPILE_LIMIT, Kind.XLA_RECOMPILE),
+    )
 
     limit = arguments.max_compile_seconds
     if limit is not None and totals.compile_seconds is None:
-        yield Breach("the log gives no compile time to hold against the limit", [])
+        yield Breach("the log gives no compile time to hold against the limit")
     elif limit is not None and totals.compile_seconds > limit:
         costly = [finding for finding in analysis.findings if finding.seconds and not finding.root]
         costly.sort(key=lambda finding: -(finding.seconds or 0))
@@ -61,9 +93,13 @@ def _over_limits(analysis: Analysis, arguments: Namespace) -> Iterator[Breach]:
         yield Breach(message, costly[:_COSTLIEST])
 
 
-def _beyond_baseline(analysis: Analysis, accepted: Accepted) -> Iterator[Breach]:
-    if new := not_accepted(analysis.findings, accepted):
-        yield Breach(f"{plural(len(new), 'finding')} that the baseline lacks", new)
+def _breaches(analysis: Analysis, arguments: Namespace, accepted: Accepted | None) -> list[Breach]:
+    breaches = list(_failures(analysis))
+    if accepted is None:
+        breaches += list(_too_grave(analysis.findings, Severity(arguments.fail_on), breaches))
+    elif new := not_accepted(analysis.findings, accepted):
+        breaches.append(Breach(f"{plural(len(new), 'finding')} that the baseline lacks", new))
+    return [*breaches, *_over_limits(analysis, arguments)]
 
 
 def _at_fault(analysis: Analysis, breaches: list[Breach]) -> list[AnyFinding]:
@@ -77,13 +113,13 @@ def run(arguments: Namespace) -> int:
     accepted = accepted_in(arguments.baseline) if arguments.baseline else None
     with progress_bar() as progress:
         analysis = build.load(arguments.paths, options_of(arguments, progress))
-    breaches = [*_errors(analysis), *_over_limits(analysis, arguments)]
-    if accepted is not None:
-        breaches += _beyond_baseline(analysis, accepted)
+    breaches = _breaches(analysis, arguments, accepted)
     at_fault = _at_fault(analysis, breaches)
 
     tell_input(analysis, verbose=arguments.verbose)
     tell_totals(analysis)
+    if analysis.verdict.has_problems or not breaches or analysis.verdict.doubts:
+        tell_verdict(analysis)
     tell_findings(analysis.findings if arguments.verbose else at_fault)
     if os.environ.get("GITHUB_ACTIONS") == "true":
         for line in annotations(at_fault, [breach.message for breach in breaches if not breach.findings]):

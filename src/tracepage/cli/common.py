@@ -4,7 +4,7 @@ import os
 import sys
 import webbrowser
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from tracepage.cli.bundling import check_bundles, write_bundles
@@ -32,9 +32,10 @@ def options_of(arguments: Namespace, progress: Callable[[int, int], object]) -> 
     )
 
 
-def target_of(arguments: Namespace, default: str, inputs: Sequence[str]) -> Target:
-    check_bundles(arguments, inputs)
-    return Target(arguments.out or Path(default), arguments.overwrite, replace_ours=arguments.out is None)
+def target_of(arguments: Namespace, default: str) -> Target:
+    check_bundles(arguments)
+    folder = arguments.out or Path(default)
+    return Target(folder, arguments.overwrite, replace_ours=arguments.out is None, bundles=tuple(arguments.bundle))
 
 
 def _open_browser(address: str, arguments: Namespace) -> None:
@@ -51,10 +52,11 @@ def deliver(folder: Path, arguments: Namespace) -> None:
         write_bundles(folder, arguments)
     finally:
         say(("Report: ", "bold"), str(index))
-    if getattr(arguments, "serve", False) or getattr(arguments, "port", None) is not None:
+    given = vars(arguments)
+    if given.get("serve") or given.get("token") or given.get("port") is not None:
         # Like a command of its own, it is imported only when asked for: an HTTP server is slow to import.
         from tracepage.cli.serve import serve
 
-        serve(folder, arguments.port, lambda address: _open_browser(address, arguments))
+        serve(folder, arguments.port, lambda address: _open_browser(address, arguments), with_token=arguments.token)
     else:
         _open_browser(index.as_uri(), arguments)

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from tracepage import build
 from tracepage.cli.common import deliver, options_of, target_of
-from tracepage.cli.telling import MOST, tell_findings, tell_input
+from tracepage.cli.telling import MOST, tell_findings, tell_input, tell_verdict
 from tracepage.cli.terminal import progress_bar, say
 from tracepage.model.changes import Changes
 from tracepage.reporting.wording import wording_of
@@ -15,8 +15,10 @@ def _tell_counts(changes: Changes) -> None:
     before, after = changes.before.totals.compile_seconds, changes.after.totals.compile_seconds
     if before != after:
         say(f"Compile time: {duration(before)} to {duration(after)}.")
-    if changes.is_empty:
-        say(("No changes in findings, versions, config or graphs.", "good"))
+    for side, analysis in (("Before: ", changes.before), ("After: ", changes.after)):
+        tell_verdict(analysis, side)
+    if changes.is_empty and not changes.is_in_doubt:
+        say(("No changes in findings, versions, config or graphs.", "good" if changes.after.verdict.is_clean else ""))
         return
     counts = (
         plural(len(changes.new), "new finding"),
@@ -26,6 +28,10 @@ def _tell_counts(changes: Changes) -> None:
         plural(len(changes.lost_entries), "lost cache entry", "lost cache entries"),
     )
     say(", ".join(counts) + ".")
+    if changes.graphs_gone:
+        say(f"{plural(changes.graphs_gone, 'graph')} of the earlier run gone.")
+    if changes.not_reached:
+        say((f"The later run did not get as far as {plural(len(changes.not_reached), 'finding')}.", "warning"))
 
 
 def _tell_changes(changes: Changes, most: int | None) -> None:
@@ -41,7 +47,7 @@ def _tell_changes(changes: Changes, most: int | None) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    target = target_of(arguments, "tl_diff", [arguments.before, arguments.after])
+    target = target_of(arguments, "tl_diff")
     with progress_bar() as progress:
         changes = build.diff(arguments.before, arguments.after, target, options_of(arguments, progress))
     for analysis in (changes.before, changes.after):

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 import signal
 import subprocess
 from argparse import Namespace
@@ -11,7 +12,9 @@ from pathlib import Path
 from tracepage.cli import report
 from tracepage.cli.common import target_of
 from tracepage.cli.terminal import complain, say
+from tracepage.inputs.discover import RUNS_MARKER
 from tracepage.model.errors import TracepageError, explained
+from tracepage.output.staging import real
 
 _PASSED_ON = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 _DETAILED = {"INDUCTOR_PROVENANCE": "1", "LOG_TLPARSE": "1"}
@@ -25,6 +28,7 @@ def _fresh_folder(parent: Path) -> Path:
         with suppress(FileExistsError):
             (folder := parent / f"run_{number}").mkdir(0o700)
             break
+    (parent / RUNS_MARKER).touch()
     return folder
 
 
@@ -60,13 +64,14 @@ def _execute(command: list[str], environment: dict[str, str]) -> int:
         code = child.wait()
     finally:
         for number, handler in handlers.items():
-            signal.signal(number, handler)
+            # A terminal that closes sends its hang-up twice, and the report is still wanted.
+            signal.signal(number, signal.SIG_IGN if signal.Signals(number).name == "SIGHUP" else handler)
     return 128 - code if code < 0 else code
 
 
 def run(arguments: Namespace) -> int:
-    target = target_of(arguments, "tl_out", [])
-    if arguments.log_dir.resolve().is_relative_to(target.folder.resolve()):
+    target = target_of(arguments, "tl_out")
+    if real(arguments.log_dir).is_relative_to(real(target.folder)):
         raise TracepageError(f"{target.folder} would hold the logs; name another folder with -o or --log-dir.")
     with explained(f"make a folder in {arguments.log_dir}"):
         target.check([])
@@ -77,12 +82,11 @@ def run(arguments: Namespace) -> int:
     try:
         code = _execute(arguments.command, environment)
     except OSError as error:
-        logs.rmdir()
+        shutil.rmtree(logs)
         complain(f"error: cannot run {arguments.command[0]}: {error.strerror}.")
         return 127 if isinstance(error, FileNotFoundError) else 126
     if not any(file.stat().st_size for file in logs.rglob("*")):
-        with suppress(OSError):
-            logs.rmdir()
+        shutil.rmtree(logs, ignore_errors=True)
         complain("nothing was compiled: the program wrote no TORCH_TRACE log, so there is no report.")
         return code
     say()

@@ -8,7 +8,7 @@ from tracepage.inputs.discover import why_skipped
 from tracepage.model.analysis import Analysis
 from tracepage.model.finding import AnyFinding, Kind, folded
 from tracepage.reporting.wording import what_it_led_to, wording_of
-from tracepage.reporting.wording.run import gaps_of, is_healthy
+from tracepage.reporting.wording.run import SCOPE, doubts_of, gaps_of, headline
 from tracepage.spelling import clip, duration, plural, ranges, some
 
 MOST = 5
@@ -29,7 +29,7 @@ def _complain_of_some(lines: list[str], noun: str, most: int | None) -> None:
 
 def tell_input(analysis: Analysis, *, verbose: bool) -> None:
     most, inputs = None if verbose else 2 * MOST, analysis.inputs
-    problems = [f"{_one_line(log.path)}:{line or 1}: {message}" for log in inputs for line, message in log.problems]
+    problems = [f"{_one_line(log.path)}:{line or 1}: {message}" for log in inputs for line, message, _ in log.problems]
     _complain_of_some(problems, "more problem", most)
     skipped = [f"skipped {_one_line(file.path)}: {why_skipped(file)}" for file in analysis.skipped]
     _complain_of_some(skipped, "more skipped file", most)
@@ -88,9 +88,17 @@ def tell_totals(analysis: Analysis) -> None:
         say((gap, "dim"))
 
 
+def tell_verdict(analysis: Analysis, side: str = "") -> None:
+    verdict = analysis.verdict
+    say((f"{side}{headline(verdict)}.", "good" if verdict.is_clean else "bold"))
+    for doubt in doubts_of(verdict):
+        say((doubt, "warning"))
+
+
 def tell_run(analysis: Analysis, *, verbose: bool) -> None:
     tell_input(analysis, verbose=verbose)
     tell_totals(analysis)
-    if is_healthy(analysis):
-        say(("No problems found.", "good"))
+    tell_verdict(analysis)
+    if analysis.verdict.is_clean:
+        say((SCOPE, "dim"))
     tell_findings(analysis.findings, None if verbose else MOST)

@@ -27,7 +27,7 @@ from tracepage.model.finding import Finding, Kind, Severity
 from tracepage.model.payload import Read
 from tracepage.model.reasons import GraphBreak
 from tracepage.model.recording import Recording
-from tracepage.model.stack import UNKNOWN_FILE, Origin
+from tracepage.model.stack import UNKNOWN_FILE, Frame, Origin, user_frame
 from tracepage.model.text import joined
 
 _FOLDERS = re.compile(r"(?<!\S)\S*[/\\]")
@@ -56,17 +56,19 @@ def breaks_of(owner: Records) -> list[GraphBreak]:
 
 
 def find(recording: Recording, read: Read) -> Iterator[Finding[Broke]]:
-    grouped: dict[tuple[BreakPlace, str], list[_Hit]] = defaultdict(list)
+    messages = Messages(recording)
+    grouped: dict[tuple[BreakPlace, str, Frame | None], list[_Hit]] = defaultdict(list)
     for owner in recording.owners():
         for graph_break in breaks_of(owner):
             reason = without_noise(graph_break.lead or graph_break.reason)
-            grouped[site_of(owner, graph_break), reason].append(_Hit(owner, graph_break))
+            # Each call into a library that is not tensor code has to be excluded by itself.
+            call = user_frame(graph_break.stack) if messages.at(graph_break.stack, "").foreign else None
+            grouped[site_of(owner, graph_break), reason, call and call.without_source].append(_Hit(owner, graph_break))
     resuming_at: dict[BreakPlace, list[Compile]] = defaultdict(list)
     for compile in recording.compiles:
         if compile.place and compile.place.resumes:
             resuming_at[BreakPlace(compile.place.file, compile.place.resumes.line)].append(compile)
-    messages = Messages(recording)
-    for (_, reason), hits in grouped.items():
+    for (_, reason, _), hits in grouped.items():
         stacks = dict.fromkeys(hit.graph_break.stack for hit in hits)
         # Taking them out keeps a resume function from being listed under two breaks.
         sites = (BreakPlace(frame.file, frame.line) for stack in stacks for frame in stack)
@@ -82,12 +84,11 @@ def _finding(reason: str, hits: list[_Hit], resumed: list[Compile], messages: Me
     places = (graph_break.site, *(compile.place for compile in compiles))
     text = f"{graph_break.reason} {graph_break.explanation} {graph_break.context}"
     # Where torch gave up tells whether the line itself is in a loop, or only a call that leads to it.
-    gave_up_at_the_site = (
-        hit.graph_break.effect or "" for hit in hits if _is_in_the_compiled_function(hit.owner, hit.graph_break)
-    )
+    gave_up_at_the_site = (_effect_of(hit) for hit in hits if _is_in_the_compiled_function(hit.owner, hit.graph_break))
+    message = messages.at(graph_break.stack, text)
     message = replace(
-        messages.at(graph_break.stack, text),
-        inside=graph_break.inside,
+        message,
+        inside=graph_break.inside or message.inside,
         is_in_a_loop=any(map(_IN_A_LOOP.search, gave_up_at_the_site)),
     )
     diagnosis = diagnose(catalogue.CAUSES, message, messages.setting_of(message))
@@ -109,7 +110,7 @@ def _finding(reason: str, hits: list[_Hit], resumed: list[Compile], messages: Me
         severity=Severity.INFO if is_normal else Severity.WARNING,
         diagnosis=diagnosis,
         evidence=evidence,
-        identity=joined(
+        former_identity=joined(
             Kind.GRAPH_BREAK, *identity_of(graph_break.site or place), _FOLDERS.sub("", reason), bool(uncompiled)
         ),
         function=function_of(owner),
@@ -118,6 +119,12 @@ def _finding(reason: str, hits: list[_Hit], resumed: list[Compile], messages: Me
         seconds=total(lost_to_restarts + [compile.seconds for compile in uncompiled]),
         compiles=keys_of(compiles + resumed),
     )
+
+
+def _effect_of(hit: _Hit) -> str:
+    """Older versions do not say why they could not resume, and the usual reason is a loop."""
+    gave_up = isinstance(hit.owner, Compile) and hit.owner.status is Status.FALLBACK
+    return hit.graph_break.effect or ("in loop" if gave_up else "")
 
 
 def _is_in_the_compiled_function(owner: Records, graph_break: GraphBreak) -> bool:

@@ -4,10 +4,11 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import zip_longest
+from itertools import chain, cycle, zip_longest
 
 from tracepage.compiles.caches import differences
 from tracepage.compiles.common import total
+from tracepage.compiles.matching import counterparts, out_of_reach
 from tracepage.compiles.noise import without_noise
 from tracepage.model.analysis import Analysis, Rank
 from tracepage.model.changes import (
@@ -34,17 +35,21 @@ _MOST_DIFFERENCES = 20
 
 
 def compare(before: Analysis, after: Analysis, read: Read) -> Changes:
-    old = {finding.identity: finding for finding in before.findings}
-    new = {finding.identity: finding for finding in after.findings}
+    later = counterparts(before.findings, after.findings)
+    earlier = {new: old for old, new in later.items()}
+    gone = [finding for finding in before.findings if _is_news(finding, later)]
+    unseen = out_of_reach(before, after)
     old_config, new_config = _config(before), _config(after)
     old_versions, new_versions = before.versions, after.versions
     pairs = _rank_pairs(before, after)
+    graphs = [_graphs(*pair, read) for pair in pairs]
     return Changes(
         before=before,
         after=after,
-        new=[finding for finding in new.values() if _is_news(finding, old)],
-        fixed=[finding for finding in old.values() if _is_news(finding, new)],
-        recounted=[(old[key], new[key]) for key in new if key in old and old[key].count != new[key].count],
+        new=[finding for finding in after.findings if _is_news(finding, earlier)],
+        fixed=[finding for finding in gone if finding not in unseen and not (unseen and finding in later)],
+        not_reached=[finding for finding in gone if finding in unseen or (unseen and finding in later)],
+        recounted=[(old, new) for old, new in later.items() if old.count != new.count],
         versions=[
             VersionChange(Own(product), old_versions[product], new_versions[product])
             for product in _differing(old_versions, new_versions)
@@ -52,13 +57,14 @@ def compare(before: Analysis, after: Analysis, read: Read) -> Changes:
         config=[Setting(name, old_config[name], new_config[name]) for name in _differing(old_config, new_config)],
         config_is_logged=bool(old_config and new_config),
         functions=_function_times(before, after),
-        graphs=[change for pair in pairs for change in _changed_graphs(*pair, read)],
+        graphs=[change for changed, _ in graphs for change in changed],
+        graphs_gone=sum(gone for _, gone in graphs),
         lost_entries=[entry for pair in pairs for entry in _lost_entries(*pair)],
     )
 
 
-def _is_news(finding: AnyFinding, others: dict[str, AnyFinding]) -> bool:
-    other = others.get(finding.identity)
+def _is_news(finding: AnyFinding, counterpart: dict[AnyFinding, AnyFinding]) -> bool:
+    other = counterpart.get(finding)
     return other is None or (other.severity is Severity.INFO and finding.severity is not Severity.INFO)
 
 
@@ -98,14 +104,25 @@ def _graph_hash(compile: CompileSummary, read: Read) -> bytes:
     return hashlib.sha256(plain.encode()).digest()
 
 
-def _changed_graphs(before: Rank, after: Rank, read: Read) -> Iterator[GraphChange | SectionGraphChange]:
-    earlier = _by_lineage(before)
+def _graphs(before: Rank, after: Rank, read: Read) -> tuple[list[GraphChange | SectionGraphChange], int]:
+    """Each graph that is new, beside the one that it most likely replaces; and how many others are gone."""
+    old, new = ({one: _graph_hash(one, read) for one in rank.compiles if one.graph} for rank in (before, after))
+    kept = set(old.values()) & set(new.values())
+    gone = dict.fromkeys(compile for compile, graph in old.items() if graph not in kept)
+    earlier, replaces = _by_lineage(before), dict[CompileSummary, CompileSummary]()
     for lineage, compiles in _by_lineage(after).items():
-        known = {_graph_hash(compile, read) for compile in earlier[lineage]}
-        for old, new in zip(earlier[lineage], compiles, strict=False):
-            if _graph_hash(new, read) not in known:
-                yield GraphChange(RankPair(before.number, after.number), old, new)
-    yield from _changed_sections(before, after)
+        namesakes = [compile for compile in earlier[lineage] if compile.graph]
+        fresh = (compile for compile in compiles if compile.graph)
+        replaces.update(zip(fresh, chain(namesakes, cycle(namesakes[-1:])), strict=False))
+    replaced = set(replaces.values())
+    # The function may have another name now, as when a block is compiled in place of the model.
+    others = chain((compile for compile in gone if compile not in replaced), cycle(list(gone or old)[-1:]))
+    changes = [
+        GraphChange(RankPair(before.number, after.number), earlier_one, compile)
+        for compile, graph in new.items()
+        if graph not in kept and (earlier_one := replaces.get(compile) or next(others, None))
+    ]
+    return [*changes, *_changed_sections(before, after)], len(gone.keys() - {change.before for change in changes})
 
 
 def _changed_sections(before: Rank, after: Rank) -> Iterator[SectionGraphChange]:

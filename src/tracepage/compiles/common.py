@@ -35,6 +35,21 @@ def place_of(owner: Records, *causes: Stack) -> Frame | None:
     return user_frame(*causes, stack_of(owner)) or (owner.place if isinstance(owner, Compile) else None)
 
 
+def call_above(compile: Compile) -> Frame | None:
+    """The line that called the function that the user compiled, unless this is that function.
+
+    Torch leaves the nearest callers out of a compile's stack, so its own wrapper shows only from further down.
+    """
+    for depth, frame in enumerate(compile.stack):
+        if frame.function in ("compile_wrapper", "_fn") and frame.short_file == "torch/_dynamo/eval_frame.py":
+            return user_frame(compile.stack[:depth]) or frame
+    return None
+
+
+def is_a_fragment(compile: Compile) -> bool:
+    return bool((compile.place and compile.place.resumes) or call_above(compile))
+
+
 def library_of(stack: Stack, function: Frame | None) -> str | None:
     """The package that the innermost line is in, or else the compiled function; None for the user's own code."""
     frames = [*([function] if function else []), *stack]

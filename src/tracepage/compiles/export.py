@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tracepage.catalogue import export as catalogue
-from tracepage.catalogue.entry import Setting, diagnose
+from tracepage.catalogue.entry import Setting, diagnose, diagnosis_of
 from tracepage.compiles.common import function_of, identity_of, keys_of, place_of, stack_of
 from tracepage.model.compile import Records, text_of
 from tracepage.model.evidence import Assumed, ExportObstacle
@@ -28,13 +28,20 @@ def find(recording: Recording, read: Read) -> Iterator[AnyFinding]:
             yield from filter(None, assumed)
 
 
+def _is_plainly_static(export: Export) -> bool:
+    """The whole call is on one line, and marks nothing as dynamic."""
+    call = (export.stack[-1].source or "") if export.stack else ""
+    return "export(" in call and call.count("(") == call.count(")") and not re.search(r"dynamic|shapes|\*\*", call)
+
+
 def _assumed(export: Export) -> Finding[Assumed] | None:
     """A default export logs no failure, but what it raises for is something that it had to assume."""
     sources = {symbol.name: spoken(symbol.source) for symbol in export.symbols if symbol.source}
     # A size that was fixed is a finding of its own.
     guards = [guard for guard in export.guards if not _FIXED_SIZE.fullmatch(guard.expression)]
     assumptions = (_SYMBOL.sub(lambda name: sources.get(name[0], name[0]), guard.expression) for guard in guards)
-    batches_of_one = (tensor for tensor in export.inputs if tensor.shape and tensor.shape[0] == 1)
+    inputs = [] if _is_plainly_static(export) else export.inputs
+    batches_of_one = (tensor for tensor in inputs if tensor.shape and tensor.shape[0] == 1)
     evidence = Assumed(
         assumptions=list(dict.fromkeys(assumptions)),
         inputs_with_a_one=[f"{spoken(tensor.source)}.shape[0]" for tensor in batches_of_one if not tensor.is_parameter],
@@ -48,7 +55,7 @@ def _assumed(export: Export) -> Finding[Assumed] | None:
         severity=Severity.WARNING,
         diagnosis=diagnosis,
         evidence=evidence,
-        identity=joined(Kind.EXPORT, diagnosis.cause, *identity_of(place)),
+        former_identity=joined(Kind.EXPORT, diagnosis.cause, *identity_of(place)),
         place=place,
     )
 
@@ -70,16 +77,18 @@ def _obstacles(recording: Recording, read: Read) -> Iterator[Finding[ExportObsta
     for (obstacle, subject, place), hits in grouped.items():
         owner = hits[0][0]
         fullest = max((issue for _, issue in hits), key=lambda issue: issue.origin is not None)
+        partial_graph = owner.artifact("make_fx_fail_partial")
+        diagnosis = diagnose(catalogue.CAUSES, fullest, Setting(library=place and place.library), {"what": subject})
+        if diagnosis and diagnosis.cause == "export-stopped" and "/transformers/" in text_of(partial_graph, read):
+            diagnosis = diagnosis_of(catalogue.CACHE_AS_OUTPUT)
         yield Finding(
             kind=Kind.EXPORT,
             severity=Severity.ERROR,
-            diagnosis=diagnose(catalogue.CAUSES, fullest, Setting(library=place and place.library), {"what": subject}),
-            evidence=ExportObstacle(
-                issue=fullest, program=program, partial_graph=owner.artifact("make_fx_fail_partial")
-            ),
-            identity=joined(Kind.EXPORT, obstacle, *identity_of(place), _SYMBOL.sub("", subject)),
+            diagnosis=diagnosis,
+            evidence=ExportObstacle(issue=fullest, program=program, partial_graph=partial_graph),
+            former_identity=joined(Kind.EXPORT, obstacle, *identity_of(place), _SYMBOL.sub("", subject)),
             function=function_of(owner),
-            place=place,
+            place=place or user_frame(*(export.stack for export in reversed(owner.exports))),
             compiles=keys_of(owner for owner, _ in hits),
         )
 

@@ -46,12 +46,13 @@ _ERROR_LINES = (
 )
 _UNTRACEABLE = ("Unsupported", "UserError", "UncapturedHigherOrderOpError")
 _MESSAGE_ENDS = 5000
+_LONGEST_LINE = 1000
 
 
 def error_line(failure: Failure) -> str:
     """For a person: a compiler's own error line, the program's own exception, or else the gist."""
     matches = (re.search(pattern, failure.message) for pattern in _ERROR_LINES)
-    return next((match[match.lastindex or 0] for match in matches if match), None) or gist(failure)
+    return next((match[match.lastindex or 0] for match in matches if match), gist(failure))[:_LONGEST_LINE]
 
 
 def gist(failure: Failure) -> str:
@@ -97,10 +98,12 @@ def _diagnosis(owner: Records, failure: Failure, messages: Messages) -> Diagnosi
     if len(words) > 2 * _MESSAGE_ENDS:
         words = f"{words[:_MESSAGE_ENDS]}\n{error_line(failure)}\n{words[-_MESSAGE_ENDS:]}"
     is_export = not isinstance(owner, Compile) or owner.occasion is Occasion.EXPORT or _is_under_export(owner.stack)
+    # Under `mark_dynamic` a size goes by its source, and under export by the name of its `Dim`.
+    is_export |= bool(re.match(r"Constraints violated \(\w+[,)]", words))
     text = f"{error_type} {spoken(words) if 'Constraint' in words else words}"
     message = replace(messages.at(failure.stack, text), may_break=failure.suppressed, is_export=is_export)
     diagnosis = diagnose([*catalogue.CAUSES, *breaks.CAUSES], message, messages.setting_of(message))
-    if diagnosis is None and failure.type in _UNTRACEABLE and not failure.suppressed:
+    if not (diagnosis and diagnosis.cures) and failure.type in _UNTRACEABLE and not failure.suppressed:
         return diagnosis_of(catalogue.BREAK_NOT_ALLOWED)
     return diagnosis
 
@@ -130,7 +133,7 @@ def _failure(hits: list[tuple[Records, Failure]], messages: Messages) -> Finding
             traceback=owner.artifact("dynamo_error", "eager_compile_backwards_failure"),
             symbols=symbols_read_from_data(owner, failure.message[:_MESSAGE_ENDS]),
         ),
-        identity=_identity(owner, failure),
+        former_identity=_identity(owner, failure),
         function=function_of(owner),
         place=place_of(owner, _stack_at_fault(owner, failure)) or user_frame(failure.traceback),
         count=len(hits),
@@ -160,7 +163,7 @@ def _unfinished(compile: Compile, read: Read) -> Finding[Unfinished]:
             was_interrupted=compile.was_interrupted,
             workers=text_of(workers, read)[:_MESSAGE_ENDS] or None,
         ),
-        identity=joined(Kind.UNFINISHED, *compile.function.lineage),
+        former_identity=joined(Kind.UNFINISHED, *compile.function.lineage),
         function=compile.function,
         place=place_of(compile),
         seconds=compile.seconds,

@@ -4,9 +4,13 @@ from tracepage.catalogue.entry import Setting
 from tracepage.catalogue.message import Message
 from tracepage.compiles.libraries import Libraries
 from tracepage.model.recording import Recording
-from tracepage.model.stack import Origin, Stack
+from tracepage.model.stack import Frame, Origin, Stack
 
 _LONGEST_LINE = 500
+
+
+def _calls_checkpoint(frame: Frame) -> bool:
+    return frame.short_file == "torch/utils/checkpoint.py" or "checkpoint(" in (frame.source or "")
 
 
 class Messages:
@@ -24,6 +28,7 @@ class Messages:
             text=text,
             source=(at_fault.source or "").strip()[:_LONGEST_LINE] if at_fault else "",
             site=f"{stack[-1].short_file} {stack[-1].plain_function}" if stack else "",
+            inside="checkpoint" if any(map(_calls_checkpoint, stack[:-1])) else None,
             library=at_fault.library if at_fault else None,
             foreign=self._libraries.foreign_one_in(stack),
             compiles_autograd=self._compiles_autograd,

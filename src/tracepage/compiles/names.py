@@ -11,7 +11,10 @@ from tracepage.model.compile import Compile, Function, Occasion, Status
 from tracepage.model.stack import Frame, Origin
 from tracepage.model.text import Own
 
-_WRAPPER = re.compile(r"_*(?:\w*wrap\w*|inner(?:_fn|_func)?|decorat\w*|new_(?:f\w*)|forward_with_\w+|fn|call_impl)")
+_WRAPPER = re.compile(
+    r"_*(?:wrap|(?:\w+_)?wrappe[rd](?:_\w+)?|inner(?:_fn|_func)?|decorat\w*|new_(?:f|fn|func|forward)|forward_with_\w+"
+    r"|fn|call_impl)"
+)
 _LABELS = {Occasion.EXPORT: Own("export"), Occasion.AHEAD_OF_TIME: Own("ahead-of-time compile")}
 _WENT_ON = (Status.FALLBACK, Status.GRAPH_BREAK)
 
@@ -55,7 +58,10 @@ def _traced(compile: Compile) -> Frame | None:
     for frame in _beneath(compile):
         if frame.origin is not Origin.FRAMEWORK and not is_a_wrapper(frame):
             return frame.without_source
-    quoted = [frame for frame in compile.quotes.get("dynamo_output_graph", ()) if not is_a_wrapper(frame)]
+    quotes, place = compile.quotes.get("dynamo_output_graph", ()), compile.place
+    if place and place.origin is Origin.USER and not compile.self_class and any(_is_in(one, place) for one in quotes):
+        return None  # it does tensor work of its own, whatever it is called
+    quoted = [frame for frame in quotes if not is_a_wrapper(frame)]
     # A graph's last lines are those of its outermost function, unless that ends with a call.
     likeliest = [frame for frame in quoted if frame.function == "forward"] or quoted
     return likeliest[-1].without_source if likeliest else None

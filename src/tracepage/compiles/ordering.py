@@ -1,12 +1,11 @@
-"""Puts findings in order, and tells apart or merges those that are alike."""
+"""Puts findings in order, and merges those that ranks share."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from tracepage.compiles.fingerprints import without_its_number
 from tracepage.model.finding import AnyFinding, Kind, folded
-from tracepage.model.text import joined
 
 _URGENT = (Kind.FAILURE, Kind.RANK_DIVERGENCE, Kind.UNFINISHED)
 
@@ -26,24 +25,15 @@ def _line(finding: AnyFinding) -> int | None:
     return finding.place.line if finding.place else None
 
 
-def tell_apart(findings: Iterable[AnyFinding]) -> None:
-    """Findings that are alike but for their line get their order in the file as a part of their identity."""
-    seen: Counter[str] = Counter()
-    for finding in sorted(findings, key=lambda finding: _line(finding) or 0):
-        identity = finding.identity
-        finding.identity = joined(identity, seen[identity])
-        seen[identity] += 1
-
-
 class Merger:
     """A finding that ranks share appears once, with the evidence of the first."""
 
     def __init__(self) -> None:
-        self._merged: dict[tuple[str, int | None], AnyFinding] = {}
+        self._merged: dict[tuple[str, str, int | None], AnyFinding] = {}
 
     def add(self, findings: list[AnyFinding]) -> None:
         for finding in findings:
-            key = finding.identity, _line(finding)
+            key = without_its_number(finding.identity), without_its_number(finding.former_identity), _line(finding)
             if key not in self._merged:
                 self._merged[key] = replace(finding, ranks=[*finding.ranks], compiles=[*finding.compiles])
                 continue

@@ -23,7 +23,8 @@ _LEAST_SHARE = 0.5
 _LEAST_SECONDS_OF_A_GRAPH = 1
 _LEAST_SECONDS_OF_A_STEP = 5
 _LEAST_SECONDS_OF_KERNELS = 30
-_GRAVE_SAVING = 30
+_GRAVE_SAVING_ON_BLOCKS = 30
+_GRAVE_SAVING_ON_A_LOOP = 10
 _GRAVE_STEP = 60
 
 _BLOCK = re.compile(r"(.*?)\._modules\['(\d+)'\]")
@@ -86,6 +87,9 @@ def _repetition(compile: Compile, recording: Recording, read: Read) -> Finding[R
     if not (found := blocks or loop):
         return None
     _, times, share = found
+    # Rounds that each have parameters of their own are layers, and no loop of the user's.
+    if loop and sum(tensor.is_parameter for tensor in compile.inputs) >= 2 * times:
+        return None
     evidence = Repeated(
         times=times,
         operations=operations,
@@ -94,13 +98,14 @@ def _repetition(compile: Compile, recording: Recording, read: Read) -> Finding[R
         blocks=blocks[0] if blocks else None,
     )
     saving = round(evidence.compile_seconds * share * (1 - 1 / times), 6)
+    grave = _GRAVE_SAVING_ON_BLOCKS if blocks else _GRAVE_SAVING_ON_A_LOOP
     setting = Setting(release=recording.release, library=loop[0].library if loop else None)
     return Finding(
         kind=Kind.SLOW_COMPILE,
-        severity=Severity.WARNING if saving >= _GRAVE_SAVING else Severity.INFO,
+        severity=Severity.WARNING if saving >= grave else Severity.INFO,
         diagnosis=diagnose(catalogue.REPETITIONS, evidence, setting),
         evidence=evidence,
-        identity=joined(Kind.SLOW_COMPILE, *compile.function.lineage, *identity_of(loop[0] if loop else None)),
+        former_identity=joined(Kind.SLOW_COMPILE, *compile.function.lineage, *identity_of(loop[0] if loop else None)),
         function=compile.function,
         place=place_of(compile, (loop[0],) if loop else ()),
         seconds=saving,
@@ -143,7 +148,7 @@ def _slow_step(compile: Compile, recording: Recording) -> Finding[SlowStep] | No
         severity=Severity.WARNING if seconds >= _GRAVE_STEP else Severity.INFO,
         diagnosis=diagnosis,
         evidence=evidence,
-        identity=joined(Kind.SLOW_COMPILE, *compile.function.lineage, diagnosis.cause),
+        former_identity=joined(Kind.SLOW_COMPILE, *compile.function.lineage, diagnosis.cause),
         function=compile.function,
         place=place_of(compile),
         seconds=round(seconds, 6),

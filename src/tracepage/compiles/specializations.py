@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from tracepage.catalogue import specializations as catalogue
 from tracepage.catalogue.entry import diagnosis_of
 from tracepage.catalogue.failures import EXPORT_FIXED_SIZE
+from tracepage.catalogue.message import Message
 from tracepage.compiles.common import compiles_among, function_of, identity_of, keys_of, place_of, stack_of, total
 from tracepage.model.compile import Compile, Records
 from tracepage.model.evidence import Specialized
@@ -56,14 +57,16 @@ def _finding(place: Frame | None, source: str, hits: list[tuple[Records, Special
     is_harmless = isinstance(owner, Compile) and len(evidence.values) == 1
     diagnosis = diagnosis_of(catalogue.FIXED_ONCE) if is_harmless else None
     if not isinstance(owner, Compile):
-        diagnosis = diagnosis_of(EXPORT_FIXED_SIZE, blanks={"what": spoken(source), "size": evidence.values[0]})
+        line = Message(text="", source=(place and place.source) or "")
+        blanks = {"what": spoken(source), "size": evidence.values[0]}
+        diagnosis = diagnosis_of(EXPORT_FIXED_SIZE, line, blanks=blanks)
     further = compiles_among(owner for owner, _ in hits[1:]) if len(evidence.values) > 1 else []
     return Finding(
         kind=Kind.SPECIALIZATION,
         severity=Severity.INFO if is_harmless else Severity.WARNING,
         diagnosis=diagnosis,
         evidence=evidence,
-        identity=joined(Kind.SPECIALIZATION, *identity_of(place), source),
+        former_identity=joined(Kind.SPECIALIZATION, *identity_of(place), source),
         function=function_of(owner),
         place=place,
         count=len({owner for owner, _ in hits}),

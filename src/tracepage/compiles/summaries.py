@@ -1,6 +1,6 @@
 """A compile, boiled down to what is needed beyond its own page."""
 
-from tracepage.compiles.common import place_of
+from tracepage.compiles.common import is_a_fragment, place_of
 from tracepage.model.compile import Compile, CompileSummary, Lookup
 
 
@@ -20,4 +20,5 @@ def summary_of(compile: Compile) -> CompileSummary:
         graph=compile.graph,
         lookups=tuple(Lookup(lookup.cache, lookup.outcome) for lookup in compile.caches),
         graphs=tuple(compile.graphs),
+        is_a_fragment=is_a_fragment(compile),
     )

@@ -62,16 +62,23 @@ def _problems(log: ScannedLog, notes: list[Notes]) -> list[Problem]:
     complaints = [complaint for part in notes for complaint in part.complaints]
     if unproven := [offset for part in notes for offset in part.unproven]:
         message = f"indentation was lost in {plural(len(unproven), 'payload')} from here on; kept as found"
-        complaints.append(Complaint(unproven[0], 0, Own(message)))
+        complaints.append(Complaint(unproven[0], 0, Own(message), is_a_loss=False))
     if len(log.scans) == 1:
         complaints += [
-            Complaint(text.offset, 0, Own(f"skipped {plural(text.lines, 'line')} of text that is no record"))
+            Complaint(
+                text.offset,
+                0,
+                Own(f"skipped {plural(text.lines, 'line')} of text that is no record"),
+                text.is_of_a_record,
+            )
             for part in notes
             for text in part.other_text
         ]
     complaints = sorted(complaints)[: MOST_PROBLEMS + 1]
     lines = lines_at(log.log.content, {complaint.offset for complaint in complaints})
-    problems = [Problem(lines[offset] + further, message) for offset, further, message in complaints]
+    problems = [
+        Problem(lines[offset] + further, message, is_a_loss) for offset, further, message, is_a_loss in complaints
+    ]
     if len(problems) > MOST_PROBLEMS:
         problems[-1] = Problem(problems[-1].line, Own("from here on, further problems are not listed"))
     return problems

@@ -24,11 +24,13 @@ class Complaint(NamedTuple):
     offset: int
     lines_further: int
     message: Own
+    is_a_loss: bool = True
 
 
 class OtherText(Struct, frozen=True):
     offset: int
     lines: int
+    is_of_a_record: bool = False
 
 
 class Notes(Struct):

@@ -84,4 +84,6 @@ def _shares(log: ScannedLog) -> list[ScannedLog]:
             return shares
     # Any format's chunks cover the log, but those of a format with framed records must not be cut elsewhere.
     framed_first = sorted(log.scans, key=lambda format: not MARKERS[format].has_own_file)
-    return [replace(log, stretches=[scan.chunk for scan in log.scans[framed_first[0]]])]
+    scans = log.scans[framed_first[0]]
+    rank = next((rank for scan in scans for rank in scan.notes.ranks), log.rank)
+    return [replace(log, rank=rank, stretches=[scan.chunk for scan in scans])]

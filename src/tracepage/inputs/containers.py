@@ -24,6 +24,7 @@ MOST_MEMBERS = 200_000
 MOST_LAYERS = 4
 EXPANSION_FLOOR = 1 << 30
 EXPANSION_RATIO = 100
+MOST_WITHOUT_A_SIGN = 16 << 20
 
 # Libraries that pick the opener themselves read ahead, and lose the end of a file that is cut off.
 _OPENERS: dict[bytes, Callable[[Path], Any]] = {
@@ -56,9 +57,13 @@ def _is_tar(head: bytes) -> bool:
 
 
 class Unpacker:
-    """Unpacks one file, within the limits. `wanted` picks from the names in an archive."""
+    """Unpacks one file, within the limits. `wanted` picks from the names in an archive.
 
-    def __init__(self, file: Path, new_file: Callable[[], Path], wanted: Wanted) -> None:
+    With `signs`, it gives up on a file of which it has unpacked much without meeting one of them.
+    """
+
+    def __init__(self, file: Path, new_file: Callable[[], Path], wanted: Wanted, signs: list[bytes]) -> None:
+        self._signs = signs
         self._new_file = new_file
         self._wanted = wanted
         self._limit = self._room = EXPANSION_FLOOR + EXPANSION_RATIO * os.path.getsize(file)
@@ -95,6 +100,10 @@ class Unpacker:
     def _zip_members(self, item: Unpacked) -> Iterator[Unpacked]:
         with zipfile.ZipFile(item.file) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
+            if any(member.filename.endswith("/data.pkl") for member in members[:2]):
+                if item.is_member:
+                    return
+                raise NoLog("it is a checkpoint")
             wanted = self._pick([member.filename for member in members])
             for member in members:
                 if member.filename in wanted:
@@ -110,6 +119,10 @@ class Unpacker:
             for member in members:
                 if member.isfile() and member.name in wanted and (stream := archive.extractfile(member)):
                     yield self._spool(Unpacked(f"{item.name}/{member.name}", item.file, is_member=True), stream)
+            lacks_its_end = item.file.stat().st_size < archive.offset + tarfile.BLOCKSIZE
+        if item.damage or lacks_its_end:
+            (rest := self._new_file()).touch()
+            yield Unpacked(item.name, rest, Own("the archive is cut off, so logs may be missing"), is_member=True)
 
     def _pick(self, names: list[str]) -> set[str]:
         self._members += len(names)
@@ -135,6 +148,10 @@ class Unpacker:
                 if is_first and _is_foreign(block):
                     break
                 self._room -= len(block)
+                if any(sign in block for sign in self._signs):
+                    self._signs = []
+                if self._signs and self._limit - self._room > MOST_WITHOUT_A_SIGN:
+                    raise NoLog(f"its first {size(MOST_WITHOUT_A_SIGN)} hold no log. Name it to have it all searched")
                 if self._room < 0:
                     raise NoLog(f"it expands to more than {size(self._limit)}. If that is right, unpack it")
         return item._replace(file=file, damage=damage)

@@ -11,9 +11,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from tracepage.inputs.containers import Unpacked, Unpacker
+from tracepage.inputs.copies import copies_among
 from tracepage.inputs.identify import identify
 from tracepage.inputs.log import Log, Markers
-from tracepage.inputs.runs import Choice, Glance, choose
+from tracepage.inputs.runs import Choice, Glance, choose, glances_of
 from tracepage.model.errors import NoLog, TracepageError
 from tracepage.model.recording import Input, Skipped
 from tracepage.model.text import Own
@@ -21,12 +22,22 @@ from tracepage.spelling import plural
 
 HOW_TO_RECORD = """Expected a TORCH_TRACE log, a PyTorch/XLA log or a dispatcher trace. To record one:
     TORCH_TRACE=trace_dir python train.py
-    tracepage trace_dir"""
+    tracepage trace_dir
+Torch writes the log only once something compiles. `torch.compile(model).generate()`, for one, compiles nothing."""
 
-_RANK_IN_NAME = re.compile(r"(?:^|[/_])rank_(\d{1,9})(?:[_.][^/]*|/raw\.log(?:\.gz)?)?$")
+RUNS_MARKER = ".tracepage-runs"
+"""Beside the folders that `tracepage run` made."""
+
+_TORCHS_NAME = "dedicated_log_torch_trace"
+_RANK_IN_NAME = re.compile(r"(?:^|/|trace_)rank_(\d{1,9})(?:[_.][^/]*|/raw\.log(?:\.gz)?)?$")
+"""In torch's name for a log, in a report, or at the start of a name: not in `lora_rank_8`."""
+_IN_A_REPORT = re.compile(r"(.*?)(?:(?:^|/)(?:rank_\d+|no_rank))?(?:^|/)raw\.log(?:\.gz)?")
+_IN_A_RUN = re.compile(r"(?:.*/)?tl_logs/run_\d+(?=/)")
 _REPORT_SIGNS = (".tracepage", "compile_directory.json")
 _RAW_LOG = re.compile(r"(?:(?:rank_\d+|no_rank)/)?raw\.log(?:\.gz)?")
-_NOT_LOGS = re.compile(r"(?:^|/)(?:\.[^./]|__pycache__/|__MACOSX/|node_modules/|site-packages/)|\.(?:pyc?|pth?|so)$")
+_NOT_LOGS = re.compile(
+    r"(?:^|/)(?:\.[^./]|__pycache__/|__MACOSX/|node_modules/|site-packages/)|\.(?:pyc?|pth?|so|npy)$"
+)
 
 
 def _wanted_members(names: list[str]) -> set[str]:
@@ -60,7 +71,21 @@ def _files_in(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
         here = Path(parent)
         folders[:] = sorted(name for name in folders if not (_NOT_LOGS.search(name + "/") or _is_report(here / name)))
-        yield from (here / name for name in sorted(files) if not _NOT_LOGS.search(name) and (here / name).is_file())
+        candidates = [here / name for name in sorted(files) if not _NOT_LOGS.search(name)]
+        yield from (file for file in candidates if file.is_file() or (_TORCHS_NAME in file.name and not file.exists()))
+
+
+def _rank_in(name: str) -> int | None:
+    match = _RANK_IN_NAME.search(name.replace(os.sep, "/"))
+    return int(match[1]) if match else None
+
+
+def _run_of(name: str, source: Path) -> str | None:
+    if report := _IN_A_REPORT.fullmatch(name):
+        return f"{report[1]}/"
+    numbered = (folder for folder in source.parents if re.fullmatch(r"run_\d+", folder.name))
+    marked = (str(one) for one in numbered if one.parent.name == "tl_logs" or (one.parent / RUNS_MARKER).exists())
+    return next(marked, None) or (in_a_run[0] if (in_a_run := _IN_A_RUN.match(name)) else None)
 
 
 def why_skipped(skipped: Skipped) -> str:
@@ -83,13 +108,19 @@ def find_logs(
 ) -> Inputs:
     """Unpacked and repaired copies go into `scratch`."""
     discovery = _Discovery(markers, scratch)
-    logs, left_out = choose(discovery.find(paths), choice, glance)
-    files = {log.source: None for log in left_out} | {log.source: log.stat for log in logs}
-    return Inputs(logs, [log.path for log in left_out], discovery.skipped, files)
+    found = discovery.find(paths)
+    glances, copies = glances_of(found, glance), copies_among(found)
+    logs, left_out = choose([log for log in found if log not in copies], choice, glances)
+    repeats = [Skipped(log.path, Own("it repeats another log")) for log in found if log in copies]
+    # A report of logs that are still there may be made again.
+    files: dict[Path, os.stat_result | None] = dict.fromkeys(discovery.unread)
+    files |= {log.source: None for log in found if not (log in copies and log.is_from_a_report)}
+    files |= {log.source: log.stat for log in logs}
+    return Inputs(logs, [log.path for log in left_out], discovery.skipped + repeats, files)
 
 
 def nothing_was_read(inputs: list[Input], skipped: list[Skipped]) -> TracepageError:
-    reasons = [f"{source.path}:{line}: {message}." for source in inputs for line, message in source.problems[:3]]
+    reasons = [f"{source.path}:{line}: {message}." for source in inputs for line, message, _ in source.problems[:3]]
     reasons += [f"{file.path}: {why_skipped(file)}." for file in skipped[:5]]
     return TracepageError("\n".join(["no record could be read.", *reasons[:10], HOW_TO_RECORD]))
 
@@ -100,6 +131,8 @@ class _Discovery:
         self._scratch = scratch
         self._seen: set[Path] = set()
         self.skipped: list[Skipped] = []
+        self.unread: list[Path] = []
+        """Other files that no output may replace: damaged ones, and the one behind standard input."""
 
     def new_file(self) -> Path:
         return self._scratch / uuid.uuid4().hex
@@ -115,12 +148,16 @@ class _Discovery:
 
     def _in_path(self, name: str) -> Iterator[Log]:
         path = Path(name)
+        if not name:
+            raise TracepageError("a path is empty, as that of an unset variable is.")
         if name != "-" and os.path.isdir(path):
             files = list(_files_in(path))
             if not files:
                 self.skipped.append(Skipped(name, Own("the folder holds no log")))
             for file in files:
-                yield from self._in_file(str(file), named=False)
+                for log in self._in_file(str(file), named=False):
+                    log.named = log.is_from_a_report and _is_report(path)
+                    yield log
         else:
             yield from self._in_file(name, named=True)
 
@@ -131,20 +168,47 @@ class _Discovery:
                 return []
             self._seen.add(file)
             shown = "<stdin>" if name == "-" else os.fsencode(name).decode(errors="replace")
-            items = list(Unpacker(file, self.new_file, _wanted_members).unpack(Unpacked(shown, file)))
-            if not items:
-                raise NoLog("the archive holds no log")
-            return [log for item in items if (log := self._identified(item, file, named))]
+            hints = [_TORCHS_NAME.encode(), *(hint for marker in self._markers.values() for hint in marker.hints)]
+            signs = [] if named or _TORCHS_NAME in name else hints
+            items = list(Unpacker(file, self.new_file, _wanted_members, signs).unpack(Unpacked(shown, file)))
+            return self._among(items, file, named)
         except NoLog as error:
-            self.skipped.append(Skipped(name, Own(error.reason), error.detail))
-            return []
+            self._skip(
+                name, error.reason, error.detail, is_a_loss=bool(error.detail and (named or _TORCHS_NAME in name))
+            )
         except OSError as error:
             if error.filename is None and error.errno:  # a failed write, such as on a full disk
                 raise
-            self.skipped.append(Skipped(name, Own((error.strerror or "it cannot be read").lower())))
-            return []
+            self._skip(name, (error.strerror or "it cannot be read").lower(), is_a_loss=_TORCHS_NAME in name)
+        return []
+
+    def _skip(self, name: str, reason: str, detail: str | None = None, *, is_a_loss: bool) -> None:
+        self.skipped.append(Skipped(name, Own(reason), detail, rank=_rank_in(name), is_a_loss=is_a_loss))
+        if detail or is_a_loss:
+            self.unread.append(Path(os.path.realpath(name)))
+
+    def _among(self, items: list[Unpacked], source: Path, named: bool) -> list[Log]:
+        logs, failed = list[Log](), list[tuple[Unpacked, str]]()
+        for item in items:
+            try:
+                logs += self._identified(item, source, named)
+            except NoLog as error:
+                failed.append((item, error.reason))
+        should_be_logs = [item for item, _ in failed if item.damage or _TORCHS_NAME in item.name]
+        if not (logs or should_be_logs) and len(items) != 1:
+            raise NoLog("the archive holds no log")
+        for item, reason in failed:
+            # An empty file says only that its process logged nothing, which matters if it is a rank's.
+            is_torchs = _TORCHS_NAME in item.name
+            is_a_loss = bool(item.damage and (logs or named or is_torchs)) or (is_torchs and reason != "it is empty")
+            self._skip(_printable(item.name), (item.damage or reason).replace(" here", ""), is_a_loss=is_a_loss)
+        return logs
 
     def _on_disk(self, name: str) -> Path:
+        if name == "-":
+            if sys.stdin is None:
+                raise TracepageError("standard input is closed.")
+            self.unread.append(Path(os.path.realpath("/dev/stdin")))
         if name != "-" and os.path.isfile(name):
             return Path(name).resolve()
         copy = self.new_file()
@@ -153,27 +217,27 @@ class _Discovery:
         copy.chmod(0o600)
         return copy
 
-    def _identified(self, item: Unpacked, source: Path, named: bool) -> Log | None:
-        name = item.name.encode(errors="replace").decode()
-        try:
-            content, formats, repairs = identify(item.file, self._markers, self.new_file)
-        except NoLog as error:
-            reason = item.damage.replace(" here", "") if item.damage else error.reason
-            self.skipped.append(Skipped(name, Own(reason)))
-            return None
-        rank_in_name = _RANK_IN_NAME.search(name.replace(os.sep, "/"))
-        can_have_rank = any(self._markers[format].has_own_file for format in formats)
-        # The logs of a report were chosen as one run when it was built.
-        is_from_a_report = bool(re.search(r"(?:^|[/\\])raw\.log(?:\.gz)?$", name))
-        return Log(
-            path=name,
-            content=content,
-            original=item.file,
-            source=source,
-            stat=source.stat(),
-            formats=formats,
-            named=(named and not item.is_member) or is_from_a_report,
-            rank=int(rank_in_name[1]) if rank_in_name and can_have_rank else None,
-            repairs=repairs,
-            damage=item.damage,
-        )
+    def _identified(self, item: Unpacked, source: Path, named: bool) -> Iterator[Log]:
+        name = _printable(item.name)
+        path = name.replace(os.sep, "/")
+        is_from_a_report = bool(_IN_A_REPORT.fullmatch(path))
+        for content, formats, repairs, original, tagged in identify(item.file, self._markers, self.new_file):
+            can_have_rank = is_from_a_report or any(self._markers[format].has_own_file for format in formats)
+            yield Log(
+                path=name,
+                content=content,
+                original=original,
+                source=source,
+                stat=source.stat(),
+                formats=formats,
+                named=named and (is_from_a_report or not item.is_member),
+                is_from_a_report=is_from_a_report,
+                run=_run_of(path, source) or (None if tagged is None else path),
+                rank=_rank_in(name) if tagged is None and can_have_rank else tagged,
+                repairs=repairs,
+                damage=item.damage,
+            )
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="replace").decode()

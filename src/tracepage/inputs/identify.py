@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tracepage.inputs import repair
+from tracepage.inputs.consoles import split_by_rank
 from tracepage.inputs.log import Markers, blocks, head_of, whole, whole_lines
 from tracepage.model.errors import NoLog
 from tracepage.model.payload import Stretch
@@ -34,6 +35,9 @@ class Identified(NamedTuple):
     content: Stretch
     formats: tuple[Own, ...]
     repairs: list[Own]
+    original: Path
+    rank: int | None = None
+    """The one that a launcher tagged its lines with."""
 
 
 def formats_in(content: Stretch, markers: Markers) -> tuple[Own, ...]:
@@ -56,8 +60,8 @@ def _first_records(content: Stretch, markers: Markers, *, thorough: bool = False
     return samples
 
 
-def identify(file: Path, markers: Markers, new_file: Callable[[], Path]) -> Identified:
-    """Raises, with what the file is instead, if it holds no log."""
+def identify(file: Path, markers: Markers, new_file: Callable[[], Path]) -> list[Identified]:
+    """One log, or one for each rank on a shared console. Raises, with what the file is instead, if it holds none."""
     content, done = whole(file), list[Own]()
     head = head_of(content, HEAD)
     if repair.is_binary(head):
@@ -68,17 +72,36 @@ def identify(file: Path, markers: Markers, new_file: Callable[[], Path]) -> Iden
         done.append(Own(f"decoded {encoding.upper()}"))
         content = _transcoded(file, encoding, new_file())
         head = head_of(content, HEAD)
-    wrappings = list(repair.wrappings(head))
+    is_intact = any(marker.is_intact and marker.is_intact(head) for marker in markers.values())
+    wrappings = [] if is_intact else list(repair.wrappings(head))
+    done += [Own(what) for what, _ in wrappings]
     content = _repaired(content, wrappings, new_file)
 
     samples = _first_records(content, markers)
     if not samples:
         mistakes = (message for pattern, message in _MISTAKES if re.search(pattern, head))
         raise NoLog(next(mistakes, "it holds no record of a format that tracepage reads"))
+    if is_intact:
+        return [Identified(content, tuple(samples), done, file)]
+    first_line = repair.COLOUR.sub(b"", next(iter(samples.values())).partition(b"\n")[0])
+    shares = split_by_rank(content, first_line, new_file)
+    if not shares:
+        return [_with_lines_repaired(Identified(content, (), done, file), samples, markers, new_file)]
+    parts = (Identified(whole(share), (), done, share, rank) for rank, share in sorted(shares.items()))
+    with_samples = ((part, _first_records(part.content, markers)) for part in parts)
+    return [_with_lines_repaired(part, own, markers, new_file) for part, own in with_samples if own]
+
+
+def _with_lines_repaired(
+    log: Identified, samples: dict[Own, bytes], markers: Markers, new_file: Callable[[], Path]
+) -> Identified:
     format, sample = next(iter(samples.items()))
-    line_repairs = list(repair.line_repairs(sample, markers[format].start))
-    content = _repaired(content, line_repairs, new_file)
-    return Identified(content, tuple(samples), done + [Own(what) for what, _ in wrappings + line_repairs])
+    repairs = list(repair.line_repairs(sample, markers[format].start))
+    return log._replace(
+        content=_repaired(log.content, repairs, new_file),
+        formats=tuple(samples),
+        repairs=log.repairs + [Own(what) for what, _ in repairs],
+    )
 
 
 def _transcoded(file: Path, encoding: str, copy: Path) -> Stretch:

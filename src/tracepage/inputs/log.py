@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -23,6 +23,8 @@ class Marker(Struct, frozen=True):
     """Every record holds one of these, which are far quicker to search for."""
     has_own_file: bool = False
     """Its writer makes a file for it alone. Such a log has a rank, and is not searched for other formats up front."""
+    is_intact: Callable[[bytes], bool] | None = None
+    """For a format that can prove, from the start of a log, that it needs no repair."""
 
     def search(self, text: bytes) -> re.Match[bytes] | None:
         return self.start.search(text) if any(hint in text for hint in self.hints) else None
@@ -46,6 +48,9 @@ class Log(Struct, kw_only=True, eq=False):
     formats: tuple[Own, ...]
     named: bool = True
     """It was named itself, and not found in a folder or an archive."""
+    is_from_a_report: bool = False
+    run: str | None = None
+    """The report or the folder of `tracepage run` that it is in, all of whose logs are of one run."""
     rank: int | None = None
     repairs: list[Own] = []
     damage: Own | None = None

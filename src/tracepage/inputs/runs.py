@@ -1,6 +1,7 @@
-"""Logs carry no run id, so the logs of one run are told by their times."""
+"""Logs carry no run id, so the logs of one run are told by their folders, their ranks and their times."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
@@ -9,7 +10,7 @@ from tracepage.model.text import Term
 
 
 class Choice(Term):
-    RUN = "the newest log and all that overlap it in time"
+    RUN = "the newest run"
     ALL = "every log"
     LATEST = "the newest log"
     EACH_RANK = "the newest log of every rank"
@@ -23,18 +24,26 @@ class Glance(Struct, frozen=True):
     rank: int | None
 
 
-def choose(logs: list[Log], choice: Choice, glance: Callable[[Log], Glance | None]) -> tuple[list[Log], list[Log]]:
-    """The logs to read, oldest first, and those left out. A named log, or one with no clock, is always read."""
+Glances = dict[Log, Glance]
+
+
+def glances_of(logs: list[Log], glance: Callable[[Log], Glance | None]) -> Glances:
+    """Of those that have a clock. It also settles their ranks."""
     glances = {log: seen for log in logs if (seen := glance(log))} if len(logs) > 1 else {}
-    if len(glances) < 2:
-        return logs, []
     for log, seen in glances.items():
         log.rank = seen.rank
-    by_start = sorted(glances, key=lambda log: (glances[log].start, glances[log].end))
+    return glances
+
+
+def choose(logs: list[Log], choice: Choice, glances: Glances) -> tuple[list[Log], list[Log]]:
+    """The logs to read, oldest first, and those left out. A named log, or one with no clock, is always read."""
+    by_start = sorted((log for log in logs if log in glances), key=lambda log: (glances[log].start, glances[log].end))
+    if len(by_start) < 2:
+        return logs, []
     candidates = sorted((log for log in by_start if not log.named), key=lambda log: glances[log].end)
 
     if choice is Choice.RUN:
-        picked = _overlapping_newest(candidates, glances)
+        picked = _newest_run(candidates, glances) if candidates else []
     elif choice is Choice.EACH_RANK:
         newest = {log.rank: log for log in candidates}
         picked = [log for rank, log in newest.items() if rank is not None or len(newest) == 1]
@@ -46,12 +55,59 @@ def choose(logs: list[Log], choice: Choice, glance: Callable[[Log], Glance | Non
     return [log for log in ordered if log not in left_out], [log for log in ordered if log in left_out]
 
 
-def _overlapping_newest(by_end: list[Log], glances: dict[Log, Glance]) -> list[Log]:
-    run: list[Log] = []
-    run_start = float("inf")
+def _newest_run(by_end: list[Log], glances: Glances) -> list[Log]:
+    known_run = by_end[-1].run
+    by_end = [log for log in by_end if log.run == known_run]
+    if known_run:
+        return by_end
+    newest = _periods(by_end, glances)[0]
+    if all(log.rank is None for log in newest):
+        return newest
+    job = _newest_job([log for log in by_end if log.rank is not None], glances)
+    period = _period_of(job, glances)
+    return job + [log for log in by_end if log.rank is None and (log in newest or not _apart(glances[log], period))]
+
+
+def _periods(by_end: list[Log], glances: Glances) -> list[list[Log]]:
+    """Logs that overlap in time, directly or through another. The newest come first."""
+    periods: list[list[Log]] = []
+    start = float("inf")
     for log in reversed(by_end):
-        if run and glances[log].end < run_start:
-            break
-        run.append(log)
-        run_start = min(run_start, glances[log].start)
-    return run
+        if glances[log].end < start:
+            periods.append([])
+        periods[-1].append(log)
+        start = min(start, glances[log].start)
+    return periods
+
+
+def _period_of(logs: Iterable[Log], glances: Glances) -> Glance:
+    own = [glances[log] for log in logs]
+    return Glance(min(one.start for one in own), max(one.end for one in own), None)
+
+
+def _apart(one: Glance, other: Glance) -> float:
+    return max(one.start - other.end, other.start - one.end, 0)
+
+
+def _newest_job(by_end: list[Log], glances: Glances) -> list[Log]:
+    """Machines' clocks differ, so each rank's logs are put in order by that rank's own clock."""
+    by_rank: dict[int | None, list[Log]] = defaultdict(list)
+    for log in by_end:
+        by_rank[log.rank].append(log)
+    histories = [_periods(logs, glances) for logs in by_rank.values()]
+    most = max(map(len, histories))
+    if most == 1:
+        return by_end
+    longest = [history for history in histories if len(history) == most]
+    latest = _period_of((log for history in longest for log in history[0]), glances)
+    earlier = _period_of((log for history in longest for logs in history[1:] for log in logs), glances)
+    job = []
+    for history in histories:
+        own = _period_of(history[0], glances)
+        if len(history) == 1 and not _apart(own, latest) and not _apart(own, earlier):
+            # One rank ran all the while, so the others' logs are of several processes and not of several jobs.
+            return by_end
+        # A rank with fewer logs than the others may have been in an earlier job only.
+        if len(history) == most or _apart(own, latest) <= _apart(own, earlier):
+            job += history[0]
+    return job

@@ -16,6 +16,7 @@ from tracepage.model.sections import Outline, Section
 from tracepage.model.sources import Kernel, Provenance, SourceFile
 from tracepage.model.spans import Phase
 from tracepage.model.text import LogPath, Own, Private, Version
+from tracepage.model.verdict import Verdict
 
 
 class Timing(Struct):
@@ -65,6 +66,13 @@ class Details(Struct, kw_only=True):
     config: Private[Config]
 
 
+class Unlogged(NamedTuple):
+    """What a log shows signs of, and has no record of."""
+
+    graph_breaks: int
+    recompiles: int
+
+
 class Rank(Struct, kw_only=True, eq=False):
     """The analysis of one rank. A program that is not distributed has one, with no number."""
 
@@ -79,7 +87,14 @@ class Rank(Struct, kw_only=True, eq=False):
     execution_order: list[int] | None
     """Positions in `compiles`."""
     outlines: list[Outline]
+    was_traced: bool
+    """It has compiles or exports."""
+    unlogged: Unlogged
     details: Parcel[Details]
+
+    @property
+    def compiled_something(self) -> bool:
+        return self.was_traced or any(outline.graphs is not None for outline in self.outlines)
 
 
 class Totals(NamedTuple):
@@ -101,6 +116,8 @@ class Analysis(Struct, kw_only=True):
     """Logs of other runs."""
     unreadable: list[Input] = []
     """The logs of ranks that gave nothing."""
+    verdict: Verdict = Verdict()
+    """For one rank of a job, that of the job."""
 
     @property
     def is_job(self) -> bool:

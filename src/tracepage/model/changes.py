@@ -79,15 +79,23 @@ class Changes(Struct, kw_only=True):
     after: Analysis
     new: list[AnyFinding]
     fixed: list[AnyFinding]
+    not_reached: list[AnyFinding]
+    """The later run lacks them, but did not get far enough to show them."""
     recounted: list[tuple[AnyFinding, AnyFinding]]
     versions: list[VersionChange]
     config: list[Setting]
     config_is_logged: bool
     functions: list[FunctionChange]
     graphs: list[GraphChange | SectionGraphChange]
+    graphs_gone: int
+    """Of the earlier run, with nothing in their place."""
     lost_entries: list[LostEntry]
 
     @property
     def is_empty(self) -> bool:
-        findings = (self.new, self.fixed, self.recounted)
-        return not any((*findings, self.versions, self.config, self.graphs, self.lost_entries))
+        findings = (self.new, self.fixed, self.not_reached, self.recounted)
+        return not any((*findings, self.versions, self.config, self.graphs, self.graphs_gone, self.lost_entries))
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return bool(self.not_reached or self.before.verdict.losses or self.after.verdict.losses)

@@ -177,6 +177,11 @@ class Records(Struct, eq=False):
     quotes: Private[dict[str, Stack]] = {}
     """By a graph's name, the lines of source that its comments quote."""
 
+    @property
+    def has_traced(self) -> bool:
+        has_output = any(artifact.name.endswith(("_graph", "_code", "_program")) for artifact in self.artifacts)
+        return bool(has_output or self.exports or self.export_issues or self.failures or self.forward)
+
     def artifact(self, *names: str) -> Artifact | None:
         """The last artifact with the first of these names that there is."""
         for name in names:
@@ -238,6 +243,27 @@ class Lookup(NamedTuple):
     outcome: Outcome
 
 
+class Collectives(Struct, frozen=True):
+    names: tuple[Operator, ...]
+
+
+class InputShapes(Struct, frozen=True):
+    tensors: tuple[Shapes, ...]
+
+
+class Operations(Struct, frozen=True):
+    number: int
+    hash: Own
+
+
+class Sketch(NamedTuple):
+    """A traced graph, as ranks are compared by it."""
+
+    collectives: Collectives
+    inputs: InputShapes
+    operations: Operations
+
+
 class CompileSummary(Struct, eq=False):
     """What is needed of a compile beyond its own page: to list it, link to it and compare it between ranks."""
 
@@ -256,3 +282,6 @@ class CompileSummary(Struct, eq=False):
     graph: Artifact | None
     lookups: tuple[Lookup, ...]
     graphs: tuple[InductorGraph, ...]
+    is_a_fragment: bool
+    sketch: Sketch | None = None
+    """Only in a job."""

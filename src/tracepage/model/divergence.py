@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from tracepage.model.compile import Artifact, CompileSummary, Lookup
+from tracepage.model.compile import Artifact, Collectives, CompileSummary, InputShapes, Lookup, Operations
 from tracepage.model.finding import AnyFinding
 from tracepage.model.text import Operator, Shapes, Term
 
 
 class Check(Term):
     SEQUENCE = "Compile sequence"
+    GRAPHS = "Graphs and their inputs"
     CACHES = "Cache hits and misses"
     SCHEDULES = "Collective schedules"
     PARITY = "Collectives and their waits"
@@ -42,7 +43,7 @@ class Estimate(Struct, frozen=True):
     times_the_median: float
 
 
-Step = Lookup | Collective | Outputs | Faults | Estimate | CompileSummary
+Step = Collectives | InputShapes | Operations | Lookup | Collective | Outputs | Faults | Estimate | CompileSummary
 """One item of what a check compares."""
 
 
@@ -88,6 +89,8 @@ class Diverged(Struct, kw_only=True):
     sequences: list[SequenceDifference] = []
     steps: list[StepDifference] = []
     more_groups: int = 0
+    is_a_tie: bool = False
+    """The sides are as many and as healthy, so either may be the odd one."""
     consequences: list[Check] = []
     """The checks that differ only because one side lacks a compile."""
 
@@ -131,6 +134,5 @@ class Comparison(Struct, kw_only=True):
     grid: list[GridRow]
     """A row for each compile, and a cell for each of the largest groups."""
     estimates: list[EstimateRange]
-    missing: list[int]
     stragglers: list[int]
     ended_early: list[int]

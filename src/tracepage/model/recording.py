@@ -15,6 +15,8 @@ Release = tuple[int, int]
 class Problem(NamedTuple):
     line: int | None
     message: Own
+    is_a_loss: bool = True
+    """Not for foreign text among whole records."""
 
 
 class Input(Struct):
@@ -29,6 +31,10 @@ class Input(Struct):
     problems: list[Problem] = []
     repairs: list[Own] = []
 
+    @property
+    def has_losses(self) -> bool:
+        return any(problem.is_a_loss for problem in self.problems)
+
 
 class Skipped(Struct, frozen=True):
     """A file that holds no log."""
@@ -37,6 +43,10 @@ class Skipped(Struct, frozen=True):
     reason: Own
     detail: Private[str | None] = None
     """What a library said of it."""
+    rank: int | None = None
+    """The one in its name, if that is torch's."""
+    is_a_loss: bool = False
+    """It should have held a log."""
 
 
 class Gap(Term):

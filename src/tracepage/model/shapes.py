@@ -27,7 +27,7 @@ _SPOKEN = [
         (r"(?:dict\.__getitem__|___(?:odict|tuple_iterator)_getitem)\(([^(),]*), ([^()]*)\)", r"\1[\2]"),
         (r"list\(dict\.keys\(([^()]*)\)\)", r"list(\1)"),
         (r"\b(?:kwargs|keywords)\['(\w+)'\]", r"\1"),
-        (r"\.__dict__\['(\w+)'\]", r".\1"),
+        (r"\.__dict__(?:\['_(?:modules|parameters|buffers)'\])?\['(\w+)'\]", r".\1"),
         (r"\.__(?:kw)?defaults__\[(\w+|'\w+')\]", r".defaults[\1]"),
         (r"\.__closure__\[\d+\]\.cell_contents", ".<captured>"),
         (r"\.(?:_modules|_parameters|_buffers|_export_root|_orig_mod|_base|__code__|__func__|__dict__)\b", ""),

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,12 +16,19 @@ from tracepage.output.sink import Sink, folder_mode
 
 MARKER = ".tracepage"
 _WORK = ".tracepage-build-"
+_MOST_TO_SEARCH = 100_000_000
+_OPAQUE = rb"\A(?:PK\x03\x04|\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh)|tracepage bundle"
 _TLPARSE_ENTRY = re.compile(
     r"(?:(?:\d+|-)_){3}(?:\d+|-)|rank_\d+|payloads|dump_file|raw\.(?:log|jsonl)(?:\.gz)?|exported_program_\d+\.txt"
     r"|(?:index|failures_and_restarts|provenance_tracking_.*|symbolic_guard_information_\d+)\.html"
     r"|(?:chromium_events|compile_directory|collectives_parity|collective_schedules|runtime_estimations"
     r"|chromium_trace_with_runtime)\.json"
 )
+
+
+def real(path: Path) -> Path:
+    """As `resolve`, which raises `RuntimeError` on a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def report_entries(folder: Path) -> set[str]:
@@ -53,17 +60,38 @@ class Target(Struct, frozen=True):
     overwrite: bool
     replace_ours: bool = False
     """A tracepage report there is replaced even without `overwrite`."""
+    bundles: tuple[Path, ...] = ()
+    """They are written afterwards."""
+
+    def check_what_is_kept(self, redacted: Callable[[bytes], bytes]) -> None:
+        """The user's own files are carried over into the new report, and must not undo its redaction."""
+        if not self.folder.is_dir():
+            return
+        ours, replaced = report_entries(self.folder), set(map(real, self.bundles))
+        kept = [entry for entry in self.folder.iterdir() if entry.name not in ours and not entry.name.startswith(_WORK)]
+        for file in (file for entry in kept for file in (entry, *entry.rglob("*")) if file.is_file()):
+            if real(file) in replaced:
+                continue
+            is_opaque = file.stat().st_size > _MOST_TO_SEARCH or re.search(_OPAQUE, data := file.read_bytes())
+            if is_opaque or redacted(data) != data:
+                raise TracepageError(f"{file} would stay in the report without being redacted; move it out first.")
 
     def check(self, inputs: Iterable[Path]) -> None:
         folder, hint = self.folder, "name another folder with -o."
-        if not folder.exists():
+        inputs = list(map(real, inputs))
+        for bundle in self.bundles:
+            if real(bundle) in inputs:
+                raise TracepageError(f"{bundle} is an input, so it is not replaced; name another bundle.")
+        try:
+            folder.stat()
+        except FileNotFoundError:
             return
         if not folder.is_dir():
             raise TracepageError(f"{folder} is a file, not a folder; {hint}")
         if all(name.startswith(_WORK) for name in os.listdir(folder)):
             return
         for path in inputs:
-            if path.resolve().is_relative_to(folder.resolve()):
+            if path.is_relative_to(real(folder)):
                 raise TracepageError(f"{folder} holds the input {path}, so it is not replaced; {hint}")
         is_ours = (folder / MARKER).is_file()
         if not is_ours and not _is_tlparse_report(folder):
@@ -95,7 +123,7 @@ class Staging:
         return sink
 
     def swap(self, sink: Sink) -> None:
-        new, old, target = sink.root, self._work / "old", self._target.folder.resolve()
+        new, old, target = sink.root, self._work / "old", real(self._target.folder)
         entries = sorted({*os.listdir(new), MARKER})
         heading = "# A tracepage report. The next build replaces these entries."
         sink.write(MARKER, "\n".join([heading, *entries, ""]).encode())
@@ -167,8 +195,8 @@ def _remove_abandoned(folder: Path) -> None:
 def staged(target: Target, paths: Iterable[str]) -> Iterator[Staging]:
     """`paths` are the inputs as they were named. Unless the block calls `swap`, the target stays as it was."""
     with explained(f"write the report to {target.folder}, which is left as it was"):
-        target.check(Path(path) for path in paths if path != "-")
-        beside = _where_to_build(target.folder.resolve())
+        target.check(Path(path) for path in paths if path not in ("-", ""))
+        beside = _where_to_build(real(target.folder))
         beside.mkdir(parents=True, exist_ok=True)
         _remove_abandoned(beside)
         work = Path(tempfile.mkdtemp(prefix=_WORK, dir=beside))

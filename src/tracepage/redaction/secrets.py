@@ -8,7 +8,15 @@ from tracepage.model.payload import Stretch
 _SEPARATOR = rb"(?:/|\\+)"
 _NAME = rb"((?:[\w.@$+-]|[\x80-\xff]|\\+u[0-9a-f]{4}){1,256})"
 # Guard comments drop the start of a path, so "/home/" may be "ome/" and "/Users/" may be "sers/".
+# Clusters put a group, a file system or an initial between the home folder and the name.
+_GROUP = (
+    rb"(?:staff|grads?|graduate|ugrads?|undergrads?|students?|faculty|phds?|postdocs?|guests?|visitors?|research(?:ers)?"
+    rb"|users|people|members|groups?|labs?|dept|ext(?:ernal)?|gpfs|lustre|nfs|beegfs|ceph|network|global|cs|ece|eecs"
+    rb"|[a-z]|[a-z]{0,3}\d{1,5})\d{0,3}/"
+)
 _USER_PATTERNS = (
+    rb"ome/(?:(?<=home/)|(?<= ome/))(?:" + _GROUP + rb"){1,3}" + _NAME + rb"/",
+    rb"/(?:p?scratch|homes?|u|users|userhome|gpfs|lustre)\d*/(?:" + _GROUP + rb"){1,3}" + _NAME + rb"/",
     rb"ome/(?:(?<=home/)|(?<= ome/))" + _NAME,
     rb"ome/(?:(?<=home/)|(?<= ome/))(?:[A-Z]+\\+|\w+(?:\.\w+)*\.(?:com|edu|org|net|gov|local|example)/)" + _NAME,
     rb"sers(?:(?<=[/\\][Uu]sers)|(?<= sers))" + _SEPARATOR + _NAME + rb"(?=[/\\\"'\s])",
@@ -18,13 +26,15 @@ _USER_PATTERNS = (
     rb"/tmp/(?:export|pytest-of)[_-]" + _NAME + rb"/",
 )
 _USERS = [re.compile(pattern) for pattern in _USER_PATTERNS]
-ENVIRONMENT = re.compile(rb"""os\.environ\[\\*['"](\w+)\\*['"]\] = \\*['"]((?:(?!\\n)[^\n])*?)\\*['"](?=\n|\\+n|$)""")
+ENVIRONMENT = re.compile(rb"""os\.environ\[\\*['"](\w+)\\*['"]\] = \\*['"]((?s:.){0,20000}?)\\*['"](?=\r?\n|\\+n|$)""")
+_LINE_END = re.compile(rb"\r?\n\t?|(?:\\+r)?\\+n")
 # These say nothing about a person, and are words of the log itself. They are replaced only in paths.
 COMMON_WORDS = frozenset(
     b"user users root admin ubuntu runner dev test torch pytorch python app data model models main name line code "
     b"graph stack size rank frame tensor cache self input output node build public shared default local lib src "
     b"dynamo inductor aot eager autograd triton aten cpp cpu cuda breaks recompiles guards dynamic graphs bytecode "
-    b"schedule fusion perf hints all trace max min sum add sin cos log true false none yes off auto".split()
+    b"schedule fusion perf hints all trace max min sum add sin cos log true false none yes off auto "
+    b"staff grad student students faculty guest research people group groups lab gpfs lustre nfs network global".split()
 )
 
 
@@ -38,7 +48,9 @@ class Secrets:
     def learn(self, text: bytes) -> None:
         for pattern in _USERS:
             self.users |= {_unescaped(name).rstrip(b"."): None for name in dict.fromkeys(pattern.findall(text))}
-        for _, value in ENVIRONMENT.findall(text) if b"os.environ[" in text else ():
+        settings = ENVIRONMENT.findall(text) if b"os.environ[" in text else ()
+        # A line end is spelled in many ways, so each line of a value is a secret of its own.
+        for value in (line for _, whole in settings for line in _LINE_END.split(whole)):
             if len(value) > 3 and not COMMON_WORDS.issuperset(re.findall(rb"[a-z\x80-\xff]+", value.lower())):
                 self.values.add(value)
 

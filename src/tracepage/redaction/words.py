@@ -2,9 +2,12 @@
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from ahocorasick_rs import BytesAhoCorasick
 
 from tracepage.model.stack import Frame
 from tracepage.model.text import Holds
@@ -13,7 +16,7 @@ from tracepage.redaction.secrets import COMMON_WORDS, ENVIRONMENT, Secrets
 
 _JSON_STRING = re.compile(rb'("[^"\\]*(?:\\.[^"\\]*)*")')
 _LONGEST_CACHED = 30_000
-# Each starts with the name itself and then looks back, since a search for fixed bytes is many times quicker.
+# Each is matched where the name was found, and looks back from there.
 _IN_PATH = rb"@(?:(?<=ome/@)|(?<=sers[/\\]@)|(?<=sers\\\\@)|(?<=torchinductor_@)|(?<=scratch/@))(?![\w-])"
 _AS_WORD = rb"@(?:(?<![a-z]@)|(?<=\\[nrt]@))(?![a-z])"
 _ELLIPSIS = "…".encode()
@@ -35,13 +38,36 @@ def _spellings(text: bytes) -> Iterator[bytes]:
             variant = json.dumps(variant)[1:-1]
 
 
+class _Rule(NamedTuple):
+    order: int
+    pattern: bytes
+    """In which @ stands for the text."""
+    stand_in: bytes
+
+
+class _Needles(list[bytes]):
+    """All are searched for in one pass, however many they are."""
+
+    @cached_property
+    def searcher(self) -> BytesAhoCorasick:
+        return BytesAhoCorasick(self)
+
+    def __reduce__(self) -> tuple[type, tuple[list[bytes]]]:
+        return _Needles, (list(self),)
+
+
+@lru_cache(maxsize=4096)
+def _compiled(pattern: bytes, needle: bytes) -> re.Pattern[bytes]:
+    return re.compile(pattern.replace(b"@", re.escape(needle)))
+
+
 class WordRedactor:
     def __init__(self, secrets: Secrets, words: Sequence[str]) -> None:
         rules: dict[bytes, tuple[bytes, bytes]] = {}
 
         def add(text: bytes, stand_in: str, pattern: bytes = b"@") -> None:
             for spelling in filter(None, _spellings(text)):
-                rules.setdefault(spelling, (pattern.replace(b"@", re.escape(spelling)), stand_in.encode()))
+                rules.setdefault(spelling, (pattern, stand_in.encode()))
 
         for number, word in enumerate(words, 1):
             add(word.encode(errors="replace"), f"redacted{number}")
@@ -54,19 +80,20 @@ class WordRedactor:
                 # A short name may be part of an ordinary word. An escape such as \n before it is not a letter.
                 add(user, f"anon{number}", b"@" if len(user) > 4 else _AS_WORD)
         longest_first = sorted(rules, key=len, reverse=True)
-        self._rules = [(needle, re.compile(rules[needle][0]), rules[needle][1]) for needle in longest_first]
+        self._rules = {needle: _Rule(order, *rules[needle]) for order, needle in enumerate(longest_first)}
+        self._needles = _Needles(self._rules)
+        self._alphabet = sorted(self._rules)
 
     def data(self, data: bytes) -> bytes:
         """`data` itself if nothing in it changes."""
         if b"os.environ[" in data:
             data = ENVIRONMENT.sub(self._without_value, data)
         lower = data.lower()
-        hits = [
-            (match.start(), order, match.end(), stand_in)
-            for order, (needle, pattern, stand_in) in enumerate(self._rules)
-            if needle in lower
-            for match in pattern.finditer(lower)
-        ]
+        hits = []
+        for index, start, end in self._needles.searcher.find_matches_as_indexes(lower, overlapping=True):
+            order, pattern, stand_in = self._rules[self._needles[index]]
+            if pattern == b"@" or _compiled(pattern, self._needles[index]).match(lower, start):
+                hits.append((start, order, end, stand_in))
         if _ELLIPSIS in data:
             hits += self._clipped(lower)
         pieces, position = [], 0
@@ -79,15 +106,15 @@ class WordRedactor:
     def _clipped(self, lower: bytes) -> Iterator[tuple[int, int, int, bytes]]:
         """The reader shortens long texts, which may leave the start of a secret before the ellipsis."""
         for end in (ellipsis.start() for ellipsis in re.finditer(_ELLIPSIS, lower)):
-            for needle, _, stand_in in self._rules:
-                starts = (
-                    end - length for length in range(len(needle) - 1, 2, -1) if lower.endswith(needle[:length], 0, end)
-                )
-                yield from ((start, len(self._rules), end, stand_in) for start in starts)
+            for start in range(max(end - len(self._needles[0]), 0), end - 2) if self._needles else ():
+                # Those that begin with this text stand together in the alphabet.
+                position = bisect_left(self._alphabet, lower[start:end])
+                if self._alphabet[position : position + 1] and self._alphabet[position].startswith(lower[start:end]):
+                    yield start, len(self._rules), end, self._rules[self._alphabet[position]].stand_in
 
     def _without_value(self, setting: re.Match[bytes]) -> bytes:
         """A value that is too plain to replace everywhere still goes from the line that sets it."""
-        is_known = any(needle == setting[2].lower() for needle, _, _ in self._rules)
+        is_known = setting[2].lower() in self._rules
         start, end = (at - setting.start() for at in setting.span(2))
         return setting[0] if is_known else setting[0][:start] + b"env" + setting[0][end:]
 

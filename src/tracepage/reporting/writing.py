@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tracepage.model.analysis import Analysis, Details, Rank
 from tracepage.model.changes import Changes
 from tracepage.model.mapping import Map, in_batches, one_by_one
+from tracepage.model.verdict import Verdict
 from tracepage.output.sink import Sink
 from tracepage.redaction.words import WordRedactor
 from tracepage.reporting import urls
@@ -49,7 +50,7 @@ def _write_run(analysis: Analysis, site: Site, map: Map, cleaner: WordRedactor |
     if not analysis.comparison:
         _write_rank(analysis, analysis.ranks[0].details.open(), site, map, cleaner=cleaner, position=None)
         return
-    written = map(partial(_write_rank_of_a_job, site, cleaner), list(enumerate(analysis.ranks)))
+    written = map(partial(_write_rank_of_a_job, site, cleaner, analysis.verdict), list(enumerate(analysis.ranks)))
     navigation, pages, index = job_pages(analysis, analysis.comparison)
     write_pages(replace(site, navigation=navigation), pages)
     index.write(site.sink, {})
@@ -61,10 +62,10 @@ def _write_run(analysis: Analysis, site: Site, map: Map, cleaner: WordRedactor |
     join_traces(site.sink, analysis)
 
 
-def _write_rank_of_a_job(site: Site, cleaner: WordRedactor | None, task: tuple[int, Rank]) -> None:
+def _write_rank_of_a_job(site: Site, cleaner: WordRedactor | None, verdict: Verdict, task: tuple[int, Rank]) -> None:
     position, rank = task
     details, own_site = rank.details.open(), site.within(urls.rank_folder(rank.number))
-    alone = Analysis(ranks=[rank], findings=details.findings)
+    alone = Analysis(ranks=[rank], findings=details.findings, verdict=verdict)
     _write_rank(alone, details, own_site, one_by_one, cleaner=cleaner, position=position)
     write_parity(own_site.sink, rank)
 

@@ -7,16 +7,17 @@ CAUSES: list[Cause[Message]] = [
     Cause(
         name="side-effect-in-checkpoint",
         shows=both(
-            says(r"[Ss]ide effect|Mutating a variable not in the current scope"),
-            lambda message: "checkpoint" in f"{message.inside} {message.text} {message.source}",
+            says(r"HOP: .*[Ss]ide effect|Mutating a variable not in the current scope"),
+            # Torch does not always name the operator, and by far the commonest is this one.
+            lambda message: "checkpoint" in (message.inside or "checkpoint"),
         ),
         phrase="a checkpointed function that changes something outside itself",
         cures=(
-            Cure("Make that change outside the checkpointed function.", edits=True),
+            Cure("Make that change outside the checkpointed function, which can return what it needs.", edits=True),
             Cure(
                 "Before compiling, set `torch._dynamo.config.skip_fwd_side_effects_in_bwd_under_checkpoint = True`.",
                 gives_up="The change is made in the forward alone, and not again when the backward repeats it.",
-                since=(2, 6),
+                since=(2, 10),
             ),
         ),
     ),
@@ -55,6 +56,44 @@ CAUSES: list[Cause[Message]] = [
         shows=says(r"requires_grad_\b|setattr\(\) on Tensor\.requires_grad"),
         phrase="turning on a tensor's gradient",
         cures=(Cure("Call `requires_grad_()` outside the compiled function.", edits=True),),
+    ),
+    Cause(
+        name="made-with-gradient",
+        shows=says(
+            r"tensor creation function with requires_grad|factory functions that return tensors that require grad"
+        ),
+        phrase="making a tensor with `requires_grad=True`",
+        cures=(
+            Cure(
+                "If nothing reads its gradient, drop `requires_grad=True`. Otherwise make it outside the compiled "
+                "function, and pass it in.",
+                edits=True,
+            ),
+        ),
+    ),
+    Cause(
+        name="retain-grad",
+        shows=says(r"retain_grad"),
+        phrase="a call to `retain_grad()`",
+        cures=(
+            Cure(
+                "Remove it, or end the compiled function at that tensor and call `retain_grad()` on its result.",
+                gives_up="Without it, the tensor has no `.grad`.",
+                edits=True,
+            ),
+        ),
+    ),
+    Cause(
+        name="backward-hook",
+        shows=says(r"backwards? hooks require compiled autograd"),
+        phrase="a module that has a backward hook",
+        cures=(
+            Cure(
+                "Remove the hook while the model is compiled. Tools that watch gradients add such hooks.",
+                gives_up="What the hook did is no longer done.",
+            ),
+        ),
+        is_shared=True,
     ),
     Cause(
         name="custom-jvp",

@@ -134,6 +134,12 @@ CAUSES: list[Cause[Message]] = [
         name="untraceable-function",
         shows=says(r"does not know how to trace the (?:Python )?builtin `?(?P<what>[\w.]*\w)"),
         phrase="a call to `{what}`, which is not written in Python",
-        cures=(Cure("Call `{what}` outside the compiled function, and pass its result in.", edits=True),),
+        cures=(
+            Cure(
+                "Make the call at this line outside the compiled function, and pass its result in. If it is a kernel "
+                "that takes tensors, wrap it with `torch.library.custom_op` instead.",
+                edits=True,
+            ),
+        ),
     ),
 ]

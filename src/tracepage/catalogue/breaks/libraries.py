@@ -3,7 +3,7 @@
 import re
 
 from tracepage.catalogue.entry import Cause, Cure
-from tracepage.catalogue.message import Message, both, says
+from tracepage.catalogue.message import Message, both, line_has, says
 
 NOT_TENSOR_CODE = frozenset(
     {
@@ -60,7 +60,9 @@ TENSOR_CODE = frozenset(
 
 
 def _loops_over_experts(message: Message) -> object:
-    depends_on_data = re.search(r"Dynamic shape operator|Data.dependent|Tensor\.(?:item|tolist)", message.text)
+    is_in_a_loop = message.is_in_a_loop or re.match(r"for\b", message.source)
+    decides = is_in_a_loop and re.search(r"Data.dependent|Tensor\.(?:item|tolist)", message.text)
+    depends_on_data = decides or "Dynamic shape operator" in message.text
     where = message.site if message.library else message.source
     return depends_on_data and re.search(r"(?i)expert|(?<![a-z])moe(?![a-z])", f"{where} {message.source}")
 
@@ -108,6 +110,32 @@ CAUSES: list[Cause[Message]] = [
         is_shared=True,
     ),
     Cause(
+        name="layer-drop",
+        shows=both(says(r"Data.dependent|Tensor\.item"), line_has(r"layerdrop")),
+        phrase="LayerDrop, which draws a number to decide whether to skip a layer",
+        cures=(
+            Cure(
+                "Compile each layer in place of the whole model: `for layer in layers: layer.compile()`.",
+                gives_up="What lies outside the layers runs uncompiled.",
+            ),
+        ),
+        is_shared=True,
+    ),
+    Cause(
+        name="dynamic-rope",
+        shows=both(says(r"Data.dependent"), lambda message: "modeling_rope_utils" in message.site),
+        phrase="a rotary embedding that looks at the positions to decide whether to rescale",
+        cures=(
+            Cure(
+                "If no input is longer than the model was first trained for, and its `rope_type` is `dynamic`, load "
+                'it with `"rope_type": "default"` in the config.',
+                gives_up="Longer inputs would then give other results. For those, or for `longrope`, compile each "
+                "layer in place of the whole model.",
+            ),
+        ),
+        is_shared=True,
+    ),
+    Cause(
         name="expert-loop",
         shows=_loops_over_experts,
         phrase="a loop over experts, whose share of the tokens depends on the data",
@@ -132,6 +160,7 @@ CAUSES: list[Cause[Message]] = [
             message.may_break
             and (
                 re.search(r"module: torch\.optim\.|skipped \S*torch.optim|Optimizer\.zero_grad", message.text)
+                or re.search(r"method `step` of class `(?:Ada\w+|[NR]Adam|A?SGD|RMSprop|Rprop)`", message.text)
                 or (message.site.startswith("torch/optim/") and "graph_break" in message.text)
             )
         ),

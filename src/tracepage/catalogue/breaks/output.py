@@ -68,7 +68,9 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "Before compiling, call `torch._dynamo.config.reorderable_logging_functions.add(warnings.warn)`.",
                 gives_up="The warning comes after the graph has run.",
+                when=lambda message: message.source.endswith(")") and "Warning" not in message.source,
             ),
+            _skip_it("warning"),
         ),
         is_shared=True,
     ),

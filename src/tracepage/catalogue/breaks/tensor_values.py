@@ -2,8 +2,10 @@
 
 import re
 
+from msgspec.structs import replace
+
 from tracepage.catalogue.entry import Cause, Cure
-from tracepage.catalogue.message import Message, both, either, line_has, says, unless
+from tracepage.catalogue.message import Message, Test, both, either, line_has, says, unless
 
 _READS = says(r"Tensor\.item|\.item\(\)|Tensor\.tolist|_local_scalar_dense|Dynamic slicing")
 _BRANCHES = says(r"Data-dependent (?:branching|assertion)|data.dependent (?:jump|control flow)|generic_jump")
@@ -13,8 +15,13 @@ _CANNOT_DECIDE = says(
 )
 _IS_A_TEST = line_has(r"^(?:if|elif|while|assert)\b|\bif\b.*(?:item|tolist|equal|allclose)\(.*\belse\b")
 _TESTS = either(_BRANCHES, both(either(_READS, _COMPARES), _IS_A_TEST))
+_OPEN_READ = re.compile(r"\.item\(|\.tolist\(|\b(?:int|float)\(")
 _IS_A_SIZE = line_has(r"\b(?:int|arange|zeros|ones|empty|full|view|reshape|repeat|expand|split|topk|narrow|pad)\(")
 
+_CAPTURE_SCALARS: Cure[Message] = Cure(
+    "Before compiling, set `torch._dynamo.config.capture_scalar_outputs = True`.",
+    gives_up="A branch or a loop on the number still breaks the graph, and a GPU still waits for it.",
+)
 _ONLY_THE_BODY: Cure[Message] = Cure(
     "Compile only the loop's body, as a function of its own, and leave the loop and its test in Python.",
     gives_up="Nothing is fused from one round to the next.",
@@ -23,16 +30,48 @@ _ONLY_THE_BODY: Cure[Message] = Cure(
 )
 
 
+def _reads_in(pattern: str) -> Test:
+    """The value is read in the pattern's group: openly, or by a name while the line reads it nowhere else."""
+
+    def shows(message: Message) -> object:
+        parts = re.findall(pattern, message.source)
+        if _OPEN_READ.search(message.source):
+            return any(map(_OPEN_READ.search, parts))
+        return any(re.search(r"[A-Za-z_]", part) for part in parts)
+
+    return shows
+
+
 def _undecided(message: Message) -> object:
     test = re.match(r"(?:el)?if (.*):$", message.source)
-    return _CANNOT_DECIDE(message) and {"condition": test[1] if test else None}
+    expression = re.search(r"data-dependent expression (.{1,80}?) \(unhinted", message.text)
+    return _CANNOT_DECIDE(message) and {"condition": test[1] if test else expression and expression[1]}
 
 
 CAUSES: list[Cause[Message]] = [
     Cause(
+        name="cumulative-batch-norm",
+        shows=both(either(_READS, _CANNOT_DECIDE), lambda message: "torch/nn/modules/batchnorm" in message.site),
+        phrase="a batch norm with `momentum=None`, which reads its count of batches",
+        cures=(
+            Cure(
+                "Give the layer a momentum, such as the default `momentum=0.1`.",
+                gives_up="Its running statistics become a moving average, so results in `eval()` change. To keep "
+                "them, leave the layer out of the compiled code.",
+            ),
+        ),
+        is_shared=True,
+    ),
+    Cause(
+        name="one-hot",
+        shows=both(either(_READS, says(r"[Dd]ynamic shape")), line_has(r"one_hot\((?!.*\.item\()")),
+        phrase="`one_hot` finding the number of classes from the data",
+        cures=(Cure("Give it the number: `one_hot(labels, num_classes=...)`.", edits=True),),
+    ),
+    Cause(
         name="loop-on-tensor",
         shows=either(
-            both(either(_TESTS, _READS), line_has(r"^while\b|\bfor\b.*\bin range\(")),
+            both(either(_TESTS, _READS), either(line_has(r"^while\b"), _reads_in(r"\bin range\((.*)\)"))),
             both(_CANNOT_DECIDE, line_has(r"^(?:while|for)\b")),
         ),
         phrase="a loop whose end depends on a tensor's value",
@@ -93,7 +132,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "Write it as `torch.cond(test, if_true, if_false, (inputs,))`, with the test left as a tensor.",
-                gives_up="Both functions must return new tensors of the same shape and dtype, and change nothing.",
+                gives_up="Both functions must return new tensors of the same shape and dtype, and change nothing. "
+                "If one side only raises, write `torch._assert_async(condition, message)` instead.",
                 edits=True,
             ),
             Cure(
@@ -105,7 +145,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="slice-by-tensor",
-        shows=both(_READS, line_has(r"\[[^\]]*(?:[\w)] ?:|: ?\w)")),
+        shows=both(_READS, _reads_in(r"\[([^\]]*:[^\]]*)\]")),
         phrase="a slice whose bound is a tensor's value",
         cures=(
             Cure(
@@ -132,10 +172,9 @@ CAUSES: list[Cause[Message]] = [
                 edits=True,
                 when=unless(_IS_A_SIZE),
             ),
-            Cure(
-                "Before compiling, set `torch._dynamo.config.capture_scalar_outputs = True`.",
-                gives_up="A branch or a loop on the number still breaks the graph, and a GPU still waits for it.",
-            ),
+            # For a float, it makes torch 2.8 fail.
+            replace(_CAPTURE_SCALARS, when=unless(_IS_A_SIZE), since=(2, 13)),
+            replace(_CAPTURE_SCALARS, when=_IS_A_SIZE),
         ),
     ),
     Cause(

@@ -29,8 +29,9 @@ class Changed(Struct, frozen=True, kw_only=True):
     tensor_source: str | None
     """As torch spells it, if what changed is an input tensor."""
     tensor_names: frozenset[str]
-    is_shared: bool
-    """The function is a decorator's wrapper, or was compiled for several classes."""
+    holds_tensors: bool
+    serves_several: bool
+    """The function was compiled for several classes, or is a decorator's wrapper around several functions."""
 
     @property
     def name(self) -> str:

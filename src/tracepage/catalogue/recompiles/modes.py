@@ -14,7 +14,8 @@ def _autocast_changed(clue: Changed) -> bool:
 CAUSES: list[Cause[Changed]] = [
     Cause(
         name="new-backend",
-        shows=changed(text=r"BACKEND_MATCH|check_current_backend"),
+        # Some versions give an empty reason for it.
+        shows=changed(text=r"BACKEND_MATCH|check_current_backend|^[\d/]+:$"),
         explanation="Compiled code belongs to the backend object that made it, and to that backend's options.",
         cures=(Cure("Make the backend once, and give that same object and options to every `torch.compile` call."),),
         is_shared=True,

@@ -10,7 +10,9 @@ _FEWEST_SLOTS = 3
 
 
 def _is_fixed_integer(clue: Changed) -> bool:
-    return clue.is_integer or clue.guard.change is Change.SIZE
+    return (
+        clue.is_integer or clue.guard.change is Change.SIZE or (clue.guard.change is Change.LENGTH and clue.is_pinned)
+    )
 
 
 def _picks_an_item(clue: Changed) -> bool:
@@ -31,6 +33,23 @@ def _counts_a_loop(clue: Changed) -> object:
 
 def _decides_a_branch(clue: Changed) -> object:
     return clue.is_number and re.search(rf"\b(?:if|elif)\b(?:(?!\belse\b).)*{clue.name}", clue.line)
+
+
+def _is_a_modules_integer(clue: Changed) -> bool:
+    is_an_attribute = "nn.Module" in (clue.guard.hint or "") or clue.guard.subject.startswith("self.")
+    return clue.is_integer and is_an_attribute and not clue.is_pinned
+
+
+def _is_counted_up(clue: Changed) -> object:
+    is_updated = re.search(rf"{clue.name} (?:[+-]=|= .*{clue.name} ?[+-])", clue.line)
+    return _is_a_modules_integer(clue) and (is_updated or re.search(r"(?i)step|count|iter|epoch", clue.name))
+
+
+_LET_IT_VARY: Cure[Changed] = Cure(
+    "Before compiling, set `torch._dynamo.config.allow_unspec_int_on_nn_module = True`.",
+    gives_up="It holds for the integer attributes of all modules.",
+    since=(2, 6),
+)
 
 
 def _could_be_a_tensor(clue: Changed) -> bool:
@@ -81,25 +100,24 @@ CAUSES: list[Cause[Changed]] = [
     ),
     Cause(
         name="module-counter",
-        shows=lambda clue: (
-            clue.is_integer
-            and not clue.is_pinned
-            and ("nn.Module" in (clue.guard.hint or "") or clue.guard.subject.startswith("self."))
-        ),
+        shows=_is_counted_up,
         explanation="Torch takes the integer attributes of a module for constants.",
         cures=(
+            _LET_IT_VARY,
             Cure(
                 "Keep it in a tensor, `{of} = torch.tensor({first})`, and update it with `{of} = {of} + 1`. Avoid "
                 "`+=` there: an update in place can change the gradients.",
+                gives_up="An `if` or an index that uses it then breaks the graph.",
                 edits=True,
-                when=_could_be_a_tensor,
-            ),
-            Cure(
-                "Before compiling, set `torch._dynamo.config.allow_unspec_int_on_nn_module = True`.",
-                gives_up="It holds for the integer attributes of all modules.",
-                since=(2, 6),
             ),
         ),
+        is_endless=True,
+    ),
+    Cause(
+        name="module-integer",
+        shows=_is_a_modules_integer,
+        explanation="Torch takes the integer attributes of a module for constants.",
+        cures=(_LET_IT_VARY,),
         is_from_sharing=True,
     ),
     Cause(

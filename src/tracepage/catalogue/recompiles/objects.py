@@ -14,6 +14,11 @@ def _reads_its_cache_slot(clue: Changed) -> object:
     )
 
 
+def _switches_adapters(clue: Changed) -> bool:
+    is_made_trainable = clue.guard.change is Change.REQUIRES_GRAD and "lora_" in clue.guard.subject
+    return "active_adapter" in clue.guard.subject or is_made_trainable
+
+
 def _is_a_new_class(clue: Changed) -> bool:
     name = clue.guard.old or ""
     if clue.guard.change is not Change.TYPE or name.startswith("torch.") or "." not in name:
@@ -29,10 +34,24 @@ def _serves_several_modules(clue: Changed) -> object:
     if guard.change is Change.TYPE and (guard.subject == "self" or (guard.old or "").startswith("torch.nn.")):
         return True
     kinds = (Change.TYPE, Change.IDENTITY, Change.LENGTH, Change.KEYS)
-    return clue.is_shared and guard.change in kinds
+    return clue.serves_several and guard.change in kinds
 
 
 SHARING: list[Cause[Changed]] = [
+    Cause(
+        name="adapter-switch",
+        shows=_switches_adapters,
+        phrase="another adapter was made active",
+        explanation="The name of the active adapter picks the weights, so each adapter needs a compile of its own.",
+        cures=(
+            Cure(
+                "Leave one adapter active, and copy each one's weights into it in place of `set_adapter`: "
+                "`peft.set_peft_model_state_dict(model, weights, adapter_name=active)`.",
+                gives_up="The adapters must have the same rank, scale and target modules.",
+            ),
+        ),
+        is_shared=True,
+    ),
     Cause(
         name="cache-slot-per-layer",
         shows=_reads_its_cache_slot,
@@ -51,9 +70,12 @@ SHARING: list[Cause[Changed]] = [
     Cause(
         name="shared-code",
         shows=_serves_several_modules,
-        explanation="Different modules or functions run through this code, and share its limit on compiles.",
+        explanation="Different modules or functions run through this code, and share its limit on compiles. "
+        "A parametrization such as `weight_norm` gives each layer a class of its own.",
         normal="This is normal: each of them needs a compile of its own.",
-        cures=(Cure("To stay under the limit, compile the model around them as a whole."),),
+        cures=(
+            Cure("To stay under the limit, compile the model around them as a whole: `model = torch.compile(model)`."),
+        ),
         is_from_sharing=True,
     ),
 ]
@@ -70,7 +92,8 @@ CAUSES: list[Cause[Changed]] = [
     Cause(
         name="argument-type",
         shows=changed(Change.TYPE),
-        explanation="Each type needs a compile of its own.",
+        explanation="Each type needs a compile of its own. A class that is defined inside a function is a new type "
+        "each time.",
         cures=(Cure("Convert `{of}` to one type before the call; a number with `torch.as_tensor({of}, dtype=...)`."),),
         is_bounded=True,
         is_from_sharing=True,

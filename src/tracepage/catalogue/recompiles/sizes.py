@@ -80,7 +80,7 @@ CAUSES: list[Cause[Changed]] = [
         name="static-module-tensor",
         shows=_is_a_module_tensor,
         explanation="Torch keeps the size of a module's buffers static.",
-        cures=(Cure('Before compiling, set `torch.compiler.config.dynamic_sources = "{source}"`.', since=(2, 8)),),
+        cures=(Cure('Before compiling, set `torch.compiler.config.dynamic_sources = "{source}"`.', since=(2, 7)),),
         is_from_sharing=True,
     ),
     Cause(

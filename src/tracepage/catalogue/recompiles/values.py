@@ -22,7 +22,9 @@ def _is_set_up_late(clue: Changed) -> bool:
 
 def _grows(clue: Changed) -> object:
     is_sized = clue.guard.change in (Change.LENGTH, Change.KEYS)
-    return is_sized and clue.times > 1 and re.search(r"\.(?:append|extend|insert|add)\(|\+= \[|\] = ", clue.line)
+    counts_up = clue.times > 2 and clue.values == list(map(str, range(len(clue.values))))
+    adds = re.search(r"\.(?:append|extend|insert|add)\(|\+= \[|\] = ", clue.line)
+    return is_sized and clue.times > 1 and (adds or counts_up)
 
 
 CAUSES: list[Cause[Changed]] = [
@@ -55,9 +57,22 @@ CAUSES: list[Cause[Changed]] = [
     Cause(
         name="growing-list",
         shows=_grows,
-        explanation="The compiled code adds to `{of}`, and each length needs a compile of its own.",
-        cures=(Cure("Return the value, and add it to `{of}` outside the compiled function.", edits=True),),
+        explanation="It keeps growing, and each length needs a compile of its own.",
+        cures=(
+            Cure(
+                "Keep `{of}` out of the compiled function: return the value and add it outside, and pass in only the "
+                "items that the code reads.",
+                edits=True,
+            ),
+        ),
         is_endless=True,
+    ),
+    Cause(
+        name="call-signature",
+        shows=lambda clue: clue.times <= 2 and changed(Change.LENGTH, Change.KEYS, subject="^(?:kw)?args$")(clue),
+        phrase="it was called with other arguments",
+        normal="This is normal: each set of arguments needs one compile, as for a prompt and for a single token.",
+        is_from_sharing=True,
     ),
     Cause(
         name="container-length",
@@ -68,6 +83,12 @@ CAUSES: list[Cause[Changed]] = [
                 "Make one tensor of its items before the call, with `torch.stack({of})` or `torch.cat({of})`, and "
                 "pass that: a tensor's size can be dynamic.",
                 edits=True,
+                when=lambda clue: clue.holds_tensors,
+            ),
+            Cure(
+                "Work out what depends on `{of}` before the call, and pass the result in as a tensor.",
+                edits=True,
+                when=lambda clue: not clue.holds_tensors,
             ),
         ),
         is_from_sharing=True,

@@ -7,23 +7,10 @@ function runs uncompiled, so is all that it calls.
 from bisect import bisect_right
 from collections import defaultdict
 
+from tracepage.compiles.common import call_above, is_a_fragment
 from tracepage.model.compile import Compile
 from tracepage.model.evidence import Broke
 from tracepage.model.finding import Finding
-from tracepage.model.stack import Frame, user_frame
-
-_RUNS_A_COMPILED_FUNCTION = ("compile_wrapper", "_fn")
-
-
-def _call_above(compile: Compile) -> Frame | None:
-    """The line that called the function that the user compiled, unless this is that function.
-
-    Torch leaves the nearest callers out of a compile's stack, so its own wrapper shows only from further down.
-    """
-    for depth, frame in enumerate(compile.stack):
-        if frame.short_file == "torch/_dynamo/eval_frame.py" and frame.function in _RUNS_A_COMPILED_FUNCTION:
-            return user_frame(compile.stack[:depth]) or frame
-    return None
 
 
 class Fragments:
@@ -43,9 +30,9 @@ class Fragments:
 
     def break_behind(self, compile: Compile) -> Finding[Broke] | None:
         """None for a function that the user compiled."""
-        call = _call_above(compile)
-        if not (call or (compile.place and compile.place.resumes)):
+        if not is_a_fragment(compile):
             return None
+        call = call_above(compile)
         if compile.function.id in self._by_function or not call:
             return self._by_function.get(compile.function.id)
         candidates = self._by_call.get(call[:2], [])
@@ -54,7 +41,7 @@ class Fragments:
 
     def entry_of(self, compile: Compile) -> str:
         """The id of the function that the user compiled, as far as can be told."""
-        if (call := _call_above(compile)) and call[:2] in self._entries:
+        if (call := call_above(compile)) and call[:2] in self._entries:
             return self._entries[call[:2]]
         finding = self.break_behind(compile)
         return finding.function.id if finding and finding.function else compile.function.id

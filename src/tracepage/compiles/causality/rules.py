@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 from tracepage.catalogue import CAUSES
 from tracepage.compiles.causality.fragments import Fragments
+from tracepage.compiles.common import identity_of
 from tracepage.compiles.failures import error_line
 from tracepage.compiles.noise import without_noise
 from tracepage.model.compile import Compile
@@ -66,27 +68,42 @@ def _under_one_library_call(run: Run) -> Links:
     if not calls:
         return
     # A compile's stack may lack its nearest callers, so the library's files tell too.
-    packages = {call.diagnosis.blanks[Own("what")]: call for call in reversed(calls.values()) if call.diagnosis}
+    packages = {
+        f"{call.diagnosis.blanks[Own('what')]}{ending}": call
+        for call in reversed(calls.values())
+        for ending in ("", ".py")
+        if call.diagnosis
+    }
     for effect in run.findings:
         compile = run.first_compile(effect)
         stacks = effect.evidence.stacks if isinstance(effect.evidence, Broke) else []
         path = [*(stacks[0] if stacks else ()), *(compile.stack if compile else ())]
-        yield from ((effect, calls[frame[:2]]) for frame in path if frame[:2] in calls)
+        # The same line may also call the user's own code.
+        entered = (frame for frame, called in pairwise(path) if called.short_file.partition("/")[0] in packages)
+        yield from ((effect, calls[frame[:2]]) for frame in entered if frame[:2] in calls)
+        is_at_the_call = isinstance(effect.evidence, Broke) and effect.cause in ("library-call", None)
+        if effect.place and is_at_the_call and effect.place[:2] in calls:
+            yield effect, calls[effect.place[:2]]
+            continue
         if compile and compile.place and (call := packages.get(compile.place.short_file.partition("/")[0])):
             yield effect, call
 
 
 def _one_cure_for_all(run: Run) -> Links:
     def cure(finding: AnyFinding) -> Hashable | None:
-        if not (finding.diagnosis and CAUSES[finding.diagnosis.cause].is_shared):
+        if not (diagnosis := finding.diagnosis) or not CAUSES[diagnosis.cause].is_shared:
             return None
-        return finding.kind, finding.cause, finding.diagnosis.blanks.get(Own("what"))
+        first_cure = [CAUSES[diagnosis.cause].cures[position] for position in diagnosis.cures[:1]]
+        # An edit mends only the function that it is made in.
+        where = identity_of(finding.place)[:2] if first_cure and first_cure[0].edits else None
+        return finding.kind, diagnosis.cause, diagnosis.blanks.get(Own("what")), diagnosis.cures[:1], where
 
     return _alike(run.findings, cure)
 
 
 def _at_one_line(run: Run) -> Links:
-    yield from _alike(run.breaks, lambda finding: (site := finding.evidence.graph_break.site) and site[:2])
+    not_at_a_call = (finding for finding in run.breaks if finding.cause != "library-call")
+    yield from _alike(not_at_a_call, lambda finding: (site := finding.evidence.graph_break.site) and site[:2])
     yield from _alike(
         run.breaks, lambda finding: finding.cause and finding.place and (finding.place[:2], finding.cause)
     )
@@ -98,7 +115,7 @@ def _with_one_error(run: Run) -> Links:
         failure = finding.evidence.failure
         # Torch's words for what it cannot trace are the same at any line.
         where = failure.stack[-1][:2] if failure.stack else None
-        return failure.type, re.sub(r"\S*[/\\]\S*", "", without_noise(error_line(failure))), where
+        return failure.type, re.sub(r"(?<!\S)\S*[/\\]\S*", "", without_noise(error_line(failure))), where
 
     yield from _alike(run.failures, error)
     # An export that raises logs the graph so far, too.
@@ -121,7 +138,7 @@ def _breaks_only_in_a_fragment(run: Run) -> Links:
 
 def _comes_from_the_break(recompile: Finding[Recompiled], cause: Finding[Broke]) -> bool:
     """What changed is the result of the line that broke, or differs only as modules now share a compiled function."""
-    if recompile.diagnosis and CAUSES[recompile.diagnosis.cause].is_from_sharing and _is_shared(recompile):
+    if recompile.diagnosis and CAUSES[recompile.diagnosis.cause].is_from_sharing and _is_of_a_callee(recompile, cause):
         return True
     subject = recompile.evidence.guards[0].subject if recompile.evidence.guards else ""
     site = cause.evidence.graph_break.site
@@ -131,12 +148,20 @@ def _comes_from_the_break(recompile: Finding[Recompiled], cause: Finding[Broke])
     return subject.startswith("___stack") or subject in assigned
 
 
-def _is_shared(recompile: Finding[Recompiled]) -> bool:
-    """The rest of the user's own function gets the user's own arguments, with or without the break."""
+def _is_of_a_callee(recompile: Finding[Recompiled], cause: Finding[Broke]) -> bool:
+    """The rest of the function that the user compiled gets the same arguments with or without the break."""
     place = recompile.function.place if recompile.function else None
+    entry = (cause.function.wraps or cause.function.place) if cause.function else None
+    if place is None or place.library:
+        return bool(place)
+    is_the_entrys = identity_of(place)[:2] == identity_of(entry)[:2] and not _is_of_another_class(recompile, cause)
     subject = recompile.evidence.guards[0].subject if recompile.evidence.guards else ""
-    is_a_constant = recompile.cause in ("changing-constant", "flag", "optional-argument", "container-keys")
-    return bool(place and (place.library or subject.startswith("self") or not (place.resumes or is_a_constant)))
+    may_be_handed_down = recompile.cause in ("changing-constant", "flag", "optional-argument", "container-keys")
+    return not is_the_entrys and (subject.startswith("self") or not may_be_handed_down)
+
+
+def _is_of_another_class(one: AnyFinding, other: AnyFinding) -> bool:
+    return bool(one.function and other.function and one.function.class_name != other.function.class_name)
 
 
 def _recompiles_only_in_a_fragment(run: Run) -> Links:
@@ -157,6 +182,13 @@ def _forced_by_a_specialization(run: Run) -> Links:
             yield finding, cause
 
 
+def _are_two_inputs(one: Finding[Any], other: Finding[Any]) -> bool:
+    """Of one function, each with a cure in its own name."""
+    in_one_function = one.function and other.function and one.function.id == other.function.id
+    names = [finding.diagnosis and finding.diagnosis.blanks.get(Own("of")) for finding in (one, other)]
+    return bool(in_one_function) and names[0] != names[1]
+
+
 def _one_input_in_many_fragments(run: Run) -> Links:
     def input_in_an_entry(finding: Finding[Recompiled]) -> Hashable | None:
         compile, guards = run.first_compile(finding), finding.evidence.guards
@@ -173,7 +205,9 @@ def _one_input_in_many_fragments(run: Run) -> Links:
         return (finding.cause, values) if is_a_fragment and len(values) >= _FEWEST_VALUES_TO_MATCH else None
 
     broken = {finding.function.id for finding in run.breaks if finding.function}
-    yield from _alike(run.recompiles, input_in_an_entry)
+    for effect, cause in _alike(run.recompiles, input_in_an_entry):
+        if not _are_two_inputs(effect, cause):
+            yield effect, cause
     yield from _alike(run.recompiles, same_values)
 
 

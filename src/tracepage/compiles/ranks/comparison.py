@@ -21,7 +21,6 @@ from tracepage.model.finding import Finding
 
 _STRAGGLING = 1.5
 _MOST_COLUMNS = 10
-_HIGHEST_LIKELY_RANK = 1_000_000
 
 
 def compare_ranks(ranks: list[Rank]) -> tuple[Comparison, list[Finding[Diverged]]]:
@@ -29,13 +28,11 @@ def compare_ranks(ranks: list[Rank]) -> tuple[Comparison, list[Finding[Diverged]
     groupings = group_by_each_check(members)
     groups = _alike_in_every_check(members, groupings)
     examples = {slot: compile for member in reversed(members) for slot, compile in member.slots.items()}
-    present = set(numbers_of(members))
     comparison = Comparison(
         groups=list(map(numbers_of, groups)),
         checks=list(map(_result, groupings)),
         grid=_grid(members, [group[0] for group in groups[:_MOST_COLUMNS]], groupings),
         estimates=[EstimateRange(examples[slot], times[0], times[-1]) for slot, times in estimates_of(members).items()],
-        missing=sorted(set(range(min(max(present, default=0), _HIGHEST_LIKELY_RANK))) - present),
         stragglers=_stragglers(members),
         ended_early=_ended_early(members, groupings[0]),
     )

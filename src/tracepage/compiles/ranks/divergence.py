@@ -7,7 +7,7 @@ from tracepage.catalogue.entry import diagnosis_of
 from tracepage.compiles.common import identity_of, total
 from tracepage.compiles.ranks.checks import Slot
 from tracepage.compiles.ranks.grouping import Deviation, Group, Grouping, Member, graph_pair, numbers_of
-from tracepage.model.compile import CompileSummary
+from tracepage.model.compile import Collectives, CompileSummary
 from tracepage.model.divergence import Check, Diverged, SequenceDifference, StepDifference
 from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
 from tracepage.model.text import joined
@@ -19,10 +19,13 @@ _EXPLAINING = (Kind.FAILURE, Kind.UNFINISHED, Kind.RECOMPILE_LIMIT, Kind.RECOMPI
 
 def find(groupings: list[Grouping]) -> Iterator[Finding[Diverged]]:
     sequence, *others = groupings
+    findings = [_in_steps(grouping) for grouping in others if _own_deviations(grouping)]
     if sequence.deviations:
         consequences = [grouping.check for grouping in others if grouping.deviations and not _own_deviations(grouping)]
-        yield _in_sequence(sequence, consequences)
-    yield from (_in_steps(grouping) for grouping in others if _own_deviations(grouping))
+        findings.insert(0, _in_sequence(sequence, [check for check in consequences if check is not Check.GRAPHS]))
+    # The traced graphs are the coarsest evidence, so they speak only of ranks that no other check has named.
+    named = {rank for finding in findings if finding.evidence.check is not Check.GRAPHS for rank in finding.ranks}
+    yield from (one for one in findings if one.evidence.check is not Check.GRAPHS or not named.issuperset(one.ranks))
 
 
 def _own_deviations(grouping: Grouping) -> list[Deviation]:
@@ -52,10 +55,11 @@ def _finding(grouping: Grouping, odd: Group, slots: list[Slot]) -> Finding[Diver
             check=grouping.check,
             norm=numbers_of(grouping.norm),
             odd_rank=first.number,
+            is_a_tie=grouping.is_a_tie,
             place_rank=first.number if shown in first.rank.compiles else norm.number,
             graphs=next(filter(None, (graph_pair(norm, first, slot) for slot in slots)), None),
         ),
-        identity=joined(Kind.RANK_DIVERGENCE, grouping.check, *identity_of(place)[:2]),
+        former_identity=joined(Kind.RANK_DIVERGENCE, grouping.check, *identity_of(place)[:2]),
         function=shown.function if shown else None,
         place=place,
         count=len(odd),
@@ -122,6 +126,8 @@ def _in_steps(grouping: Grouping) -> Finding[Diverged]:
     slot = first.slot or first.own or first.usual
     finding = _finding(grouping, [member for deviation in in_order for member in deviation.group], [slot])
     finding.evidence.steps = [_step_difference(deviation, grouping.norm[0]) for deviation in own[:_MOST_GROUPS]]
+    if isinstance(first.own, Collectives):
+        finding.diagnosis = diagnosis_of(catalogue.BY_CHECK[Check.SCHEDULES])
     return finding
 
 

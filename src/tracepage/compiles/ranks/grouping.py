@@ -11,7 +11,7 @@ from msgspec import Struct
 from tracepage.compiles.ranks import checks
 from tracepage.compiles.ranks.checks import Slot, Steps
 from tracepage.model.analysis import Rank
-from tracepage.model.compile import CompileSummary
+from tracepage.model.compile import CompileSummary, Status
 from tracepage.model.divergence import Check, Estimate, Faults, GraphPair, RankEstimate
 
 _UNEVEN = 1.1
@@ -50,13 +50,25 @@ class Grouping(Struct, frozen=True):
     unlogged: list[int]
     shared_fault: Faults | None = None
 
+    @property
+    def is_a_tie(self) -> bool:
+        odd = self.deviations[0].group if self.deviations else []
+        return len(odd) == len(self.norm) > 0 and trouble_of(odd[0]) == trouble_of(self.norm[0])
+
+
+def trouble_of(member: Member) -> tuple[int, int]:
+    """Its compiles that failed or never ended, and its recompiles."""
+    compiles = member.rank.compiles
+    broken = sum(compile.status in (Status.FAILED, Status.UNFINISHED, Status.FALLBACK) for compile in compiles)
+    return broken, sum(compile.is_recompile for compile in compiles)
+
 
 def groups_by(members: Iterable[Member], signature: Callable[[Member], Hashable]) -> list[Group]:
-    """The largest group first; in a tie, that of the lowest rank."""
+    """The largest group first; in a tie, the one with the least trouble, then the one that got furthest."""
     grouped: dict[Hashable, Group] = defaultdict(list)
     for member in members:
         grouped[signature(member)].append(member)
-    return sorted(grouped.values(), key=lambda group: -len(group))
+    return sorted(grouped.values(), key=lambda group: (-len(group), trouble_of(group[0]), -len(group[0].slots)))
 
 
 def group_by_each_check(members: list[Member]) -> list[Grouping]:
@@ -64,6 +76,7 @@ def group_by_each_check(members: list[Member]) -> list[Grouping]:
     has_schedules = any(checks.has_schedule(compile) for member in members for compile in member.slots.values())
     return [
         _by_whole_run(Check.SEQUENCE, members, _sequence),
+        _by_compile(Check.GRAPHS, members, lambda _, compile: compile.sketch),
         _by_compile(Check.CACHES, members, lambda _, compile: checks.lookups(compile)),
         _by_compile(Check.SCHEDULES, members, lambda _, compile: checks.schedule(compile) if has_schedules else None),
         _by_compile(Check.PARITY, members, lambda _, compile: checks.faults(compile)),

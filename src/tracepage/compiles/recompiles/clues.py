@@ -18,6 +18,8 @@ _CAN_BE_DYNAMIC = (Change.SIZE, Change.STRIDE, Change.CONSTANT, Change.GLOBAL)
 
 
 def _source_of(guard: GuardFailure) -> str:
+    if guard.change is Change.LENGTH:  # as some versions guard a loop over a tensor
+        return f"{guard.subject}.size()[0]"
     return guard.subject if guard.dimension is None else f"{guard.subject}.{guard.change}()[{guard.dimension}]"
 
 
@@ -72,6 +74,8 @@ def clue_of(reason: Reason, family: list[Compile], values: list[str], read: Read
     tensor = _tensor_of(compile, guard)
     each_went_dynamic = all(one.guard and _went_dynamic(one.compile, one.guard, read) for one in reason.recompiles)
     classes = {member.function.class_name for member in family} - {None}
+    wrapped = {(frame.file, frame.function) for member in family if (frame := member.function.wraps)}
+    is_another_function = bool(compile.place and is_a_wrapper(compile.place) and guard.change is Change.IDENTITY)
     return Changed(
         guard=guard,
         times=len(reason.recompiles),
@@ -87,5 +91,6 @@ def clue_of(reason: Reason, family: list[Compile], values: list[str], read: Read
         is_parameter=tensor.is_parameter if tensor else "._parameters[" in guard.text,
         tensor_source=tensor.source if tensor else None,
         tensor_names=frozenset(plain_source(tensor.source).rpartition(".")[2] for tensor in compile.inputs),
-        is_shared=len(classes) > 1 or bool(compile.place and is_a_wrapper(compile.place)),
+        holds_tensors=any(plain_source(one.source).startswith(f"{guard.subject}[") for one in compile.inputs),
+        serves_several=len(classes) > 1 or len(wrapped) > 1 or is_another_function,
     )

@@ -108,9 +108,7 @@ def last_constant(compile: Compile, guard: GuardFailure, read: Read) -> str | No
         return None
     ending = re.findall(r"\w+\W*$", guard.subject)
     text = text_of(compile.guards, read)
-    for match in re.finditer(
-        rf"{re.escape(ending[0] if ending else '')}(?:'\])? (?:==|is) (.*?) *(?:  #|$)", text, re.M
-    ):
+    for match in re.finditer(rf"{re.escape(ending[0] if ending else '')}(?:'\])? (?:==|is) (.*?)(?:  |$)", text, re.M):
         line = text[text.rfind("\n", 0, match.start()) + 1 : match.end()]
         if plain_source(line.partition("_MATCH: ")[2]).startswith(f"{guard.subject} "):
             return match[1]

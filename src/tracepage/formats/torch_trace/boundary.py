@@ -2,6 +2,7 @@
 
 import re
 
+from tracepage.formats.torch_trace.intact import is_intact
 from tracepage.inputs.log import Marker
 
 _PREFIX = (
@@ -12,7 +13,7 @@ _PREFIX = (
 PREFIX = re.compile(_PREFIX)
 """All that stands before the envelope. The file and line are those of the code that logged it."""
 
-MARKER = Marker(PREFIX, (b'] {"',), has_own_file=True)
+MARKER = Marker(PREFIX, (b'] {"',), has_own_file=True, is_intact=is_intact)
 
 BEFORE_A_RECORD = re.compile(rb'\nV\d{4} \d\d:[^\n\]]{0,1100}\] \{"')
 """Torch writes only the level V, and a search for two fixed bytes is quick. `next_start` finds the other levels."""

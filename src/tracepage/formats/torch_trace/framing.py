@@ -19,6 +19,9 @@ _HASH_AT_THE_END = slice(-34, -2)
 _ANOTHER_PREFIX = re.compile(rb"\] \{")
 _END_OF_FRAMING = re.compile(rb"\n(?!\t|\r?\n\t|\r?\n\r?\n\t)")
 _FENCE = re.compile(rb"^(?:```|~~~)[\w-]*\s*$", re.MULTILINE)
+_REMAINS_OF_A_RECORD = re.compile(
+    rb'^V\d{0,4}(?: [\d:. ]*| \d\d:\d\d:[^\]\n]*\]? ?\{?)?$|"has_payload"|"frame_id"|\0\0', re.M
+)
 _JSON_END = re.compile(rb"^[}\]][ \t]*$", re.MULTILINE)
 
 
@@ -169,7 +172,8 @@ class Framer:
             text = _FENCE.sub(lambda fence: re.sub(rb"[^\n]", b" ", fence[0]), text)
         if stripped := text.strip():
             blank = len(text) - len(text.lstrip())
-            self._notes.other_text.append(OtherText(offset + blank, stripped.count(b"\n") + 1))
+            is_of_a_record = bool(_REMAINS_OF_A_RECORD.search(text)) or (offset == 0 and b"\n\t" in text)
+            self._notes.other_text.append(OtherText(offset + blank, stripped.count(b"\n") + 1, is_of_a_record))
 
 
 def _end_of_framing(text: bytes, start: int) -> int:

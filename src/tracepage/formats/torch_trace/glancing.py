@@ -21,7 +21,8 @@ def glance(log: Log) -> Glance:
     epoch = clock.epoch_in(head) or log.stat.st_mtime
     prefixes = filter(None, (PREFIX.search(head), _last_prefix(log.content)))
     times = [time for prefix in prefixes if (time := clock.seconds_of(prefix, epoch))] or [epoch]
-    return Glance(start=min(times), end=max(times), rank=_first_rank(log) if log.rank is None else log.rank)
+    logged_rank = _first_rank(log)
+    return Glance(start=min(times), end=max(times), rank=log.rank if logged_rank is None else logged_rank)
 
 
 def _last_prefix(content: Stretch) -> re.Match[bytes] | None:

@@ -15,7 +15,7 @@ from tracepage.model.spans import Phase, Span, nested
 from tracepage.model.stack import Frame
 from tracepage.model.text import Own
 
-_NEW_SETTINGS = {"caching_precompile": (2, 8), "recompile_limit": (2, 7)}
+_NEW_SETTINGS = {"caching_precompile": (2, 9), "recompile_limit": (2, 7)}
 _EXPORT_ARTIFACTS = ("exported_program", "make_fx_fail_partial")
 
 

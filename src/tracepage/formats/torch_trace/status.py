@@ -3,11 +3,13 @@
 import re
 from enum import IntEnum
 
+from tracepage.compiles.common import is_a_fragment
 from tracepage.formats.torch_trace.context import OpenCompile, Writer
 from tracepage.formats.torch_trace.graph_breaks import parse_reason
 from tracepage.model.compile import Compile, Limit, Occasion, Status
 from tracepage.model.reasons import Failure
 from tracepage.model.spans import Phase
+from tracepage.model.text import Own
 
 _LIMIT = re.compile(r"LimitExceeded|LimitHit|(?:recompile|cache_size)[_ ]limit (?:reached|exceeded)")
 _SKIPPED_FRAME = re.compile(r"graph break in loop|falling back to eager|[Ss]kipping the (?:frame|function)")
@@ -36,7 +38,11 @@ def _is_finished(writer: Writer, state: OpenCompile, compile: Compile) -> bool:
         return not any(span.backward and span.phase in (Phase.AUTOTUNING, Phase.CUDA_GRAPHS) for span in cut)
     roots = [span for span in compile.spans if span.phase is Phase.DYNAMO]
     if roots:
-        return not all(span.cut_off for span in roots)
+        # Up to torch 2.5 the metrics, which tell the outcome, come after the last event.
+        lacks_its_metrics = (
+            state is writer.compiles[-1] and state.started and (writer.has_metrics or not compile.guards)
+        )
+        return not all(span.cut_off for span in roots) and not (lacks_its_metrics and not compile.failures)
     # Some logs have neither metrics nor events, and some begin in mid-compile.
     moved_on = state is not writer.compiles[-1] and not writer.has_metrics
     is_vllm = any(artifact.name.startswith("vllm_") for artifact in compile.artifacts)
@@ -67,7 +73,7 @@ def status_of(writer: Writer, state: OpenCompile, compile: Compile) -> Status:
     if compile.was_interrupted or not _is_finished(writer, state, compile):
         return Status.UNFINISHED
     if failure and not (failure.backward and failure.suppressed and not compile.backward):
-        return _status_after(failure, compile)
+        return _status_after(failure, compile, logs_its_version=Own("torch") in writer.common.recording.versions)
     metrics = compile.metrics
     if compile.breaks:
         gave_up = metrics and metrics.ops is None and not (compile.graph or compile.guards)
@@ -75,9 +81,12 @@ def status_of(writer: Writer, state: OpenCompile, compile: Compile) -> Status:
     return Status.EMPTY if metrics and not metrics.ops and not compile.graph else Status.OK
 
 
-def _status_after(failure: Failure, compile: Compile) -> Status:
+def _status_after(failure: Failure, compile: Compile, *, logs_its_version: bool) -> Status:
     """A break that torch cannot resume from is logged as a failure, though the frame just runs uncompiled."""
     broke = any(graph_break.attempt == compile.attempt for graph_break in compile.breaks)
+    if not logs_its_version and failure.type == "Unsupported":
+        # Such a torch has no record of the last break, but `fullgraph` would have allowed no earlier one.
+        broke |= bool(compile.breaks) or is_a_fragment(compile)
     if failure.type in _SOFT_ERRORS and (broke or _SKIPPED_FRAME.search(failure.message)):
         if not compile.breaks:
             site = failure.stack[-1] if failure.stack else None

@@ -123,7 +123,7 @@ def find_recompiles(
                 change=change,
                 stack=histories[0].first.stack,
             ),
-            identity=joined(Kind.XLA_RECOMPILE, *identity_of(place)),
+            former_identity=joined(Kind.XLA_RECOMPILE, *identity_of(place)),
             place=place,
             count=len(later),
             compiles=list(dict.fromkeys(compile_of[key].key for key in later if key and key in compile_of)),

@@ -22,7 +22,7 @@ def _input_entry(source: recording.Input) -> dict[str, object]:
         "format": source.format,
         "rank": source.rank,
         "records": source.records,
-        "problems": [problem._asdict() for problem in source.problems],
+        "problems": [{"line": problem.line, "message": problem.message} for problem in source.problems],
         "repairs": source.repairs,
     }
 

@@ -16,6 +16,7 @@ from tracepage.reporting.site import Page
 from tracepage.reporting.urls import Folders, Link
 from tracepage.reporting.wording.caches import why_lost
 from tracepage.reporting.wording.parts import title_of
+from tracepage.reporting.wording.run import doubts_of, headline
 from tracepage.spelling import duration
 
 _NOTICEABLE_SECONDS = 0.005
@@ -73,6 +74,8 @@ class DiffPage(Struct, frozen=True):
     stats: list[Stat]
     new: FindingList
     fixed: FindingList
+    not_reached: FindingList
+    verdicts: list[tuple[str, str]]
     recounted: list[tuple[Link, int, int]]
     versions: list[Stat]
     config: list[Stat]
@@ -98,6 +101,11 @@ def diff_pages(changes: Changes) -> tuple[list[Link], list[Page], SearchIndex]:
         stats=_stats(changes),
         new=new.as_list(),
         fixed=fixed.as_list(),
+        not_reached=Findings(changes.not_reached, before).as_list(),
+        verdicts=[
+            (side, " ".join([f"{headline(analysis.verdict)}.", *doubts_of(analysis.verdict)]))
+            for side, analysis in (("Before", changes.before), ("After", changes.after))
+        ],
         recounted=[
             (Link(recounted[later].title, recounted[later].page), earlier.count, later.count)
             for earlier, later in changes.recounted

@@ -14,7 +14,7 @@ from tracepage.reporting.pages.common import Chip, PhaseShare, chip_of, shares_o
 from tracepage.reporting.pages.findings import FindingList, Findings
 from tracepage.reporting.urls import Folders
 from tracepage.reporting.wording.markdown import markdown
-from tracepage.reporting.wording.run import gaps_of, headline, is_healthy
+from tracepage.reporting.wording.run import SCOPE, doubts_of, gaps_of, headline
 
 _SLOWEST = 5
 
@@ -29,6 +29,8 @@ class SlowFunction(Struct, frozen=True):
 class Overview(Struct, kw_only=True):
     headline: str
     is_healthy: bool
+    doubts: list[str]
+    scope: str = SCOPE
     versions: dict[str, str]
     lacks_torch_version: bool
     rank_count: int
@@ -47,13 +49,15 @@ class Overview(Struct, kw_only=True):
     skipped: list[tuple[str, str]]
 
 
-def overview_of(analysis: Analysis, findings: Findings) -> Overview:
+def overview_of(analysis: Analysis, findings: Findings, *, is_part_of_a_job: bool = False) -> Overview:
     folders, totals, timing = Folders(analysis.is_job), analysis.totals, analysis.timing
     folder_of = {compile: folders.of_rank(rank.number) for rank in analysis.ranks for compile in rank.compiles}
     numbered = [rank for rank in analysis.ranks if rank.number is not None]
     return Overview(
-        headline=headline(analysis),
-        is_healthy=is_healthy(analysis),
+        headline=headline(analysis.verdict)
+        + (" in the job" if is_part_of_a_job and analysis.verdict.has_problems else ""),
+        is_healthy=analysis.verdict.is_clean,
+        doubts=doubts_of(analysis.verdict),
         versions=analysis.versions,
         lacks_torch_version=bool(totals.compiles) and "torch" not in analysis.versions,
         rank_count=len(numbered) if len(analysis.ranks) > 1 else 0,

@@ -64,7 +64,7 @@ def rank_pages(analysis: Analysis, details: Details, folder: str) -> tuple[list[
     findings = Findings(details.findings, urls.Folders(), analysis)
     index.add_findings(findings.cards.values())
     front = FrontPage(
-        overview=overview_of(analysis, findings),
+        overview=overview_of(analysis, findings, is_part_of_a_job=bool(folder)),
         sections=details.sections,
         compiles=list(map(_compile_row, rank.compiles)),
         trie=list(trie_rows(recording.compiles)),

@@ -49,7 +49,7 @@ def wording_of(finding: AnyFinding) -> Wording:
 
 def what_it_led_to(consequences: list[AnyFinding], most: int | None) -> list[str]:
     """A line for each of the first, as they stand beneath their root."""
-    told = [f"Led to: {wording_of(finding).title}" for finding in consequences[:most]]
+    told = list(dict.fromkeys(f"Led to: {wording_of(finding).title}" for finding in consequences[:most]))
     if more := len(consequences) - len(told):
         told.append(f"And to {plural(more, 'more finding')}.")
     return told

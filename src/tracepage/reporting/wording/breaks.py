@@ -11,6 +11,7 @@ from tracepage.reporting.wording.parts import (
     advice_of,
     as_code,
     explanation_of,
+    foreign_line,
     in_a_library,
     lines,
     origins_of,
@@ -73,6 +74,7 @@ def _detail(finding: Finding[Broke]) -> str:
     evidence, logged = finding.evidence, finding.evidence.graph_break
     explanation = (logged.explanation or "").partition("\n\n")[0]
     told = [f"{logged.reason}: {clip(explanation, 500)}" if explanation else clip(logged.reason, 500)]
+    told.insert(0, foreign_line(logged.stack) or "")
     if message := _LOGGED_MESSAGE.search(logged.context or ""):
         told.insert(0, f"It logs {clip(message[1], 300)}")
     told += [explanation_of(finding), *origins_of(evidence.symbols)]

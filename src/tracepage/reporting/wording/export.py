@@ -24,6 +24,7 @@ _MOST_LOCALS = 4
 def obstacle(finding: Finding[ExportObstacle]) -> Wording:
     evidence, issue = finding.evidence, finding.evidence.issue
     detail = lines(
+        explanation_of(finding),
         _what_export_did(issue),
         *(f"`{symbol}` is `{spoken(source)}`" for symbol, source in issue.sources),
         *(f"Local `{name}` = {clip(value)}" for name, value in issue.locals[:_MOST_LOCALS]),

@@ -13,6 +13,7 @@ from tracepage.reporting.wording.parts import (
     advice_or,
     as_code,
     explanation_of,
+    foreign_line,
     lines,
     origins_of,
     phrase_of,
@@ -50,6 +51,7 @@ def failure(finding: Finding[Failed]) -> Wording:
         detail=lines(
             explanation_of(finding),
             *origins_of(evidence.symbols),
+            foreign_line(error.stack),
             None if told in opening else clip(told, 400),
             f"{error.type or 'Error'}: {clip(' '.join(spoken(opening).split()), 700)}",
             hidden,

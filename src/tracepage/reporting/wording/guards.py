@@ -40,7 +40,7 @@ _STATES = {
 _SIZE = r"(\S+)\.size\(\)\[(\d+)\]"
 _ALIASING = "`{0}` and `{1}` switched between being the same tensor and different ones"
 _BY_TEXT = {
-    r"BACKEND_MATCH.*": "the backend was a different object",
+    r"BACKEND_MATCH.*|[\d/]+:": "the backend was a different object",
     r"Unexpected recompilation.*": "of a fault in torch, which found no failed guard",
     r"Duplicate tensors? found\W*([^\"]+)\", \"([^\"]+)\".*": _ALIASING,
     r"([A-Za-z_]\S*) is (?!None|True|False)([A-Za-z_]\S*)": _ALIASING,

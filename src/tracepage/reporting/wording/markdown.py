@@ -1,22 +1,33 @@
 """The text behind "Copy as Markdown", for a bug report."""
 
+import re
 from collections.abc import Iterator
+from itertools import groupby
 
 from tracepage.model.analysis import Analysis
 from tracepage.model.finding import AnyFinding, folded
 from tracepage.reporting.wording import what_it_led_to, wording_of
-from tracepage.reporting.wording.run import headline
+from tracepage.reporting.wording.run import doubts_of, headline
 from tracepage.spelling import duration, plural, ranges
 
+_LIVE = re.compile(r"@\w|#\d|GH-\d|://|www\.|:\w+:")
+_MARKUP = re.compile(r"[\\<\[_*~&$|]|^[#>+=-]")
 _MOST_FINDINGS = 8
 _MOST_CONSEQUENCES = 3
 
 
 def _inert(text: str) -> str:
-    """Markdown renderers take HTML, except inside code."""
+    """Outside code, a renderer takes HTML and links, and GitHub makes a mention of `@name` and of `#12`."""
+    text = " ".join(text.split())
     parts = text.split("`") if text.count("`") % 2 == 0 else [text.replace("`", "'")]
-    parts[::2] = [part.replace("<", "\\<").replace("[", "\\[").replace("_", "\\_") for part in parts[::2]]
-    return "`".join(parts)
+    pieces: list[tuple[bool, str]] = []
+    for position, part in enumerate(parts):
+        is_code = bool(position % 2)
+        pieces += [(True, part)] if is_code else [(bool(_LIVE.search(word)), word) for word in re.split("( )", part)]
+    # Two pieces of code that touch would read as one longer fence.
+    runs = groupby((piece for piece in pieces if piece[1]), key=lambda piece: piece[0])
+    texts = ((is_code, "".join(text for _, text in run)) for is_code, run in runs)
+    return "".join(f"`{text}`" if is_code else _MARKUP.sub(r"\\\g<0>", text) for is_code, text in texts)
 
 
 def markdown(analysis: Analysis) -> str:
@@ -33,14 +44,13 @@ def markdown(analysis: Analysis) -> str:
         )
         lines += ["| Compiles | Recompiles | Graph breaks | Failures | Compile time |", "|---|---|---|---|---|"]
         lines += [f"| {' | '.join(map(str, cells))} |", ""]
+    lines += [" ".join([f"{headline(analysis.verdict)}.", *doubts_of(analysis.verdict)]), ""]
     roots = list(folded(analysis.findings).items())
     for root, consequences in roots[:_MOST_FINDINGS]:
         lines += _item(root, with_ranks=len(analysis.ranks) > 1)
         lines += [f"  - {_inert(line)}" for line in what_it_led_to(consequences, _MOST_CONSEQUENCES)]
     if len(roots) > _MOST_FINDINGS:
         lines.append(f"- and {plural(len(roots) - _MOST_FINDINGS, 'more finding')} in the report")
-    if not analysis.findings:
-        lines.append(f"{headline(analysis)}.")
     return "\n".join(lines) + "\n"
 
 

@@ -15,6 +15,7 @@ from tracepage.model.shapes import Symbol
 from tracepage.model.stack import Frame, Origin, Stack, user_frame
 from tracepage.model.text import Own
 from tracepage.reporting.urls import Link, viewer_page
+from tracepage.spelling import clip
 
 
 class Wording(Struct, kw_only=True):
@@ -76,13 +77,21 @@ def in_a_library(library: object) -> str:
     """The advice where every cure would edit someone else's code."""
     return (
         f"The line is in `{library}`, so look there for a setting or a newer version that avoids it. Until then, "
-        "compile only the parts of the model that do not run it."
+        "if it is outside the model's blocks, compile each block in place of the whole: `block.compile()`."
     )
 
 
 def advice_or(finding: AnyFinding, general: str) -> str:
     library = finding.diagnosis.blanks.get(Own("library")) if finding.diagnosis else None
     return advice_of(finding) or (in_a_library(library) if library else general)
+
+
+def foreign_line(stack: Stack) -> str | None:
+    """The line at fault, if the finding's own place is only the user's call that leads to it."""
+    frame = stack[-1] if stack else None
+    if frame is None or frame.origin is Origin.USER:
+        return None
+    return f"The line is {frame.where}" + (f": `{clip(frame.source.strip(), 160)}`" if frame.source else ".")
 
 
 def origins_of(symbols: list[Symbol]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tracepage.model.compile import CompileSummary, Lookup, Status
+from tracepage.model.compile import Collectives, CompileSummary, InputShapes, Lookup, Operations, Status
 from tracepage.model.divergence import (
     Check,
     Collective,
@@ -25,6 +25,7 @@ _SCHEDULED = "Inductor logs it for a graph that holds collectives, when its cach
 
 HOW_TO_LOG = {
     Check.SEQUENCE: "Every TORCH_TRACE log has it.",
+    Check.GRAPHS: "Every compile that gives a graph has it.",
     Check.CACHES: "Compile with Inductor, with its caches on.",
     Check.SCHEDULES: _SCHEDULED,
     Check.PARITY: _SCHEDULED,
@@ -32,7 +33,13 @@ HOW_TO_LOG = {
     Check.ESTIMATES: _DETAILED + " Inductor estimates only on a GPU.",
     Check.ORDER: "Run the steps inside `with torch._inductor.debug.record_and_log_graph_execution_order():`.",
 }
+_PARTS_OF_A_SKETCH: dict[type, str] = {
+    Collectives: "its collectives",
+    InputShapes: "its input shapes",
+    Operations: "its operations",
+}
 _STEP_NAMES = {
+    Check.GRAPHS: "what the graph holds",
     Check.CACHES: "lookup {number}",
     Check.SCHEDULES: "operation {number}",
     Check.PARITY: "the fault",
@@ -65,10 +72,16 @@ def divergence(finding: Finding[Diverged], wording_of: Callable[[AnyFinding], Wo
         if reason := evidence.sequences[0].reason:
             links.append(Link("That rank's own finding", Folders(is_job=True).finding_page(reason)))
     else:
-        what = f"{'differs' if finding.count == 1 else 'differ'} in {evidence.check.lower()}"
+        what = f"{'differs' if finding.count == 1 else 'differ'} in {_what_differs(evidence)}"
         detail = lines(*(_in_steps(evidence, difference) for difference in evidence.steps))
+    if evidence.is_a_tie:
+        detail += "\nThe two sides are as many and as healthy, so the log cannot tell which of them is at fault."
     title = f"{named(finding.ranks).capitalize()} {what}"
     return Wording(title=title, detail=detail, advice=advice_of(finding), links=links)
+
+
+def _what_differs(evidence: Diverged) -> str:
+    return _PARTS_OF_A_SKETCH.get(type(evidence.steps[0].own), evidence.check.lower())
 
 
 def _label(compile: CompileSummary) -> str:
@@ -126,6 +139,12 @@ def _short(operator: str) -> str:
 
 def step_in_words(step: Step) -> str:
     match step:
+        case Collectives(names):
+            return ", ".join(names) or "no collective"
+        case InputShapes(tensors):
+            return ", ".join(tensors) or "no input"
+        case Operations(number, hash):
+            return f"{number} operations, with the hash {hash[:6]}"
         case Lookup(cache, outcome):
             return f"{cache} {outcome}"
         case Collective(name):

@@ -1,11 +1,11 @@
 """The words about a whole run: its headline, and what its logs cannot tell."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from tracepage.model.analysis import Analysis
-from tracepage.model.finding import Severity, folded
 from tracepage.model.recording import Gap
-from tracepage.spelling import plural, ranges
+from tracepage.model.verdict import Doubt, Lack, Verdict
+from tracepage.spelling import clip, plural, ranges
 
 _GAPS = {
     Gap.NO_METRICS: "This log has no metrics records, so it gives no counts, and times only where it has events.",
@@ -16,18 +16,32 @@ _GAPS = {
 }
 
 
-def is_healthy(analysis: Analysis) -> bool:
-    return all(finding.severity is Severity.INFO for finding in analysis.findings)
+def headline(verdict: Verdict) -> str:
+    if verdict.has_problems:
+        counts = {"error": verdict.errors, "warning": verdict.warnings}
+        return " and ".join(plural(count, severity) for severity, count in counts.items() if count)
+    if verdict.losses:
+        return "Cannot be judged: the logs are not whole"
+    return "Cannot be judged: nothing was compiled" if verdict.doubts else "No problems found"
 
 
-def headline(analysis: Analysis) -> str:
-    if not is_healthy(analysis):
-        counts = Counter(root.severity for root in folded(analysis.findings))
-        grave = (severity for severity in (Severity.ERROR, Severity.WARNING) if counts[severity])
-        return " and ".join(plural(counts[severity], severity) for severity in grave)
-    if any(source.problems for source in analysis.inputs):
-        return "No problems found in what could be read"
-    return "No problems found"
+def doubt_in_words(doubt: Doubt) -> str:
+    ranks = f"{'ranks' if doubt.ranks[1:] else 'rank'} {clip(ranges(doubt.ranks), 200)}"
+    return {
+        Lack.DAMAGED: f"records are cut off or damaged in {plural(doubt.files, 'log')}",
+        Lack.UNREADABLE: f"{plural(doubt.files, 'file')} that should hold a log could not be read",
+        Lack.MISSING_RANKS: f"there is no readable log of {ranks}",
+        Lack.STOPPED_RANKS: f"the log ends early on {ranks}",
+        Lack.NOTHING_COMPILED: "the logs show nothing that was compiled or exported",
+    }[doubt.lack]
+
+
+def doubts_of(verdict: Verdict) -> list[str]:
+    """As sentences."""
+    return [f"{doubt_in_words(doubt).capitalize()}." for doubt in verdict.doubts]
+
+
+SCOPE = "The log covers compiling. It does not show an error, a wrong result or a slowness at run time."
 
 
 def gaps_of(analysis: Analysis) -> list[str]:

@@ -43,7 +43,7 @@ def recompile(finding: Finding[NewGraphs]) -> Wording:
     if len(texts) == 2:
         links.append(Link("Diff of the two graphs", diff_page(texts[0], texts[1])))
     return Wording(
-        title=f"XLA recompiled {times(finding.count)}{where}",
+        title=f"XLA recompiled {times(round(finding.count / max(len(finding.ranks), 1)))}{where}",
         detail=lines(f"It gave {plural(evidence.graphs, 'graph')}{runs}.", change),
         advice=advice_of(finding),
         stacks=[("Cut at", evidence.stack)],

@@ -1,0 +1,31 @@
+"""What ranks must agree on in a traced graph, whatever the backend.
+
+Devices, strides, constants, slices, indices and the sizes of parameters differ by design, and are left out.
+"""
+
+import re
+
+from tracepage.model.compile import Collectives, InputShapes, Operations, Sketch
+from tracepage.model.text import short_hash
+
+_INPUTS = re.compile(r"^ +def forward\(self(.*)\):$", re.MULTILINE)
+_TENSOR = re.compile(r"(\w+) ?: \"(\w+\[[^\]]*\])")
+_OF_A_MODULE = re.compile(r"_(?:parameters|buffers)_")
+_SYMBOL = re.compile(r"\b[su]\d+")
+_STATEMENT = re.compile(r"^ +\w+(?:: \"[^\"\n]*\")? = ([^;\n]*)", re.MULTILINE)
+_CALL = re.compile(r"((?:torch|operator|math)\.[\w.]+)\(|\w+(\.\w+)\(|\S+ ([-+*/@%&|<>=!]{1,2}) ")
+_COLLECTIVE = re.compile(r"torch\.ops\.(?:_?c10d\w*|_dtensor)\.(?!wait_tensor)(\w+)[\w.]*\((?:.*?'([a-z]+)')?")
+
+
+def sketch_of(graph: str) -> Sketch | None:
+    if not (inputs := _INPUTS.search(graph)):
+        return None
+    tensors = (shape for name, shape in _TENSOR.findall(inputs[1]) if not _OF_A_MODULE.search(name))
+    statements = _STATEMENT.findall(graph)
+    calls = [call[call.lastindex or 0] for call in map(_CALL.match, statements) if call]
+    collectives = (found for found in map(_COLLECTIVE.match, statements) if found)
+    return Sketch(
+        Collectives(tuple(f"{found[1]}.{found[2]}" if found[2] else found[1] for found in collectives)),
+        InputShapes(tuple(_SYMBOL.sub("s", shape) for shape in tensors)),
+        Operations(len(calls), short_hash(" ".join(calls))),
+    )

@@ -1,0 +1,42 @@
+"""Is the run clean, does it have problems, or can it not be judged?"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from tracepage.model.analysis import Analysis
+from tracepage.model.finding import Severity, folded
+from tracepage.model.verdict import Doubt, Lack, Verdict
+
+_HIGHEST_LIKELY_RANK = 1_000_000
+
+
+def verdict_on(analysis: Analysis, *, is_one_named_log: bool) -> Verdict:
+    """Whoever names the log of one rank does not ask about the others."""
+    roots = Counter(root.severity for root in folded(analysis.findings))
+    doubts = tuple(_doubts(analysis, is_one_named_log))
+    return Verdict(errors=roots[Severity.ERROR], warnings=roots[Severity.WARNING], doubts=doubts)
+
+
+def _doubts(analysis: Analysis, is_one_named_log: bool) -> Iterator[Doubt]:
+    damaged = {source.path for rank in analysis.ranks for source in rank.inputs if source.has_losses}
+    if damaged:
+        yield Doubt(Lack.DAMAGED, files=len(damaged))
+    if unreadable := len(analysis.unreadable) + sum(file.is_a_loss for file in analysis.skipped):
+        yield Doubt(Lack.UNREADABLE, files=unreadable)
+    if missing := _missing_ranks(analysis, is_one_named_log):
+        yield Doubt(Lack.MISSING_RANKS, ranks=missing)
+    if analysis.comparison and analysis.comparison.ended_early:
+        yield Doubt(Lack.STOPPED_RANKS, ranks=tuple(analysis.comparison.ended_early))
+    if not any(rank.compiled_something for rank in analysis.ranks):
+        yield Doubt(Lack.NOTHING_COMPILED)
+
+
+def _missing_ranks(analysis: Analysis, is_one_named_log: bool) -> tuple[int, ...]:
+    """No log gives the size of the job, so the last ranks are missed only if their files are there."""
+    present = {rank.number for rank in analysis.ranks if rank.number is not None}
+    expected = {file.rank for file in analysis.skipped if file.rank is not None}
+    expected |= {source.rank for source in analysis.unreadable if source.rank is not None}
+    # XLA prints on only one rank of each machine.
+    if any(rank.compiles for rank in analysis.ranks) and not is_one_named_log:
+        expected |= set(range(min(max(present | expected, default=0), _HIGHEST_LIKELY_RANK)))
+    return tuple(sorted(expected - present))

@@ -1,0 +1,43 @@
+"""What can be said of a run as a whole. The pages, the terminal, `check`, `--strict` and `diff` all show this."""
+
+from msgspec import Struct
+
+from tracepage.model.text import Term
+
+
+class Lack(Term):
+    DAMAGED = "damaged"
+    """Records of a log are cut off or changed."""
+    UNREADABLE = "unreadable"
+    """A file that should hold a log gave none."""
+    MISSING_RANKS = "missing ranks"
+    STOPPED_RANKS = "stopped ranks"
+    NOTHING_COMPILED = "nothing compiled"
+
+
+class Doubt(Struct, frozen=True):
+    """A reason why the logs cannot show that all is well."""
+
+    lack: Lack
+    files: int = 0
+    ranks: tuple[int, ...] = ()
+
+
+class Verdict(Struct, frozen=True, kw_only=True):
+    errors: int = 0
+    warnings: int = 0
+    """Both count roots."""
+    doubts: tuple[Doubt, ...] = ()
+
+    @property
+    def has_problems(self) -> bool:
+        return bool(self.errors or self.warnings)
+
+    @property
+    def is_clean(self) -> bool:
+        return not (self.has_problems or self.doubts)
+
+    @property
+    def losses(self) -> list[Doubt]:
+        """Those that mean that the logs are not whole."""
+        return [doubt for doubt in self.doubts if doubt.lack is not Lack.NOTHING_COMPILED]
