@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test snapshots bench fuzz fixtures prove causes schema
+.PHONY: demo test snapshots bench fuzz fixtures prove test-torch causes schema
 
 demo: $(VENV)/product
 	$(BIN)/tracepage fixtures/torch-2.13.0/recompiles/logs
@@ -12,6 +12,7 @@ test: $(VENV)/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
+	$(BIN)/deno lint static/views
 	$(BIN)/pytest -q -n auto
 
 snapshots: $(VENV)/tools
@@ -37,6 +38,11 @@ prove: $(VENV)/tools
 	rm -rf .venv-torch/proofs
 	.venv-torch/bin/python fixtures/prove.py .venv-torch/proofs $(ARGS)
 	TRACEPAGE_PROOFS=.venv-torch/proofs $(BIN)/pytest -q tests/catalogue/test_proofs.py
+
+test-torch: $(VENV)/tools
+	$(PYTHON) -m venv .venv-torch
+	.venv-torch/bin/pip install -q torch==$(or $(TORCH),2.13.0) numpy pytest -e .
+	.venv-torch/bin/pytest -q --noconftest tests_with_torch
 
 causes: $(VENV)/tools
 	$(BIN)/python tests/causes_page.py > docs/causes.md

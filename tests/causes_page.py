@@ -6,6 +6,9 @@ from tracepage.catalogue import BY_TOPIC
 
 WITHOUT_A_SCENARIO = {
     "reason-not-logged": "torch before 2.5",
+    "size-stays-fixed": "console text",
+    "export-unknown-output": "console text",
+    **{cause.name: "a GPU" for cause in BY_TOPIC["CUDA graphs"]},
     "no-triton": "a GPU",
     "gpu-too-old": "a GPU",
     "out-of-memory": "a GPU",

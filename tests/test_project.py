@@ -55,7 +55,7 @@ def test_imports_go_one_way_and_never_to_torch():
 
 
 def test_the_public_api():
-    assert sorted(tracepage.__all__) == ["Run", "TracepageError", "__version__", "load", "report"]
+    assert sorted(tracepage.__all__) == ["Run", "TracepageError", "__version__", "capture", "load", "report"]
     assert isinstance(tracepage.load(str(logs("reset")[0])), tracepage.Run)
 
 

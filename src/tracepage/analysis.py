@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from tracepage.compiles import breaks, caches, export, failures, slow, specializations
+from tracepage.compiles import breaks, caches, cudagraphs, export, failures, slow, specializations
 from tracepage.compiles.causality import trace_to_roots
 from tracepage.compiles.configs import config_of
 from tracepage.compiles.counts import unlogged_in
@@ -14,6 +14,7 @@ from tracepage.compiles.functions import assign_functions, assign_keys, families
 from tracepage.compiles.ordering import Merger, by_importance
 from tracepage.compiles.provenance import origins_of
 from tracepage.compiles.ranks.comparison import compare_ranks
+from tracepage.compiles.ranks.divergence import is_only_a_lag
 from tracepage.compiles.ranks.sketches import sketch_of
 from tracepage.compiles.recompiles import findings as recompiles
 from tracepage.compiles.recompiles.blame import blame
@@ -55,7 +56,7 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
         findings += recompiles.find(compiles, again, recording, read)
         blamed = {compile.key: guard for compile, _, guard, _ in again if guard}
         blamed_families.append(Family(compiles, blamed))
-    for question in (breaks.find, specializations.find, caches.find, slow.find):
+    for question in (breaks.find, specializations.find, caches.find, slow.find, cudagraphs.find):
         findings += question(recording, read)
     answers = [format.ask(recording, read) for format in FORMATS if format.ask]
     findings += [finding for answer in answers for finding in answer.findings]
@@ -125,7 +126,7 @@ def _rank(details: Details, summaries: Summaries, *, sealed: bool) -> Rank:
     )
 
 
-def analyse_job(outcomes: Iterable[Analysed | list[Input]]) -> Analysis:
+def analyse_job(outcomes: Iterable[Analysed | list[Input]], *, is_live: bool) -> Analysis:
     """A rank that could not be read comes as its inputs. Each rank's own findings are let go as they are merged."""
     ranks, unreadable, merger = list[Rank](), list[Input](), Merger()
     for outcome in outcomes:
@@ -135,6 +136,7 @@ def analyse_job(outcomes: Iterable[Analysed | list[Input]]) -> Analysis:
         else:
             unreadable += outcome
     comparison, divergences = compare_ranks(ranks)
+    divergences = [finding for finding in divergences if not (is_live and is_only_a_lag(finding))]
     identify([*divergences], [])
     findings = by_importance([*divergences, *merger.findings])
     return Analysis(ranks=ranks, findings=findings, comparison=comparison, unreadable=unreadable)

@@ -1,6 +1,7 @@
 """The line from logs to a report: find inputs, scan, assemble, analyse, redact, write."""
 
 import tempfile
+import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import partial
@@ -39,6 +40,13 @@ def load(paths: Sequence[str], options: Options) -> Analysis:
             return _analyse(inputs, options, map)
 
 
+def load_redacted(paths: Sequence[str], options: Options) -> Analysis:
+    with explained("read the logs"), tempfile.TemporaryDirectory(prefix="tracepage-") as scratch:
+        inputs = _find(paths, Path(scratch), options)
+        analysis = _analyse(inputs, options, one_by_one)
+        return _redaction([inputs], [analysis], options, one_by_one).analysis(analysis, one_by_one)
+
+
 def report(paths: Sequence[str], target: Target, options: Options) -> Analysis:
     with staged(target, paths) as staging:
         inputs = _find(paths, staging.scratch, options)
@@ -49,7 +57,8 @@ def report(paths: Sequence[str], target: Target, options: Options) -> Analysis:
             if redaction.words:
                 target.check_what_is_kept(redaction.words.data)
             analysis = redaction.analysis(analysis, map)
-            write_report(analysis, sink, map, cleaner=redaction.words, header_html=options.header_html)
+            stamp = "" if options.earlier_scans is None else str(time.time_ns())
+            write_report(analysis, sink, map, cleaner=redaction.words, header_html=options.header_html, stamp=stamp)
         staging.swap(sink)
     return analysis
 
@@ -81,13 +90,18 @@ def _workers(runs: list[Inputs], options: Options) -> AbstractContextManager[Map
 
 def _analyse(inputs: Inputs, options: Options, map: Map) -> Analysis:
     size = sum(log.size for log in inputs.logs)
-    logs_by_rank = scan(inputs.logs, map, on_read=lambda count: options.progress(count, size))
+    logs_by_rank = scan(
+        inputs.logs, map, on_read=lambda count: options.progress(count, size), earlier=options.earlier_scans
+    )
+    is_live = options.earlier_scans is not None
     source_root = None if options.redact_code else options.source_root
 
     if len(logs_by_rank) > 1 or (options.choice is Choice.EACH_RANK and None not in logs_by_rank):
-        analysis = analyse_job(map(partial(_rank_of_a_job, source_root), list(logs_by_rank.items())))
+        analysis = analyse_job(
+            map(partial(_rank_of_a_job, source_root, is_live), list(logs_by_rank.items())), is_live=is_live
+        )
     else:
-        recording = assemble(*logs_by_rank.popitem())
+        recording = assemble(*logs_by_rank.popitem(), is_live=is_live)
         rank, findings = analyse_rank(recording, map, is_one_of_many=False, source_root=source_root)
         analysis = Analysis(ranks=[rank], findings=findings)
 
@@ -95,13 +109,15 @@ def _analyse(inputs: Inputs, options: Options, map: Map) -> Analysis:
         raise nothing_was_read(analysis.inputs, inputs.skipped)
     analysis = replace(analysis, skipped=inputs.skipped, left_out=inputs.left_out)
     is_one_named_log = len(analysis.ranks) == 1 and all(log.named for log in inputs.logs)
-    return replace(analysis, verdict=verdict_on(analysis, is_one_named_log=is_one_named_log))
+    return replace(analysis, verdict=verdict_on(analysis, is_one_named_log=is_one_named_log, is_live=is_live))
 
 
-def _rank_of_a_job(source_root: Path | None, task: tuple[int | None, list[ScannedLog]]) -> Analysed | list[Input]:
+def _rank_of_a_job(
+    source_root: Path | None, is_live: bool, task: tuple[int | None, list[ScannedLog]]
+) -> Analysed | list[Input]:
     """A rank that cannot be read gives its logs with their problems, and does not sink the others."""
     try:
-        recording = assemble(*task)
+        recording = assemble(*task, is_live=is_live)
         if not any(source.records for source in recording.inputs):
             return recording.inputs
         return analyse_rank(recording, one_by_one, is_one_of_many=True, source_root=source_root)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -17,6 +18,9 @@ class Options(Struct, frozen=True, kw_only=True):
     redact: bool = False
     redact_code: bool = False
     redact_words: tuple[str, ...] = ()
+
+    earlier_scans: dict[Any, Any] | None = None
+    """Set while the logs are still being written, and kept from one build to the next."""
 
     processes: int = 1
     executor: Executor | None = None

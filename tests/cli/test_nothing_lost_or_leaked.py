@@ -94,7 +94,18 @@ def leaks(folder, *secrets):
     return [name for name, data in files_in(folder).items() for secret in secrets if secret.encode() in data]
 
 
-@pytest.mark.parametrize("home", ["/home/staff", "/nfs/home/grad", "/scratch/gpfs", "/global/homes/q", "/home/phd2019"])
+@pytest.mark.parametrize(
+    "home",
+    [
+        "/home/staff",
+        "/nfs/home/grad",
+        "/scratch/gpfs",
+        "/global/homes/q",
+        "/home/phd2019",
+        "/pscratch/sd/q",
+        "/scratch/gpfs/LAB",
+    ],
+)
 def test_cluster_homes(write, out, home):
     log = write(rewritten(log_text("failures", "2.5.1"), lambda text: text.replace("/home/user", f"{home}/qzhang")))
     tracepage.report(log, out, redact=True)

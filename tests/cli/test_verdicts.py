@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import re
 import shutil
 import tarfile
@@ -107,6 +108,17 @@ def test_nothing_was_compiled(cli, out, write):
     assert code == 0 and GREEN not in printed
 
 
+def test_each_folder_that_is_named_is_judged(cli, write):
+    failed = write(compiled((0, 0), fields={"fail_type": "E", "fail_reason": "no"}), name="a/log")
+    clean = write(compiled((0, 0), time="1225 12:00:00.000000"), name="b/log")
+    assert [cli("check", other, clean.parent)[0] for other in (clean.parent, failed.parent, "nowhere")] == [0, 1, 1]
+
+
+def test_an_empty_log_does_not_pass_on_an_earlier_one(cli, write):
+    os.utime(write(compiled((0, 0)), name="logs/yesterday.log"), (0, 0))
+    assert cli("check", write(name="logs/dedicated_log_torch_trace_x.log").parent)[0] == 1
+
+
 def test_an_empty_path_is_not_the_current_folder(cli, write):
     write(compiled((0, 0)))
     assert cli("check", "") == (1, "tracepage: error: a path is empty, as that of an unset variable is.\n")
@@ -124,7 +136,7 @@ def test_an_empty_path_is_not_the_current_folder(cli, write):
         (FIXTURES / "export-default/range_guard/fixed", [], 0),
         (FIXTURES / "torch-2.13.0/recompiles/logs", ["--fail-on", "warning"], 1),
         (FIXTURES / "causes/optimizer-state/0.log.xz", ["--fail-on", "warning"], 0),
-        (HANG / "logs", ["--fail-on", "warning"], 1),
+        (HANG / "logs", [], 1),
     ],
 )
 def test_what_check_lets_through(cli, path, options, code):
@@ -138,7 +150,7 @@ def test_ids_that_tell_of_recompiles_which_the_log_lacks(cli, write):
 
 def test_a_ranks_page_shows_the_verdict_of_the_job(cli, out):
     cli(HANG / "logs", "-o", out)
-    assert "1 warning in the job" in (out / "rank_0/index.html").read_text()
+    assert "1 error in the job" in (out / "rank_0/index.html").read_text()
 
 
 def test_a_diff_against_a_run_that_is_not_whole_is_not_green(cli, out, job, tmp_path):

@@ -55,6 +55,11 @@ def test_another_kind_of_break_in_the_same_function_is_new(write):
     assert fingerprints(write(breaks_at(5))).isdisjoint(fingerprints(write(breaks_at(5, reason="Tensor.item"))))
 
 
+def test_a_break_behind_a_new_failure_is_not_fixed(write, diff):
+    changes = diff(write(breaks_at(5)), write(compiled((0, 0), fields={"fail_type": "E", "fail_reason": "no"})))
+    assert (changes["fixed"], len(changes["not_reached"])) == ([], 1)
+
+
 def test_no_address_counts(write):
     first, second = (recompile(0, f"c == <__main__.Cfg object at 0x7f{end}>") for end in ("ab12cd34", "ee0f99a1"))
     assert fingerprints(write(first)) == fingerprints(write(second))

@@ -3,7 +3,18 @@
 An entry has a scenario under `fixtures/causes`, recorded with and without each cure, unless `docs/causes.md` says not.
 """
 
-from tracepage.catalogue import breaks, caches, export, failures, ranks, recompiles, slow, specializations, xla
+from tracepage.catalogue import (
+    breaks,
+    caches,
+    cudagraphs,
+    export,
+    failures,
+    ranks,
+    recompiles,
+    slow,
+    specializations,
+    xla,
+)
 from tracepage.catalogue.entry import AnyCause
 
 BY_TOPIC: dict[str, list[AnyCause]] = {
@@ -12,6 +23,7 @@ BY_TOPIC: dict[str, list[AnyCause]] = {
     "Failures": [*failures.CAUSES, *failures.PICKED],
     "Export": [*export.CAUSES, *export.ASSUMPTIONS, export.CACHE_AS_OUTPUT],
     "Slow compiles": [*slow.REPETITIONS, *slow.STEPS],
+    "CUDA graphs": [*cudagraphs.CAUSES],
     "Caches": [*caches.MISSES, *caches.BYPASSES],
     "Ranks": [*ranks.CAUSES],
     "PyTorch/XLA": [*xla.CAUSES],

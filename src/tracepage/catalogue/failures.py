@@ -54,6 +54,18 @@ CAUSES: list[Cause[Message]] = [
         ),
     ),
     Cause(
+        name="export-unknown-output",
+        shows=says(r"Found <class '[\w.]*?(?P<what>\w+)'> in output, which is not a known type"),
+        phrase="the model returns a `{what}`, which export cannot take apart",
+        cures=(
+            Cure(
+                "Return only tensors, and lists, tuples and dicts of them. If it is the KV cache of a transformers "
+                "model, set `model.config.use_cache = False`.",
+                gives_up="The exported program then has no cache.",
+            ),
+        ),
+    ),
+    Cause(
         name="marked-size-fixed",
         shows=says(r"^ConstraintViolation"),
         phrase="a size is marked as dynamic, but the code does not allow every value",

@@ -14,7 +14,7 @@ _COMMANDS = """other commands, each with its own --help:
   tracepage run -- COMMAND...    run a program and report on it
   tracepage diff BEFORE AFTER    compare two runs
   tracepage check PATH...        fail when a limit is passed, for CI"""
-_PATHS = "a log, a folder of logs, an archive, or - for standard input"
+_PATHS = "a log, pasted terminal text, a folder of logs, an archive, or - for standard input"
 
 
 def _number(kind: Callable[[str], float], least: int, most: float = float("inf")) -> Callable[[str], float]:
@@ -99,6 +99,9 @@ def _add_report(parser: ArgumentParser) -> None:
     _add_reading(parser)
     parser.add_argument(
         "--source-root", type=_folder, metavar="DIR", help="read whole source files from under this folder"
+    )
+    parser.add_argument(
+        "--watch", action="store_true", help="follow the logs as they grow, and keep the report current"
     )
     parser.add_argument("--serve", action="store_true", help="serve the report on 127.0.0.1")
     parser.add_argument(

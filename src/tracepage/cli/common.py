@@ -52,6 +52,11 @@ def deliver(folder: Path, arguments: Namespace) -> None:
         write_bundles(folder, arguments)
     finally:
         say(("Report: ", "bold"), str(index))
+    show(folder, arguments)
+
+
+def show(folder: Path, arguments: Namespace) -> None:
+    """If it is served, this returns only at Ctrl-C."""
     given = vars(arguments)
     if given.get("serve") or given.get("token") or given.get("port") is not None:
         # Like a command of its own, it is imported only when asked for: an HTTP server is slow to import.
@@ -59,4 +64,4 @@ def deliver(folder: Path, arguments: Namespace) -> None:
 
         serve(folder, arguments.port, lambda address: _open_browser(address, arguments), with_token=arguments.token)
     else:
-        _open_browser(index.as_uri(), arguments)
+        _open_browser((folder.absolute() / "index.html").as_uri(), arguments)

@@ -1,13 +1,18 @@
 """`tracepage PATH...`"""
 
 from argparse import Namespace
+from collections.abc import Container
+from pathlib import Path
 
 from tracepage import build
 from tracepage.cli.common import deliver, options_of, target_of
 from tracepage.cli.telling import tell_run
-from tracepage.cli.terminal import complain, progress_bar
+from tracepage.cli.terminal import complain, progress_bar, say
+from tracepage.cli.watching import Watcher, until_stopped
 from tracepage.model.analysis import Analysis
+from tracepage.model.errors import TracepageError, explained
 from tracepage.model.verdict import Lack
+from tracepage.output.staging import Target
 from tracepage.reporting.wording.run import doubt_in_words
 from tracepage.spelling import plural
 
@@ -28,9 +33,25 @@ def _complaints(analysis: Analysis, arguments: Namespace) -> list[str]:
 
 def run(arguments: Namespace) -> int:
     target = target_of(arguments, "tl_out")
+    if not arguments.watch:
+        return finish(arguments, target)
+    if "-" in arguments.paths:
+        raise TracepageError("--watch follows files and folders, and cannot follow standard input.")
+    with explained(f"write the report to {target.folder}"):
+        target.check(map(Path, arguments.paths))
+    watcher = Watcher(arguments, target)
+    with until_stopped() as is_stopped:
+        say("Watching until Ctrl-C.")
+        watcher.follow(is_stopped)
+    watcher.hand_over()
+    return finish(arguments, watcher.target, watcher.told)
+
+
+def finish(arguments: Namespace, target: Target, told: Container[str] = ()) -> int:
+    """`told` has the identities of findings that the terminal has shown."""
     with progress_bar() as progress:
         analysis = build.report(arguments.paths, target, options_of(arguments, progress))
-    tell_run(analysis, verbose=arguments.verbose)
+    tell_run(analysis, verbose=arguments.verbose, told=told)
     complaints = _complaints(analysis, arguments)
     for complaint in complaints:
         complain(complaint)

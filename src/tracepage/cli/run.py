@@ -5,18 +5,29 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from tracepage.cli import report
 from tracepage.cli.common import target_of
+from tracepage.cli.gathering import draft_export_logs, gather
+from tracepage.cli.tee import copied
 from tracepage.cli.terminal import complain, say
+from tracepage.cli.watching import Watcher
 from tracepage.inputs.discover import RUNS_MARKER
 from tracepage.model.errors import TracepageError, explained
 from tracepage.output.staging import real
 
 _PASSED_ON = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
+_NOTHING_COMPILED = """nothing was compiled, so there is no report. The usual reasons:
+  - Only calls of the compiled model itself are compiled. `torch.compile(model).generate()` and other methods go around
+    it; write `model.forward = torch.compile(model.forward)`.
+  - The result of `torch.compile(model)` was dropped or never called, or the program ended before the first call.
+  - Compiling is turned off, as by TORCHDYNAMO_DISABLE=1 or TORCH_COMPILE_DISABLE=1.
+  - The program runs on another machine or in a container that does not get this environment."""
 _DETAILED = {"INDUCTOR_PROVENANCE": "1", "LOG_TLPARSE": "1"}
 
 
@@ -42,7 +53,10 @@ def _is_in_foreground() -> bool:
     return False
 
 
-def _execute(command: list[str], environment: dict[str, str]) -> int:
+def _execute(
+    command: list[str], environment: dict[str, str], streams: dict[str, Any], watcher: Watcher | None
+) -> tuple[int, int]:
+    """Gives the command's pid and its exit code."""
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
 
@@ -58,15 +72,25 @@ def _execute(command: list[str], environment: dict[str, str]) -> int:
         number: signal.signal(number, pass_on) for number in numbers if signal.getsignal(number) != signal.SIG_IGN
     }
     try:
-        child = subprocess.Popen(command, env=environment, close_fds=False)
+        child = subprocess.Popen(command, env=environment, close_fds=False, **streams)
         for number in early:
             child.send_signal(number)
+        if watcher:
+            _watch(watcher, child)
         code = child.wait()
     finally:
         for number, handler in handlers.items():
             # A terminal that closes sends its hang-up twice, and the report is still wanted.
             signal.signal(number, signal.SIG_IGN if signal.Signals(number).name == "SIGHUP" else handler)
-    return 128 - code if code < 0 else code
+    return child.pid, 128 - code if code < 0 else code
+
+
+def _watch(watcher: Watcher, child: subprocess.Popen[bytes]) -> None:
+    try:
+        watcher.follow(lambda: child.poll() is not None)
+    except Exception as error:  # the program matters more than the watch
+        complain(f"the watch has stopped: {error!r}")
+    watcher.hand_over()
 
 
 def run(arguments: Namespace) -> int:
@@ -79,21 +103,29 @@ def run(arguments: Namespace) -> int:
     # TORCH_DTRACE wins over TORCH_TRACE, so it is pointed at the same folder.
     names = ["TORCH_TRACE", *(["TORCH_DTRACE"] if os.environ.get("TORCH_DTRACE") else [])]
     environment = os.environ | dict.fromkeys(names, str(logs.absolute())) | (_DETAILED if arguments.detailed else {})
-    try:
-        code = _execute(arguments.command, environment)
-    except OSError as error:
-        shutil.rmtree(logs)
-        complain(f"error: cannot run {arguments.command[0]}: {error.strerror}.")
-        return 127 if isinstance(error, FileNotFoundError) else 126
+    arguments.paths, arguments.all_logs = [str(logs)], not (arguments.latest or arguments.all_ranks_html)
+    watcher = Watcher(arguments, target) if arguments.watch else None
+    earlier_drafts = draft_export_logs()
+    with tempfile.NamedTemporaryFile(prefix="tracepage-", buffering=0) as console:
+        try:
+            with copied(console) as streams:
+                pid, code = _execute(arguments.command, environment, streams, watcher)
+        except OSError as error:
+            shutil.rmtree(logs)
+            complain(f"error: cannot run {arguments.command[0]}: {error.strerror}.")
+            return 127 if isinstance(error, FileNotFoundError) else 126
+        with suppress(OSError):
+            gather(logs, Path(console.name), pid=pid, earlier_drafts=earlier_drafts)
     if not any(file.stat().st_size for file in logs.rglob("*")):
         shutil.rmtree(logs, ignore_errors=True)
-        complain("nothing was compiled: the program wrote no TORCH_TRACE log, so there is no report.")
+        complain(_NOTHING_COMPILED)
         return code
     say()
     say(("Logs: ", "bold"), str(logs.absolute()))
-    arguments.paths, arguments.all_logs = [str(logs)], not (arguments.latest or arguments.all_ranks_html)
     try:
-        report.run(arguments)
+        report.finish(arguments, watcher.target if watcher else target, watcher.told if watcher else ())
+        if watcher:
+            watcher.go_on_serving()
     except Exception as error:  # whatever becomes of the report, the program's exit code stands
         complain(f"error: {error if isinstance(error, TracepageError) else repr(error)}")
     return code

@@ -1,7 +1,7 @@
 """What the terminal says about a run."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from tracepage.cli.terminal import complain, say
 from tracepage.inputs.discover import why_skipped
@@ -95,10 +95,10 @@ def tell_verdict(analysis: Analysis, side: str = "") -> None:
         say((doubt, "warning"))
 
 
-def tell_run(analysis: Analysis, *, verbose: bool) -> None:
+def tell_run(analysis: Analysis, *, verbose: bool, told: Container[str] = ()) -> None:
     tell_input(analysis, verbose=verbose)
     tell_totals(analysis)
     tell_verdict(analysis)
     if analysis.verdict.is_clean:
         say((SCOPE, "dim"))
-    tell_findings(analysis.findings, None if verbose else MOST)
+    tell_findings([finding for finding in analysis.findings if finding.identity not in told], None if verbose else MOST)

@@ -129,4 +129,4 @@ def _effect_of(hit: _Hit) -> str:
 
 def _is_in_the_compiled_function(owner: Records, graph_break: GraphBreak) -> bool:
     place, site = owner.place if isinstance(owner, Compile) else None, graph_break.site
-    return bool(place and site and (place.file, place.plain_function) == (site.file, site.plain_function))
+    return place is None or bool(site and (place.file, place.plain_function) == (site.file, site.plain_function))

@@ -118,6 +118,7 @@ def _stack_at_fault(owner: Records, failure: Failure) -> Stack:
         return failure.stack
     stacks = [fixed.user_stack for fixed in owner.specializations]
     stacks += [guard.user_stack or guard.stack for guard in owner.shape_guards]
+    stacks += [guard.stack for export in owner.exports[-1:] for guard in export.guards]
     return next(filter(None, stacks), owner.quotes.get("dynamo_output_graph", ())[:1])
 
 
@@ -142,12 +143,19 @@ def _failure(hits: list[tuple[Records, Failure]], messages: Messages) -> Finding
     )
 
 
+def _phase_in(traceback: Stack) -> Phase | None:
+    """Console text has no steps, but the traceback of the interrupt."""
+    files = " ".join(frame.short_file for frame in traceback)
+    phases = {"_inductor/": Phase.INDUCTOR, "_aot_autograd/": Phase.AOT_AUTOGRAD, "symbolic_convert": Phase.DYNAMO}
+    return next((phase for sign, phase in phases.items() if sign in files), None)
+
+
 def _unfinished(compile: Compile, read: Read) -> Finding[Unfinished]:
     running = [span for span in compile.spans if span.cut_off]
     phase = next((span.phase for span in reversed(running) if span.phase), None)
     if compile.was_interrupted:
         # The steps were closed as the interrupt passed through them, so the last to begin was running.
-        phase = next((span.phase for span in reversed(compile.spans) if span.phase), None)
+        phase = next((span.phase for span in reversed(compile.spans) if span.phase), _phase_in(compile.stack))
     cause = catalogue.INTERRUPTED if compile.was_interrupted else catalogue.LOG_ENDS
     workers = compile.artifact("compile_worker_sidecar_death", "compile_worker_status")
     return Finding(

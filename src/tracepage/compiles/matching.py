@@ -7,7 +7,7 @@ from tracepage.compiles.common import identity_of
 from tracepage.compiles.fingerprints import without_its_number
 from tracepage.model.analysis import Analysis, Rank
 from tracepage.model.compile import CompileSummary, Status
-from tracepage.model.finding import AnyFinding
+from tracepage.model.finding import AnyFinding, Kind
 
 _MOST_TO_WEIGH = 50
 
@@ -37,7 +37,7 @@ def _paired(olds: list[AnyFinding], news: list[AnyFinding]) -> Iterator[tuple[An
 
 def _are_of_different_classes(old: AnyFinding, new: AnyFinding) -> bool:
     """Only for findings about a function: a break's function is whichever was being compiled."""
-    if not (old.function and new.function) or old.kind == "graph-break" or old.function.wraps:
+    if not (old.function and new.function) or old.kind is Kind.GRAPH_BREAK or old.function.wraps:
         return False
     return len({old.function.class_name, new.function.class_name} - {None}) > 1
 
@@ -56,12 +56,15 @@ def out_of_reach(before: Analysis, after: Analysis) -> set[AnyFinding]:
     has_common_ranks = any(rank.number in later for rank in before.ranks)
     reached: set[str] = set()
     for rank in before.ranks:
-        if counterpart := later.get(rank.number) if has_common_ranks else after.ranks[0]:
+        counterpart = later.get(rank.number) if has_common_ranks else after.ranks[0]
+        if counterpart:
             reached.update(compile.key for compile in _reached(rank, counterpart))
 
     def is_reached(finding: AnyFinding) -> bool:
-        if finding.kind == "rank-divergence" or not finding.compiles:
-            return not after.verdict.doubts and (finding.kind != "rank-divergence" or after.is_job)
+        if finding.kind is Kind.RANK_DIVERGENCE:
+            return after.is_job and not after.verdict.doubts and later.keys() >= set(finding.ranks)
+        if not finding.compiles:
+            return not after.verdict.doubts
         return not reached.isdisjoint(finding.compiles)
 
     return {finding for finding in before.findings if not is_reached(finding)}
@@ -78,12 +81,18 @@ def _steps(rank: Rank) -> dict[tuple[object, int], CompileSummary]:
     return steps
 
 
+def _got_as_far(later: CompileSummary, earlier: CompileSummary) -> bool:
+    if later.status is Status.FAILED:
+        return earlier.status is Status.FAILED
+    return later.status is not Status.UNFINISHED
+
+
 def _reached(before: Rank, after: Rank) -> list[CompileSummary]:
     """A log has no end mark, so a run that was stopped shows only in what it lacks."""
     earlier, later = _steps(before), _steps(after)
     if not later:
         return []
-    ended = {step for step, compile in later.items() if compile.status is not Status.UNFINISHED}
+    ended = {step for step, compile in later.items() if step in earlier and _got_as_far(compile, earlier[step])}
     furthest = max((position + 1 for position, step in enumerate(earlier) if step in ended), default=0)
     last_step, last = next(reversed(later.items()))
     was_cut = last.status in (Status.UNFINISHED, Status.FAILED) or any(source.has_losses for source in after.inputs)

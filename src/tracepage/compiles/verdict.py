@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 from tracepage.model.analysis import Analysis
 from tracepage.model.finding import Severity, folded
+from tracepage.model.recording import Gap
 from tracepage.model.verdict import Doubt, Lack, Verdict
 
 _HIGHEST_LIKELY_RANK = 1_000_000
 
 
-def verdict_on(analysis: Analysis, *, is_one_named_log: bool) -> Verdict:
+def verdict_on(analysis: Analysis, *, is_one_named_log: bool, is_live: bool) -> Verdict:
     """Whoever names the log of one rank does not ask about the others."""
     roots = Counter(root.severity for root in folded(analysis.findings))
-    doubts = tuple(_doubts(analysis, is_one_named_log))
+    doubts = (Doubt(Lack.STILL_RUNNING),) if is_live else tuple(_doubts(analysis, is_one_named_log))
     return Verdict(errors=roots[Severity.ERROR], warnings=roots[Severity.WARNING], doubts=doubts)
 
 
@@ -23,11 +24,15 @@ def _doubts(analysis: Analysis, is_one_named_log: bool) -> Iterator[Doubt]:
         yield Doubt(Lack.DAMAGED, files=len(damaged))
     if unreadable := len(analysis.unreadable) + sum(file.is_a_loss for file in analysis.skipped):
         yield Doubt(Lack.UNREADABLE, files=unreadable)
+    if empty := sum(file.was_expected and not file.is_a_loss for file in analysis.skipped):
+        yield Doubt(Lack.EMPTY_PATHS, files=empty)
     if missing := _missing_ranks(analysis, is_one_named_log):
         yield Doubt(Lack.MISSING_RANKS, ranks=missing)
     if analysis.comparison and analysis.comparison.ended_early:
         yield Doubt(Lack.STOPPED_RANKS, ranks=tuple(analysis.comparison.ended_early))
-    if not any(rank.compiled_something for rank in analysis.ranks):
+    if any(Gap.CONSOLE_ONLY in rank.gaps for rank in analysis.ranks):
+        yield Doubt(Lack.CONSOLE_ONLY)
+    elif not any(rank.compiled_something for rank in analysis.ranks):
         yield Doubt(Lack.NOTHING_COMPILED)
 
 
@@ -37,6 +42,6 @@ def _missing_ranks(analysis: Analysis, is_one_named_log: bool) -> tuple[int, ...
     expected = {file.rank for file in analysis.skipped if file.rank is not None}
     expected |= {source.rank for source in analysis.unreadable if source.rank is not None}
     # XLA prints on only one rank of each machine.
-    if any(rank.compiles for rank in analysis.ranks) and not is_one_named_log:
+    if any(rank.compiles and Gap.CONSOLE_ONLY not in rank.gaps for rank in analysis.ranks) and not is_one_named_log:
         expected |= set(range(min(max(present | expected, default=0), _HIGHEST_LIKELY_RANK)))
     return tuple(sorted(expected - present))

@@ -2,31 +2,45 @@
 
 from collections import defaultdict
 
-from tracepage.formats import FORMAT_OF, torch_trace
+from tracepage.formats import FORMAT_OF, FORMATS, torch_trace
 from tracepage.formats.interface import MOST_PROBLEMS, Complaint, Format, Notes, Reading
 from tracepage.formats.scanning import ScannedLog
 from tracepage.inputs import payloads
 from tracepage.inputs.log import lines_at, whole
-from tracepage.model.recording import Input, Problem, RawLog, Recording
+from tracepage.model.compile import Status
+from tracepage.model.recording import CONSOLE, Input, Problem, RawLog, Recording
 from tracepage.model.text import Own
 from tracepage.spelling import plural
 
 
-def assemble(rank: int | None, logs: list[ScannedLog]) -> Recording:
+def assemble(rank: int | None, logs: list[ScannedLog], *, is_live: bool = False) -> Recording:
     for scan in (scan for log in logs for scans in log.scans.values() for scan in scans):
         if scan.error:
             raise scan.error
-    readings = [Reading(_input(log, format), scans) for log in logs for format, scans in log.scans.items()]
+    readings = [
+        Reading(_input(log, format), scans, log.log.was_asked_for)
+        for log in logs
+        for format, scans in log.scans.items()
+    ]
     inputs = [reading.input for reading in readings]
     if rank is None:
         rank = next((source.rank for source in inputs if source.rank is not None), None)
-    recording = Recording(rank=rank, inputs=inputs, raw_logs=list(map(_raw_log, logs)))
+    recording = Recording(rank=rank, inputs=inputs, raw_logs=_raw_logs(logs))
     by_format: dict[Format, list[Reading]] = defaultdict(list)
     for reading in readings:
         by_format[FORMAT_OF[reading.input.format]].append(reading)
-    for format, own in by_format.items():
-        format.assemble(recording, own, payloads.read)
+    for format in sorted(by_format, key=FORMATS.index):
+        format.assemble(recording, by_format[format], payloads.read)
+    for compile in recording.compiles if is_live else ():
+        if compile.status is Status.UNFINISHED and not compile.was_interrupted:
+            compile.status = Status.RUNNING
     return recording
+
+
+def _raw_logs(logs: list[ScannedLog]) -> list[RawLog]:
+    """tlparse reads `raw.log`, so console text stays out of it where there are records."""
+    has_records = any(torch_trace.READER.name in log.scans for log in logs)
+    return [_raw_log(log) for log in logs if not (has_records and log.log.formats == (CONSOLE,))]
 
 
 def _raw_log(log: ScannedLog) -> RawLog:

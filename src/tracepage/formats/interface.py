@@ -76,6 +76,8 @@ class Reading(Struct, frozen=True):
 
     input: Input
     scans: list[Scan]
+    was_asked_for: bool
+    """It was named, or is known to be of the run."""
 
 
 class Answers(Struct, frozen=True):
@@ -97,6 +99,8 @@ class Reader(Struct, frozen=True, kw_only=True):
     """For a log with a clock."""
     split: Callable[[list[Scan]], dict[int | None, Share]] | None = None
     """For a log whose scans can find several ranks."""
+    settled_part: Callable[[Stretch], Stretch] | None = None
+    """Of a log that is still being written."""
 
 
 class Format(Struct, frozen=True, kw_only=True):

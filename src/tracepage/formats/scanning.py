@@ -1,6 +1,7 @@
 """The scan step: logs to the scans of their chunks, grouped by rank."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,13 +10,18 @@ from tracepage.formats import MARKERS, READERS
 from tracepage.formats.chunks import cut
 from tracepage.formats.interface import Notes, Scan
 from tracepage.inputs.identify import formats_in
-from tracepage.inputs.log import Log
+from tracepage.inputs.log import Log, head_of
 from tracepage.inputs.ranks import by_rank
 from tracepage.inputs.runs import Glance
 from tracepage.model.mapping import Map
 from tracepage.model.parcel import Parcel
 from tracepage.model.payload import Stretch
+from tracepage.model.recording import CONSOLE
 from tracepage.model.text import Own
+
+_OPENING = 200
+
+EarlierScans = dict[Any, Scan]
 
 
 class ScannedLog(Struct):
@@ -34,12 +40,44 @@ def glance(log: Log) -> Glance | None:
     return look(log) if look else None
 
 
-def scan(logs: list[Log], map: Map, on_read: Callable[[int], object]) -> dict[int | None, list[ScannedLog]]:
-    """`on_read` is told the size of each chunk that is done."""
+def scan(
+    logs: list[Log], map: Map, on_read: Callable[[int], object], earlier: EarlierScans | None = None
+) -> dict[int | None, list[ScannedLog]]:
+    """`on_read` is told the size of each chunk that is done. With `earlier`, the logs are still being written."""
+    if earlier is not None:
+        for log in logs:
+            settled_part = READERS[log.formats[0]].settled_part
+            log.content = settled_part(log.content) if settled_part and not log.repairs else log.content
+        logs = [log for log in logs if log.size]
+        map = _remembering(map, earlier, logs)
     scanned = [ScannedLog(log, log.rank, {}, []) for log in logs]
     _scan_formats([(log, format) for log in scanned for format in log.log.formats], map, on_read)
     _scan_formats([(log, format) for log in scanned for format in _overlooked_formats(log)], map, on_read)
-    return by_rank([share for log in scanned for share in _shares(log)], lambda log: log.rank)
+    return _with_their_consoles(by_rank([share for log in scanned for share in _shares(log)], lambda log: log.rank))
+
+
+def _remembering(map: Map, earlier: EarlierScans, logs: list[Log]) -> Map:
+    """The cuts depend on the log alone, so all its chunks but the last come again."""
+    openings = {log.content.file: (log.stat.st_ino, head_of(log.content, _OPENING)) for log in logs}
+
+    def scan_the_new(function: Callable[[Any], Any], tasks: Sequence[Any], /) -> Iterator[Any]:
+        keys = [(format, chunk, openings[chunk.file]) for format, chunk in tasks]
+        new = [key for key in keys if key not in earlier]
+        known = earlier | dict(zip(new, map(function, [key[:2] for key in new]), strict=True))
+        for key in [key for key in earlier if key[0] in {format for format, _ in tasks}]:
+            del earlier[key]
+        earlier.update((key, known[key]) for key in keys)
+        return (known[key] for key in keys)
+
+    return scan_the_new
+
+
+def _with_their_consoles(ranks: dict[int | None, list[ScannedLog]]) -> dict[int | None, list[ScannedLog]]:
+    """Beside a job's logs, console text that names no rank is no rank of its own."""
+    if len(ranks) > 1 and None in ranks and all(log.log.formats == (CONSOLE,) for log in ranks[None]):
+        unranked = ranks.pop(None)
+        next(iter(ranks.values())).extend(unranked)
+    return ranks
 
 
 def _scan_formats(wanted: list[tuple[ScannedLog, Own]], map: Map, on_read: Callable[[int], object]) -> None:

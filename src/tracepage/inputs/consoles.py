@@ -17,9 +17,14 @@ _TAGS = (
 )
 
 
-def split_by_rank(content: Stretch, record_line: bytes, new_file: Callable[[], Path]) -> dict[int, Path]:
+def split_by_rank(content: Stretch, record_lines: list[bytes], new_file: Callable[[], Path]) -> dict[int, Path]:
     """Empty unless there are several ranks. A line without a tag goes with the one before it."""
-    tag = next((re.compile(pattern) for pattern in _TAGS if re.match(pattern, record_line)), None)
+    tags = (
+        tag
+        for tag in map(re.compile, _TAGS)
+        if 2 * sum(bool(tag.match(line)) for line in record_lines) > len(record_lines)
+    )
+    tag = next(tags, None)
     if tag is None:
         return {}
     files: dict[int, Path] = defaultdict(new_file)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tracepage.inputs.containers import Unpacked, Unpacker
 from tracepage.inputs.copies import copies_among
@@ -116,7 +117,14 @@ def find_logs(
     files: dict[Path, os.stat_result | None] = dict.fromkeys(discovery.unread)
     files |= {log.source: None for log in found if not (log in copies and log.is_from_a_report)}
     files |= {log.source: log.stat for log in logs}
-    return Inputs(logs, [log.path for log in left_out], discovery.skipped + repeats, files)
+    newest = max(log.stat.st_mtime for log in logs)
+    skipped = [replace(file, is_a_loss=True) if _is_a_later_log(file, newest) else file for file in discovery.skipped]
+    return Inputs(logs, [log.path for log in left_out], skipped + repeats, files)
+
+
+def _is_a_later_log(file: Skipped, newest: float) -> bool:
+    """A run whose log is empty must not pass on the log of the run before."""
+    return _TORCHS_NAME in file.path and os.path.isfile(file.path) and os.path.getmtime(file.path) > newest + 1
 
 
 def nothing_was_read(inputs: list[Input], skipped: list[Skipped]) -> TracepageError:
@@ -138,7 +146,7 @@ class _Discovery:
         return self._scratch / uuid.uuid4().hex
 
     def find(self, paths: Sequence[str]) -> list[Log]:
-        logs = [log for path in paths for log in self._in_path(path)]
+        logs = [replace(log, given=path) for path in paths for log in self._in_path(path)]
         if not logs:
             reasons = [f"{file.path}: {why_skipped(file)}." for file in self.skipped] or ["No path was given."]
             if len(reasons) > 10:
@@ -153,7 +161,7 @@ class _Discovery:
         if name != "-" and os.path.isdir(path):
             files = list(_files_in(path))
             if not files:
-                self.skipped.append(Skipped(name, Own("the folder holds no log")))
+                self.skipped.append(Skipped(name, Own("the folder holds no log"), was_expected=True))
             for file in files:
                 for log in self._in_file(str(file), named=False):
                     log.named = log.is_from_a_report and _is_report(path)
@@ -180,6 +188,7 @@ class _Discovery:
             if error.filename is None and error.errno:  # a failed write, such as on a full disk
                 raise
             self._skip(name, (error.strerror or "it cannot be read").lower(), is_a_loss=_TORCHS_NAME in name)
+            self.skipped[-1] = replace(self.skipped[-1], was_expected=named)
         return []
 
     def _skip(self, name: str, reason: str, detail: str | None = None, *, is_a_loss: bool) -> None:

@@ -15,11 +15,12 @@ from tracepage.model.payload import Stretch
 from tracepage.model.text import Own
 
 HEAD = 1 << 16
+_SAMPLED_LINES = 400
 
 _MISTAKES = (
     (
         rb"\d\] \[\d+/\d+(?:_\d+)?\] |\] \[__\w+\] |\] torch\._(?:dynamo|inductor)[\w.]*: \[",
-        "it is TORCH_LOGS text, which holds no structured records. Use TORCH_TRACE in its place",
+        "it is TORCH_LOGS text with no recompile, graph break or error in it. Record a log with TORCH_TRACE",
     ),
     (
         rb'"traceEvents"|\A\s*\[\s*\{[^\]]{0,2000}"ph"',
@@ -57,7 +58,9 @@ def _first_records(content: Stretch, markers: Markers, *, thorough: bool = False
             samples[format] = piece.split(b"\n", line)[-1][: 4 * HEAD]
             if marker.has_own_file and len(samples) == 1 and line == 0 and not thorough:
                 return samples
-    return samples
+    has_own_file = any(markers[format].has_own_file for format in samples)
+    in_order = sorted(samples, key=lambda format: markers[format].is_a_last_resort)
+    return {format: samples[format] for format in in_order if not (has_own_file and markers[format].is_a_last_resort)}
 
 
 def identify(file: Path, markers: Markers, new_file: Callable[[], Path]) -> list[Identified]:
@@ -83,8 +86,9 @@ def identify(file: Path, markers: Markers, new_file: Callable[[], Path]) -> list
         raise NoLog(next(mistakes, "it holds no record of a format that tracepage reads"))
     if is_intact:
         return [Identified(content, tuple(samples), done, file)]
-    first_line = repair.COLOUR.sub(b"", next(iter(samples.values())).partition(b"\n")[0])
-    shares = split_by_rank(content, first_line, new_file)
+    format, sample = next(iter(samples.items()))
+    lines = repair.COLOUR.sub(b"", sample).split(b"\n", _SAMPLED_LINES)[:_SAMPLED_LINES]
+    shares = split_by_rank(content, list(filter(markers[format].search, lines)), new_file)
     if not shares:
         return [_with_lines_repaired(Identified(content, (), done, file), samples, markers, new_file)]
     parts = (Identified(whole(share), (), done, share, rank) for rank, share in sorted(shares.items()))

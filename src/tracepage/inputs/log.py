@@ -23,6 +23,8 @@ class Marker(Struct, frozen=True):
     """Every record holds one of these, which are far quicker to search for."""
     has_own_file: bool = False
     """Its writer makes a file for it alone. Such a log has a rank, and is not searched for other formats up front."""
+    is_a_last_resort: bool = False
+    """Its words also stand in the payloads of a log that has a file of its own, and are no records there."""
     is_intact: Callable[[bytes], bool] | None = None
     """For a format that can prove, from the start of a log, that it needs no repair."""
 
@@ -48,12 +50,18 @@ class Log(Struct, kw_only=True, eq=False):
     formats: tuple[Own, ...]
     named: bool = True
     """It was named itself, and not found in a folder or an archive."""
+    given: str = ""
+    """The path under which it was found."""
     is_from_a_report: bool = False
     run: str | None = None
     """The report or the folder of `tracepage run` that it is in, all of whose logs are of one run."""
     rank: int | None = None
     repairs: list[Own] = []
     damage: Own | None = None
+
+    @property
+    def was_asked_for(self) -> bool:
+        return self.named or self.run is not None
 
     @property
     def size(self) -> int:

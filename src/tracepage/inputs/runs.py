@@ -43,7 +43,10 @@ def choose(logs: list[Log], choice: Choice, glances: Glances) -> tuple[list[Log]
     candidates = sorted((log for log in by_start if not log.named), key=lambda log: glances[log].end)
 
     if choice is Choice.RUN:
-        picked = _newest_run(candidates, glances) if candidates else []
+        by_path: dict[str, list[Log]] = defaultdict(list)
+        for log in candidates:
+            by_path[log.given].append(log)
+        picked = [log for own in by_path.values() for log in _newest_run(own, glances)]
     elif choice is Choice.EACH_RANK:
         newest = {log.rank: log for log in candidates}
         picked = [log for rank, log in newest.items() if rank is not None or len(newest) == 1]

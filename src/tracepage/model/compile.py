@@ -5,7 +5,16 @@ from typing import Annotated, NamedTuple
 from msgspec import Struct
 
 from tracepage.model.payload import Payload, Read
-from tracepage.model.reasons import Cache, CacheLookup, Failure, GraphBreak, GuardFailure, KernelTime, Outcome
+from tracepage.model.reasons import (
+    Cache,
+    CacheLookup,
+    CudagraphSkip,
+    Failure,
+    GraphBreak,
+    GuardFailure,
+    KernelTime,
+    Outcome,
+)
 from tracepage.model.shapes import Export, ExportIssue, ShapeGuard, Specialization, Symbol, Tensor
 from tracepage.model.spans import Phase, Span
 from tracepage.model.stack import Frame, Stack
@@ -34,6 +43,8 @@ class Status(Term):
     FALLBACK = "fallback"
     FAILED = "failed"
     UNFINISHED = "unfinished"
+    RUNNING = "running"
+    """Only under `--watch`."""
 
 
 class Limit(Term):
@@ -75,7 +86,7 @@ class Function(Struct, frozen=True):
     """For one that has no place."""
 
 
-UNKNOWN_FUNCTION = Function(Own("unknown"), label=Own("unknown function"))
+UNKNOWN_FUNCTION = Function(Own("unknown"), label=Own("a function"))
 
 
 class Artifact(Struct):
@@ -166,6 +177,7 @@ class Records(Struct, eq=False):
     breaks: list[GraphBreak] = []
     failures: list[Failure] = []
     caches: list[CacheLookup] = []
+    cudagraph_skips: list[CudagraphSkip] = []
     export_issues: list[ExportIssue] = []
     exports: list[Export] = []
     kernel_times: Private[list[KernelTime]] = []

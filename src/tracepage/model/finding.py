@@ -20,6 +20,7 @@ class Kind(Term):
     RECOMPILE_LIMIT = "recompile-limit"
     SPECIALIZATION = "specialization"
     SLOW_COMPILE = "slow-compile"
+    CUDAGRAPH_SKIP = "cudagraph-skip"
     CACHE_MISS = "cache-miss"
     CACHE_BYPASS = "cache-bypass"
     EXPORT = "export"

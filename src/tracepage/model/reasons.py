@@ -81,6 +81,11 @@ class Failure(Struct):
     backward: bool = False
 
 
+class CudagraphSkip(Struct, frozen=True):
+    reason: Private[str]
+    stack: Stack
+
+
 class KernelTime(NamedTuple):
     name: str
     seconds: float

@@ -11,6 +11,9 @@ from tracepage.model.text import LogPath, Own, Private, Term, Version
 
 Release = tuple[int, int]
 
+CONSOLE = Own("torch-console")
+"""The one format that may stand beside a log of the same run."""
+
 
 class Problem(NamedTuple):
     line: int | None
@@ -47,6 +50,8 @@ class Skipped(Struct, frozen=True):
     """The one in its name, if that is torch's."""
     is_a_loss: bool = False
     """It should have held a log."""
+    was_expected: bool = False
+    """It was named, and there is nothing there."""
 
 
 class Gap(Term):
@@ -55,6 +60,7 @@ class Gap(Term):
     NO_METRICS = "no metrics"
     BEFORE_2_6 = "torch before 2.6"
     BEFORE_2_5 = "torch before 2.5"
+    CONSOLE_ONLY = "console text only"
     CODE_REDACTED = "code redacted"
 
 

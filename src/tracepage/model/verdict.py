@@ -13,6 +13,12 @@ class Lack(Term):
     MISSING_RANKS = "missing ranks"
     STOPPED_RANKS = "stopped ranks"
     NOTHING_COMPILED = "nothing compiled"
+    EMPTY_PATHS = "empty paths"
+    CONSOLE_ONLY = "console text only"
+    STILL_RUNNING = "still running"
+
+
+_OF_WHOLE_LOGS = (Lack.NOTHING_COMPILED, Lack.EMPTY_PATHS, Lack.CONSOLE_ONLY, Lack.STILL_RUNNING)
 
 
 class Doubt(Struct, frozen=True):
@@ -40,4 +46,4 @@ class Verdict(Struct, frozen=True, kw_only=True):
     @property
     def losses(self) -> list[Doubt]:
         """Those that mean that the logs are not whole."""
-        return [doubt for doubt in self.doubts if doubt.lack is not Lack.NOTHING_COMPILED]
+        return [doubt for doubt in self.doubts if doubt.lack not in _OF_WHOLE_LOGS]

@@ -12,17 +12,18 @@ _NAME = rb"((?:[\w.@$+-]|[\x80-\xff]|\\+u[0-9a-f]{4}){1,256})"
 _GROUP = (
     rb"(?:staff|grads?|graduate|ugrads?|undergrads?|students?|faculty|phds?|postdocs?|guests?|visitors?|research(?:ers)?"
     rb"|users|people|members|groups?|labs?|dept|ext(?:ernal)?|gpfs|lustre|nfs|beegfs|ceph|network|global|cs|ece|eecs"
-    rb"|[a-z]|[a-z]{0,3}\d{1,5})\d{0,3}/"
+    rb"|[A-Z][A-Z_]{2,20}|[a-z]|[a-z]{0,3}\d{1,5})\d{0,3}/"
 )
 _USER_PATTERNS = (
     rb"ome/(?:(?<=home/)|(?<= ome/))(?:" + _GROUP + rb"){1,3}" + _NAME + rb"/",
-    rb"/(?:p?scratch|homes?|u|users|userhome|gpfs|lustre)\d*/(?:" + _GROUP + rb"){1,3}" + _NAME + rb"/",
+    rb"/(?:p?scratch|homes?|u|users|userhome|gpfs|lustre|work)\d*/(?:" + _GROUP + rb"){1,3}" + _NAME + rb"/",
     rb"ome/(?:(?<=home/)|(?<= ome/))" + _NAME,
     rb"ome/(?:(?<=home/)|(?<= ome/))(?:[A-Z]+\\+|\w+(?:\.\w+)*\.(?:com|edu|org|net|gov|local|example)/)" + _NAME,
     rb"sers(?:(?<=[/\\][Uu]sers)|(?<= sers))" + _SEPARATOR + _NAME + rb"(?=[/\\\"'\s])",
     rb"sers(?:(?<=[/\\]Users)|(?<= sers))" + _SEPARATOR + rb"([\w.'\x80-\xff-]+(?: [\w.'\x80-\xff-]+){1,2})[/\\]",
+    rb"/([a-z])/(\1[\w.-]{2,30})/",  # under the name's initial
     rb"torchinductor_" + _NAME + rb"(?=[/\\\"'])",
-    rb"/(?:scratch|homes?\d*|u|userhome)(?:/\w(?=/))?/" + _NAME + rb"/",
+    rb"/(?:scratch|homes?\d*|u|userhome|fsx|checkpoint)(?:/\w(?=/))?/" + _NAME + rb"/",
     rb"/tmp/(?:export|pytest-of)[_-]" + _NAME + rb"/",
 )
 _USERS = [re.compile(pattern) for pattern in _USER_PATTERNS]
@@ -47,7 +48,8 @@ class Secrets:
 
     def learn(self, text: bytes) -> None:
         for pattern in _USERS:
-            self.users |= {_unescaped(name).rstrip(b"."): None for name in dict.fromkeys(pattern.findall(text))}
+            names = dict.fromkeys(match[pattern.groups] for match in pattern.finditer(text))
+            self.users |= {_unescaped(name).rstrip(b"."): None for name in names}
         settings = ENVIRONMENT.findall(text) if b"os.environ[" in text else ()
         # A line end is spelled in many ways, so each line of a value is a secret of its own.
         for value in (line for _, whole in settings for line in _LINE_END.split(whole)):

@@ -24,6 +24,7 @@ class Asset(Struct, frozen=True):
 def asset(suffix: str) -> Asset:
     """All the files in `static/` with this suffix as one, `base` first. Its name changes with its content."""
     files = sorted(resource("static").glob(f"*.{suffix}"), key=lambda file: (file.stem != "base", file.name))
+    files += sorted(resource("static").glob(f"views/*.{suffix}"))
     content = b"\n".join(file.read_bytes() for file in files)
     if suffix == "js":
         content = b'(() => {\n"use strict";\n' + content + b"})();\n"

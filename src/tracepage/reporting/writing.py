@@ -30,8 +30,14 @@ from tracepage.reporting.site import Site, write_pages
 _PAGES_IN_A_BATCH = 50
 
 
-def write_report(analysis: Analysis, sink: Sink, map: Map, *, cleaner: WordRedactor | None, header_html: str) -> None:
+def write_report(
+    analysis: Analysis, sink: Sink, map: Map, *, cleaner: WordRedactor | None, header_html: str, stamp: str
+) -> None:
+    """A `stamp` makes the pages load themselves again once a report with another takes their place."""
     write_assets(sink)
+    sink.write("static/live.js", f'tracepage.liveStamp = "{stamp}";\n'.encode())
+    if stamp:
+        header_html += f'<meta name="tracepage-live" content="{stamp}">'
     _write_run(analysis, Site(sink, header_html), map, cleaner)
 
 

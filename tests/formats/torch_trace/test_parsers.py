@@ -8,12 +8,12 @@ from tracepage.formats.torch_trace import clock
 from tracepage.formats.torch_trace.boundary import PREFIX, next_start
 from tracepage.formats.torch_trace.decoding import TooDeep, decode
 from tracepage.formats.torch_trace.events import parse_event
-from tracepage.formats.torch_trace.graph_breaks import is_break, parse_break
-from tracepage.formats.torch_trace.guard_failures import parse_guard_failure
 from tracepage.formats.torch_trace.mending import guesses
 from tracepage.formats.torch_trace.schemas import MetricsFields, typed
 from tracepage.formats.torch_trace.strings import Strings, parse_stack
-from tracepage.formats.torch_trace.tracebacks import frames_after, frames_in
+from tracepage.formats.torch_words.graph_breaks import is_break, parse_break
+from tracepage.formats.torch_words.guard_failures import parse_guard_failure
+from tracepage.formats.torch_words.tracebacks import frames_after, frames_in
 from tracepage.inputs.payloads import restored
 from tracepage.model.stack import Frame
 

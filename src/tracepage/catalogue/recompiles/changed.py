@@ -24,6 +24,8 @@ class Changed(Struct, frozen=True, kw_only=True):
     custom_operator: str | None
     """The one that is called where it was pinned."""
     is_zero_or_one: bool
+    is_printed: bool
+    """Only the guards are known, and neither the inputs nor the config."""
     dynamic_is_off: bool
     is_parameter: bool
     tensor_source: str | None

@@ -34,7 +34,8 @@ def _serves_several_modules(clue: Changed) -> object:
     if guard.change is Change.TYPE and (guard.subject == "self" or (guard.old or "").startswith("torch.nn.")):
         return True
     kinds = (Change.TYPE, Change.IDENTITY, Change.LENGTH, Change.KEYS)
-    return clue.serves_several and guard.change in kinds
+    is_a_librarys_wrapper = clue.is_printed and clue.library and re.match(r"(?:kw)?args\b|func$", guard.subject)
+    return (clue.serves_several or is_a_librarys_wrapper) and guard.change in kinds
 
 
 SHARING: list[Cause[Changed]] = [

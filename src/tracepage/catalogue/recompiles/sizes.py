@@ -84,6 +84,13 @@ CAUSES: list[Cause[Changed]] = [
         is_from_sharing=True,
     ),
     Cause(
+        name="size-stays-fixed",
+        shows=lambda clue: _size_stayed_static(clue) and clue.is_printed,
+        explanation="By default a size is dynamic from its second value on. Either that is turned off, or a line needs "
+        "the exact size; this text does not say which.",
+        cures=(Cure("If you pass `dynamic=False`, remove it. Otherwise a log from `TORCH_TRACE` names the line."),),
+    ),
+    Cause(
         name="duck-sizing",
         shows=_were_equal_by_chance,
         phrase="two sizes that were equal by chance came to differ",

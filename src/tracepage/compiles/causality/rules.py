@@ -123,6 +123,12 @@ def _with_one_error(run: Run) -> Links:
     for obstacle in run.of_kind(Kind.EXPORT):
         if obstacle.place and obstacle.place[:2] in by_place:
             yield obstacle, by_place[obstacle.place[:2]]
+    # Where the console gave a default export's exception, the log has only its traces.
+    for failure in (finding for finding in run.failures if not finding.compiles):
+        is_a_constraint = failure.evidence.failure.type == "ConstraintViolationError"
+        stopped = (one for one in run.of_kind(Kind.EXPORT) if one.cause in ("export-stopped", "export-output"))
+        fixed = (finding for finding in run.specializations if not finding.compiles)
+        yield from ((effect, failure) for effect in (fixed if is_a_constraint else stopped))
 
 
 def _breaks_only_in_a_fragment(run: Run) -> Links:

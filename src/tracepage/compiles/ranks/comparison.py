@@ -18,13 +18,16 @@ from tracepage.model.analysis import Rank
 from tracepage.model.compile import Status
 from tracepage.model.divergence import CheckResult, Comparison, Diverged, EstimateRange, GridCell, GridRow
 from tracepage.model.finding import Finding
+from tracepage.model.recording import Gap
 
 _STRAGGLING = 1.5
 _MOST_COLUMNS = 10
 
 
 def compare_ranks(ranks: list[Rank]) -> tuple[Comparison, list[Finding[Diverged]]]:
-    members = [Member(rank.number, rank, slots_of(rank.compiles)) for rank in ranks if rank.number is not None]
+    # Console text leaves out most compiles, so it cannot show that ranks differ.
+    logged = (rank for rank in ranks if Gap.CONSOLE_ONLY not in rank.gaps)
+    members = [Member(rank.number, rank, slots_of(rank.compiles)) for rank in logged if rank.number is not None]
     groupings = group_by_each_check(members)
     groups = _alike_in_every_check(members, groupings)
     examples = {slot: compile for member in reversed(members) for slot, compile in member.slots.items()}

@@ -7,7 +7,7 @@ from tracepage.catalogue.entry import diagnosis_of
 from tracepage.compiles.common import identity_of, total
 from tracepage.compiles.ranks.checks import Slot
 from tracepage.compiles.ranks.grouping import Deviation, Group, Grouping, Member, graph_pair, numbers_of
-from tracepage.model.compile import Collectives, CompileSummary
+from tracepage.model.compile import Collectives, CompileSummary, Status
 from tracepage.model.divergence import Check, Diverged, SequenceDifference, StepDifference
 from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
 from tracepage.model.text import joined
@@ -15,6 +15,13 @@ from tracepage.model.text import joined
 _MOST_GROUPS = 5
 _NEARBY = 20
 _EXPLAINING = (Kind.FAILURE, Kind.UNFINISHED, Kind.RECOMPILE_LIMIT, Kind.RECOMPILE, Kind.GRAPH_BREAK)
+
+
+def is_only_a_lag(finding: Finding[Diverged]) -> bool:
+    """In a job that is still running: one side has yet to finish a compile that is no recompile of the other's."""
+    sides = [side for one in finding.evidence.sequences for side in (one.own, one.usual)]
+    has_not_ended = any(side is None or side.status is Status.RUNNING for side in sides)
+    return has_not_ended and not any(side and side.is_recompile and side.status is not Status.RUNNING for side in sides)
 
 
 def find(groupings: list[Grouping]) -> Iterator[Finding[Diverged]]:
@@ -127,7 +134,7 @@ def _in_steps(grouping: Grouping) -> Finding[Diverged]:
     finding = _finding(grouping, [member for deviation in in_order for member in deviation.group], [slot])
     finding.evidence.steps = [_step_difference(deviation, grouping.norm[0]) for deviation in own[:_MOST_GROUPS]]
     if isinstance(first.own, Collectives):
-        finding.diagnosis = diagnosis_of(catalogue.BY_CHECK[Check.SCHEDULES])
+        finding.diagnosis, finding.severity = diagnosis_of(catalogue.BY_CHECK[Check.SCHEDULES]), Severity.ERROR
     return finding
 
 

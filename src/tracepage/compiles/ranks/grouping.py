@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from statistics import median_low
 from typing import Any
 
@@ -87,7 +87,8 @@ def group_by_each_check(members: list[Member]) -> list[Grouping]:
 
 
 def _sequence(member: Member) -> tuple[Hashable, ...]:
-    return tuple((compile.function.id, compile.status) for compile in member.rank.compiles)
+    ended = takewhile(lambda compile: compile.status is not Status.RUNNING, member.rank.compiles)
+    return tuple((compile.function.id, compile.status) for compile in ended)
 
 
 def _execution_order(member: Member) -> tuple[Hashable, ...] | None:

@@ -14,7 +14,17 @@ _OF_A_MODULE = re.compile(r"_(?:parameters|buffers)_")
 _SYMBOL = re.compile(r"\b[su]\d+")
 _STATEMENT = re.compile(r"^ +\w+(?:: \"[^\"\n]*\")? = ([^;\n]*)", re.MULTILINE)
 _CALL = re.compile(r"((?:torch|operator|math)\.[\w.]+)\(|\w+(\.\w+)\(|\S+ ([-+*/@%&|<>=!]{1,2}) ")
-_COLLECTIVE = re.compile(r"torch\.ops\.(?:_?c10d\w*|_dtensor)\.(?!wait_tensor)(\w+)[\w.]*\((?:.*?'([a-z]+)')?")
+_COLLECTIVE = re.compile(
+    r"^ +\w+(?:: \"(?P<tensor>\w+\[[^\]]*\]).*?\")? = torch\.ops\._?c10d\w*\.(?!wait_tensor)(?P<name>\w+)[\w.]*\("
+    r"(?:[^;\n]*?'(?P<reduction>[a-z]+)')?",
+    re.MULTILINE,
+)
+
+
+def _collective(found: re.Match[str]) -> str:
+    """Only an exchange between all may have other sizes on each rank."""
+    tensor = None if "all_to_all" in found["name"] else found["tensor"] and _SYMBOL.sub("s", found["tensor"])
+    return " ".join(filter(None, (found["name"], found["reduction"], tensor)))
 
 
 def sketch_of(graph: str) -> Sketch | None:
@@ -23,9 +33,8 @@ def sketch_of(graph: str) -> Sketch | None:
     tensors = (shape for name, shape in _TENSOR.findall(inputs[1]) if not _OF_A_MODULE.search(name))
     statements = _STATEMENT.findall(graph)
     calls = [call[call.lastindex or 0] for call in map(_CALL.match, statements) if call]
-    collectives = (found for found in map(_COLLECTIVE.match, statements) if found)
     return Sketch(
-        Collectives(tuple(f"{found[1]}.{found[2]}" if found[2] else found[1] for found in collectives)),
+        Collectives(tuple(map(_collective, _COLLECTIVE.finditer(graph))) if "c10d" in graph else ()),
         InputShapes(tuple(_SYMBOL.sub("s", shape) for shape in tensors)),
         Operations(len(calls), short_hash(" ".join(calls))),
     )

@@ -71,6 +71,7 @@ def clue_of(reason: Reason, family: list[Compile], values: list[str], read: Read
     guard, compile = reason.guards[0], reason.recompiles[0].compile
     pinned = pinning(reason)
     stack = (pinned and pinned[1].user_stack) or guard.stack
+    is_printed = not compile.inputs and not compile.configs
     tensor = _tensor_of(compile, guard)
     each_went_dynamic = all(one.guard and _went_dynamic(one.compile, one.guard, read) for one in reason.recompiles)
     classes = {member.function.class_name for member in family} - {None}
@@ -78,19 +79,21 @@ def clue_of(reason: Reason, family: list[Compile], values: list[str], read: Read
     is_another_function = bool(compile.place and is_a_wrapper(compile.place) and guard.change is Change.IDENTITY)
     return Changed(
         guard=guard,
-        times=len(reason.recompiles),
+        times=len(reason.recompiles) if reason.done else max(compile.id.number or 0, 1),
         values=values,
         subjects=len({guard.subject for guard in reason.guards}),
         line=_line_in(stack),
-        library=library_of(stack, compile.place),
+        library=library_of(stack, compile.function.wraps or compile.place),
         became_dynamic=each_went_dynamic and not pinned and times_for_one(reason) == 1,
         is_pinned=bool(pinned),
         custom_operator=_custom_operator(*pinned, read) if pinned else None,
         is_zero_or_one=bool(reason.small_size),
+        is_printed=is_printed,
         dynamic_is_off=dynamic_is_off(compile),
         is_parameter=tensor.is_parameter if tensor else "._parameters[" in guard.text,
         tensor_source=tensor.source if tensor else None,
         tensor_names=frozenset(plain_source(tensor.source).rpartition(".")[2] for tensor in compile.inputs),
-        holds_tensors=any(plain_source(one.source).startswith(f"{guard.subject}[") for one in compile.inputs),
+        holds_tensors=(is_printed and bool(re.search(r"\b(?:stack|cat)\(", _line_in(stack))))
+        or any(plain_source(one.source).startswith(f"{guard.subject}[") for one in compile.inputs),
         serves_several=len(classes) > 1 or len(wrapped) > 1 or is_another_function,
     )

@@ -18,7 +18,7 @@ from tracepage.model.compile import Compile, Limit, Status
 from tracepage.model.evidence import Blamed, Course, HitLimit, Recompiled
 from tracepage.model.finding import AnyFinding, Diagnosis, Finding, Kind, Severity
 from tracepage.model.payload import Read
-from tracepage.model.recording import Recording, Release
+from tracepage.model.recording import Gap, Recording, Release
 from tracepage.model.shapes import spoken
 from tracepage.model.text import Own, joined
 
@@ -30,7 +30,10 @@ _LIMIT_ARGUMENT_SINCE = (2, 13)
 
 def find(family: list[Compile], recompiles: list[Recompile], recording: Recording, read: Read) -> Iterator[AnyFinding]:
     """For the compiles of one function."""
-    reasons = [reason for reason in reasons_of(family, recompiles) if reason.done or _was_forbidden(reason)]
+    reasons = reasons_of(family, recompiles)
+    # A refused attempt is no recompile, but torch's warning on the limit may give the only reason that there is.
+    if any(reason.done for reason in reasons) or Gap.CONSOLE_ONLY not in recording.gaps:
+        reasons = [reason for reason in reasons if reason.done or _was_forbidden(reason)]
     findings = [_finding(reason, family, recording, read) for reason in reasons]
     yield from findings
     yield from compiled_afresh(family)
@@ -107,7 +110,11 @@ def _is_once(reason: Reason) -> bool:
 def _severity(reason: Reason, diagnosis: Diagnosis | None, seconds: float | None) -> Severity:
     if diagnosis and diagnosis.is_normal:
         return Severity.INFO
-    will_go_on = not reason.guards or (diagnosis and CAUSES[diagnosis.cause].is_endless)
+    will_go_on = (
+        not reason.guards
+        or reason.recompiles[-1].compile.hit_limit
+        or (diagnosis and CAUSES[diagnosis.cause].is_endless)
+    )
     is_cheap = (seconds or 0) < _CHEAP_SECONDS
     return Severity.INFO if _is_once(reason) and is_cheap and not will_go_on else Severity.WARNING
 

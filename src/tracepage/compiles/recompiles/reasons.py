@@ -61,10 +61,16 @@ def reasons_of(compiles: list[Compile], recompiles: list[Recompile]) -> list[Rea
     for recompile in recompiles:
         guard = recompile.guard
         small = small_sizes.get(recompile.compile) if guard and guard.change in _OF_A_SIZE else None
-        if guard and guard.change is Change.SIZE and guard.new in ("0", "1") and not recompile.compile.inputs:
+        if guard and not recompile.compile.inputs and _tells_of_a_small_size(guard):
             small = guard.subject, guard.dimension or 0
         reasons.setdefault(_ZERO_OR_ONE if small else _loosely(guard), Reason([], small)).recompiles.append(recompile)
     return list(reasons.values())
+
+
+def _tells_of_a_small_size(guard: GuardFailure) -> bool:
+    if guard.change is Change.SIZE:
+        return guard.new in ("0", "1")
+    return guard.change is Change.CONDITION and bool(re.fullmatch(r"2 <= \S+\.size\(\)\[\d+\]", guard.text))
 
 
 def _sizes(compile: Compile) -> dict[Dimension, int | str]:

@@ -4,6 +4,7 @@ from tracepage.formats.interface import Format, Reader
 from tracepage.formats.torch_trace import boundary
 from tracepage.formats.torch_trace.assembling import assemble
 from tracepage.formats.torch_trace.glancing import glance
+from tracepage.formats.torch_trace.growing import settled_part
 from tracepage.formats.torch_trace.interleaving import split_by_rank
 from tracepage.formats.torch_trace.scanned import NAME
 from tracepage.formats.torch_trace.scanning import scan
@@ -15,5 +16,6 @@ READER = Reader(
     scan=scan,
     glance=glance,
     split=split_by_rank,
+    settled_part=settled_part,
 )
 FORMAT = Format(readers=(READER,), assemble=assemble)

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from tracepage.formats.torch_trace.context import Handler, Logged, Target
 from tracepage.formats.torch_trace.decoding import as_text, decode_or_none
-from tracepage.formats.torch_trace.graph_breaks import parse_break
-from tracepage.formats.torch_trace.guard_failures import parse_guard_failure
 from tracepage.formats.torch_trace.schemas import LinkFields, typed
 from tracepage.formats.torch_trace.strings import LoggedStack, parse_stack
+from tracepage.formats.torch_words.graph_breaks import parse_break
+from tracepage.formats.torch_words.guard_failures import parse_guard_failure
 from tracepage.model.compile import Compile, LoggedLink
 from tracepage.model.reasons import GraphBreak
 from tracepage.model.stack import Frame, Stack, quoted_frame

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from tracepage.formats.torch_trace.graph_breaks import is_break, parse_reason
+from tracepage.formats.torch_words.graph_breaks import is_break, parse_reason
 from tracepage.model.compile import Compile, Status, text_of
 from tracepage.model.payload import Read
 from tracepage.model.reasons import GraphBreak

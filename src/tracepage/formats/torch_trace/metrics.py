@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from tracepage.formats.torch_trace.context import Handler, Logged, Target
 from tracepage.formats.torch_trace.decoding import as_text, decode_or_none
-from tracepage.formats.torch_trace.guard_failures import parse_guard_failure
 from tracepage.formats.torch_trace.schemas import MetricsFields, typed
-from tracepage.formats.torch_trace.tracebacks import frames_after, frames_in
+from tracepage.formats.torch_words.cudagraphs import parse_skip
+from tracepage.formats.torch_words.guard_failures import parse_guard_failure
+from tracepage.formats.torch_words.tracebacks import frames_after, frames_in
 from tracepage.model.compile import Compile, Metrics
 from tracepage.model.reasons import Failure
 from tracepage.model.stack import Frame
@@ -41,6 +42,7 @@ class LoggedMetrics(Struct, frozen=True):
     failure: Failure | None
     failed_at: Frame | None
     recompile_reason: str
+    cudagraph_skip: str = ""
 
 
 def _seconds(fields: Any, *names: str) -> float | None:
@@ -101,6 +103,7 @@ def _parse(record: Logged, *, total: tuple[str, ...]) -> LoggedMetrics:
         place=place,
         failure=_failure(fields, backward=record.name.startswith("bwd_")),
         failed_at=failed_at,
+        cudagraph_skip=fields.get("cudagraph_skip_reason", ""),
         recompile_reason=fields.get("recompile_reason", ""),
     )
 
@@ -119,6 +122,8 @@ def _failure(fields: MetricsFields, *, backward: bool) -> Failure | None:
 
 
 def _add_common(target: Target, logged: LoggedMetrics) -> None:
+    if logged.cudagraph_skip:
+        target.owner.cudagraph_skips.append(parse_skip(logged.cudagraph_skip))
     common = target.writer.common
     logged.metrics.restart_reasons = common.shared(logged.metrics.restart_reasons)
     for name, config in logged.configs.items():

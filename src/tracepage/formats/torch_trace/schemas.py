@@ -36,6 +36,7 @@ class FrameFields(TypedDict, total=False):
 
 
 class MetricsFields(TypedDict, total=False):
+    cudagraph_skip_reason: str
     co_name: str
     co_filename: str
     co_firstlineno: Line

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from tracepage.compiles.common import is_a_fragment
 from tracepage.formats.torch_trace.context import OpenCompile, Writer
-from tracepage.formats.torch_trace.graph_breaks import parse_reason
+from tracepage.formats.torch_words.graph_breaks import parse_reason
 from tracepage.model.compile import Compile, Limit, Occasion, Status
 from tracepage.model.reasons import Failure
 from tracepage.model.spans import Phase
@@ -73,7 +73,7 @@ def status_of(writer: Writer, state: OpenCompile, compile: Compile) -> Status:
     if compile.was_interrupted or not _is_finished(writer, state, compile):
         return Status.UNFINISHED
     if failure and not (failure.backward and failure.suppressed and not compile.backward):
-        return _status_after(failure, compile, logs_its_version=Own("torch") in writer.common.recording.versions)
+        return _status_after(failure, compile, logs_every_break=_logs_every_break(writer))
     metrics = compile.metrics
     if compile.breaks:
         gave_up = metrics and metrics.ops is None and not (compile.graph or compile.guards)
@@ -81,10 +81,16 @@ def status_of(writer: Writer, state: OpenCompile, compile: Compile) -> Status:
     return Status.EMPTY if metrics and not metrics.ops and not compile.graph else Status.OK
 
 
-def _status_after(failure: Failure, compile: Compile, *, logs_its_version: bool) -> Status:
+def _logs_every_break(writer: Writer) -> bool:
+    """Those that log no version are older."""
+    version = writer.common.recording.versions.get(Own("torch"))
+    return version is not None and not re.match(r"2\.\d\.", version)
+
+
+def _status_after(failure: Failure, compile: Compile, *, logs_every_break: bool) -> Status:
     """A break that torch cannot resume from is logged as a failure, though the frame just runs uncompiled."""
     broke = any(graph_break.attempt == compile.attempt for graph_break in compile.breaks)
-    if not logs_its_version and failure.type == "Unsupported":
+    if not logs_every_break and failure.type == "Unsupported":
         # Such a torch has no record of the last break, but `fullgraph` would have allowed no earlier one.
         broke |= bool(compile.breaks) or is_a_fragment(compile)
     if failure.type in _SOFT_ERRORS and (broke or _SKIPPED_FRAME.search(failure.message)):

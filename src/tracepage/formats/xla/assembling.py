@@ -59,6 +59,11 @@ class _Assembler:
             run.fallbacks[stack] = run.fallbacks.get(stack, 0) + count
 
     def add_dumps(self, chunk: DumpsChunk) -> None:
+        dumped_hashes = {dump.hash for dump in chunk.dumps}
+        for bare in chunk.graphs.values():
+            if bare.hash not in dumped_hashes and bare.artifact and bare.hash not in self.run.graphs:
+                bare.artifact.number = self._recording.next_number()
+                self.run.graphs[bare.hash] = bare
         for trigger, graph_hash, stack in chunk.dumps:
             known = self.run.graph(graph_hash)
             is_new = known.artifact is None

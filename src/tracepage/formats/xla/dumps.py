@@ -19,8 +19,9 @@ from tracepage.model.payload import Ending, Layout, Lines, Payload, Stretch
 from tracepage.model.stack import Stack
 from tracepage.model.text import Own
 
+_MODULE = rb"^(?:HloModule [\w.<>-]+|module (?:@[\w.\"<>-]+ )?(?:attributes \{[^\n]*\} )?\{\s+func\.func )"
 _START = re.compile(
-    rb"\[(?:ScheduleSyncTensorsGraph|\w+OpByOp)\]\s*$|TensorsGraphInfo:\s*$|## BEGIN_GRAPH\s*$", re.MULTILINE
+    rb"\[(?:ScheduleSyncTensorsGraph|\w+OpByOp)\]\s*$|TensorsGraphInfo:\s*$|## BEGIN_GRAPH\s*$|" + _MODULE, re.MULTILINE
 )
 _TAG = rb"\[(ScheduleSyncTensorsGraph|dynamo|GetTensorsOpByOp|SyncTensorsGraphOpByOp)\][ \t\r]*"
 _TAG_ENDING_A_LINE = re.compile(_TAG + b"$", re.MULTILINE)
@@ -46,6 +47,7 @@ class Dump(NamedTuple):
 class DumpsChunk(Struct, frozen=True):
     dumps: list[Dump]
     graphs: dict[Own, Graph]
+    """A bare module has no dump."""
 
 
 def _trigger(stack: Stack) -> Trigger:
@@ -97,6 +99,20 @@ class _Scanner:
         if _BEGIN in tail:
             self._notes.complain(offset + len(text) - len(tail), "a block has lost its first line; it is left out")
 
+    def add_module(self, text: bytes, offset: int) -> None:
+        """As XLA's own dumps give it, with nothing around it."""
+        ends = [end.end() for end in re.finditer(rb"(?m)^(?:\}|#loc\d* = ).*", text)]
+        if not ends:
+            self._notes.complain(offset, "the graph is cut off or too large; it is left out")
+            return
+        body = text[: ends[-1]]
+        name = re.match(rb"(?:HloModule |module @)([\w.<>-]+)", body)
+        graph = Graph(Own(hashlib.sha256(body).hexdigest()[:32]), name=_text(name[1]) if name else None)
+        graph.artifact, graph_text = self._artifact(body, offset)
+        describe(graph, graph_text, ())
+        self.result.graphs[graph.hash] = graph
+        self._notes.records += 1
+
     def _artifact(self, body: bytes, offset: int) -> tuple[Artifact, str]:
         start, end = len(body) - len(body.lstrip(b"\n\r")), len(body.rstrip(b"\n\r"))
         layout = Layout(ending=Ending.ONE)
@@ -125,6 +141,9 @@ def _sharding(tail: bytes) -> tuple[str, ...]:
 
 def scan(chunk: Stretch, notes: Notes) -> DumpsChunk:
     data, scanner = bytes_of(chunk), _Scanner(chunk, notes)
+    if _BEGIN not in data and _END not in data:
+        for start, end in pairwise([*(module.start() for module in re.finditer(b"(?m)" + _MODULE, data)), len(data)]):
+            scanner.add_module(data[start:end], chunk.start + start)
     tags = {0: b""} | {tag.start(): tag[1] for tag in _TAG_ENDING_A_LINE.finditer(data)}
     for start, end in pairwise([*tags, len(data)]):
         scanner.add_block(tags[start], data[start:end], chunk.start + start)
@@ -133,7 +152,7 @@ def scan(chunk: Stretch, notes: Notes) -> DumpsChunk:
 
 READER = Reader(
     name=Own("xla-graphs"),
-    marker=Marker(_START, (b"TensorsGraph", b"OpByOp]", b"## BEGIN_GRAPH")),
+    marker=Marker(_START, (b"TensorsGraph", b"OpByOp]", b"## BEGIN_GRAPH", b"HloModule ", b"func.func ")),
     boundary=re.compile(b"\n" + _TAG + b"\n"),
     scan=scan,
 )

@@ -17,7 +17,7 @@ class Problem(_Entry):
 
 class Input(_Entry):
     path: str
-    format: str = Field(description="torch-trace, xla-debug, xla-graphs or dispatch")
+    format: str = Field(description="torch-trace, torch-console, xla-debug, xla-graphs or dispatch")
     rank: int | None
     records: int
     problems: list[Problem]
@@ -41,7 +41,7 @@ class Compile(_Entry):
     key: str = Field(description="Unique in the report")
     id: str = Field(description="As torch spells it, without the attempt")
     rank: int | None
-    status: Literal["ok", "graph-break", "empty", "fallback", "failed", "unfinished"]
+    status: Literal["ok", "graph-break", "empty", "fallback", "failed", "unfinished", "running"]
     function: str | None
     file: str | None
     line: int | None

@@ -8,6 +8,7 @@ from tracepage.model.finding import AnyFinding, Finding, Kind
 from tracepage.reporting.wording import (
     breaks,
     caches,
+    cudagraphs,
     export,
     failures,
     ranks,
@@ -37,6 +38,7 @@ _BY_EVIDENCE: dict[type, _Words] = {
 }
 _BY_KIND: dict[Kind, _Words] = {
     Kind.RANK_DIVERGENCE: lambda finding: ranks.divergence(finding, wording_of),
+    Kind.CUDAGRAPH_SKIP: cudagraphs.skip,
     Kind.XLA_RECOMPILE: xla.recompile,
     Kind.XLA_HOST_SYNC: xla.host_read,
     Kind.XLA_FALLBACK: xla.fallback,

@@ -77,6 +77,8 @@ def divergence(finding: Finding[Diverged], wording_of: Callable[[AnyFinding], Wo
     if evidence.is_a_tie:
         detail += "\nThe two sides are as many and as healthy, so the log cannot tell which of them is at fault."
     title = f"{named(finding.ranks).capitalize()} {what}"
+    if evidence.is_a_tie:
+        title += f", unless it is {named(evidence.norm)} that is at fault"
     return Wording(title=title, detail=detail, advice=advice_of(finding), links=links)
 
 

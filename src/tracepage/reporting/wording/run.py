@@ -12,7 +12,18 @@ _GAPS = {
     Gap.BEFORE_2_6: "This torch is older than 2.6: it does not log the line of a graph break or a break inside a loop.",
     Gap.BEFORE_2_5: "This torch is older than 2.6: it does not log the line of a graph break, the reason of a "
     "recompile, the recompile limit or a break inside a loop.",
+    Gap.CONSOLE_ONLY: "This is console text, which has only what torch printed. A full log adds every compile with its "
+    "time, inputs and graphs, and the line that fixed a size. To record one: `tracepage run -- python train.py`, or "
+    "`TORCH_TRACE=trace_dir python train.py`.",
     Gap.CODE_REDACTED: "Made with `--redact-code`: names are stand-ins, and source, graphs and code are left out.",
+}
+
+
+_HEADLINES = {
+    Lack.NOTHING_COMPILED: "Cannot be judged: nothing was compiled",
+    Lack.EMPTY_PATHS: "Cannot be judged: a path has no log",
+    Lack.CONSOLE_ONLY: "Nothing wrong in this text, which cannot show all",
+    Lack.STILL_RUNNING: "Still running, with no problem so far",
 }
 
 
@@ -22,7 +33,7 @@ def headline(verdict: Verdict) -> str:
         return " and ".join(plural(count, severity) for severity, count in counts.items() if count)
     if verdict.losses:
         return "Cannot be judged: the logs are not whole"
-    return "Cannot be judged: nothing was compiled" if verdict.doubts else "No problems found"
+    return _HEADLINES[verdict.doubts[0].lack] if verdict.doubts else "No problems found"
 
 
 def doubt_in_words(doubt: Doubt) -> str:
@@ -32,6 +43,9 @@ def doubt_in_words(doubt: Doubt) -> str:
         Lack.UNREADABLE: f"{plural(doubt.files, 'file')} that should hold a log could not be read",
         Lack.MISSING_RANKS: f"there is no readable log of {ranks}",
         Lack.STOPPED_RANKS: f"the log ends early on {ranks}",
+        Lack.EMPTY_PATHS: f"there is nothing at {plural(doubt.files, 'path')} that you named",
+        Lack.CONSOLE_ONLY: "console text cannot show that all is well",
+        Lack.STILL_RUNNING: "the job is still running, and this page follows it",
         Lack.NOTHING_COMPILED: "the logs show nothing that was compiled or exported",
     }[doubt.lack]
 

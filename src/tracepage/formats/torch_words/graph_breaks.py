@@ -2,7 +2,7 @@
 
 import re
 
-from tracepage.formats.torch_trace.tracebacks import frames_after
+from tracepage.formats.torch_words.tracebacks import frames_after
 from tracepage.model.reasons import GraphBreak
 from tracepage.model.stack import Frame
 

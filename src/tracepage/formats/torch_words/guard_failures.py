@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from tracepage.formats.torch_trace.tracebacks import frames_in
+from tracepage.formats.torch_words.tracebacks import frames_in
 from tracepage.model.reasons import Change, GuardFailure
 from tracepage.model.shapes import plain_source
 from tracepage.model.stack import Frame, Stack

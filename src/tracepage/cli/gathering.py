@@ -1,0 +1,51 @@
+"""What `tracepage run` adds to the folder of logs once its command has ended."""
+
+import getpass
+import os
+import re
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from tracepage.formats import MARKERS, READERS
+from tracepage.formats.chunks import bytes_of, cut
+from tracepage.formats.torch_console.messages import excerpt
+from tracepage.formats.torch_trace.boundary import PREFIX
+from tracepage.inputs.log import head_of, whole
+from tracepage.model.recording import CONSOLE
+
+_NAMED_IN_A_WARNING = re.compile(rb"`tlparse (.{1,1000}?) --export`")
+
+
+def draft_export_logs() -> set[Path]:
+    """`draft_export` writes into a folder of the user's, wherever TORCH_TRACE points."""
+    with suppress(OSError, KeyError):
+        user = re.sub(r'[\\/:*?"<>|]', "_", getpass.getuser())
+        return set(Path(tempfile.gettempdir(), f"export_{user}").glob("*.log"))
+    return set()
+
+
+def _pid_of(log: Path) -> int | None:
+    prefix = PREFIX.search(head_of(whole(log), 2000))
+    return int(prefix["pid"]) if prefix else None
+
+
+def gather(logs: Path, console: Path, *, pid: int, earlier_drafts: set[Path]) -> None:
+    """Of the console, only torch's own messages are kept. Another command's drafts are left where they are."""
+    named: set[Path] = set()
+    messages = []
+    for chunk in cut(whole(console), READERS[CONSOLE].boundary):
+        data = bytes_of(chunk)
+        named.update(Path(os.fsdecode(path)) for path in _NAMED_IN_A_WARNING.findall(data))
+        if MARKERS[CONSOLE].search(data):
+            messages.append(excerpt(chunk))
+
+    pids = {pid, *(_pid_of(log) for log in logs.iterdir() if log.is_file())}
+    fresh = {log for log in draft_export_logs() - earlier_drafts if log in named or _pid_of(log) in pids}
+    # The command may have had another temporary folder.
+    elsewhere = {log for log in named if log.parent.name.startswith("export_") and log.is_file() and _pid_of(log)}
+    for log in fresh | (elsewhere - earlier_drafts):
+        shutil.copy(log, logs)
+    if any(messages):
+        (logs / "console.txt").write_text("".join(messages), encoding="utf-8")

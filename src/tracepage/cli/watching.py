@@ -1,0 +1,176 @@
+"""`--watch`: follows logs as they grow. It polls, since network file systems send no events."""
+
+import os
+import signal
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from copy import copy
+
+from msgspec.structs import replace
+
+from tracepage import build
+from tracepage.cli.common import options_of, show
+from tracepage.cli.telling import tell_findings
+from tracepage.cli.terminal import complain, say
+from tracepage.model.analysis import Analysis
+from tracepage.model.compile import Status
+from tracepage.model.errors import TracepageError
+from tracepage.model.finding import Kind, Severity
+from tracepage.output.staging import Target
+from tracepage.reporting.wording.parts import title_of
+from tracepage.reporting.wording.ranks import named
+from tracepage.spelling import duration, some
+
+_POLL_SECONDS = 0.5
+_REST_FOR_A_SECOND_OF_WORK = 3
+"""Reading and writing each rest this long, so together they take under half of one core."""
+_PATIENCE_WITH_RANKS = 5
+_REMINDERS = (5, 15, 30)
+_LATER_REMINDERS = 60
+
+Stamp = dict[str, tuple[int, int]]
+
+
+def _stamp_of(paths: list[str], report: str) -> Stamp:
+    """The size and time of each file, but for those of the report itself."""
+    files = list(paths)
+    for path in paths:
+        for parent, folders, names in os.walk(path):
+            folders[:] = [name for name in folders if name[0] != "." and os.path.realpath(f"{parent}/{name}") != report]
+            files += (os.path.join(parent, name) for name in names)
+    stamp = {}
+    for file in filter(os.path.isfile, files):
+        # Opening a file makes a network file system ask its server.
+        with suppress(OSError), open(file, "rb") as opened:
+            status = os.fstat(opened.fileno())
+            stamp[file] = status.st_size, status.st_mtime_ns
+    return stamp
+
+
+class _Paced:
+    """Work that is done again for each change, but never takes more than its share of the time."""
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        self._work = work
+        self._done_for: Stamp = {}
+        self._due = 0.0
+
+    def offer(self, stamp: Stamp) -> None:
+        began = time.monotonic()
+        if stamp != self._done_for and began >= self._due:
+            self._done_for = stamp
+            self._work()
+            self._due = time.monotonic() + _REST_FOR_A_SECOND_OF_WORK * (time.monotonic() - began)
+
+
+class Watcher:
+    def __init__(self, arguments: Namespace, target: Target) -> None:
+        self._arguments = arguments
+        self.target = target
+        self._options = replace(options_of(arguments, lambda just_read, in_all: None), processes=1, earlier_scans={})
+        self._steps = (_Paced(self._read), _Paced(self._write))
+        self._analysis: Analysis | None = None
+        self._first_seen: dict[str, float] = {}
+        self._compiling: tuple[str, float] = ("", 0)
+        self._reminded = 0.0
+        self._showing: threading.Thread | None = None
+        self.told: set[str] = set()
+
+    def follow(self, has_ended: Callable[[], bool]) -> None:
+        while not has_ended():
+            stamp = _stamp_of(self._arguments.paths, os.path.realpath(self.target.folder))
+            for step in self._steps:
+                step.offer(stamp)
+                self._tell_news(stamp)
+            time.sleep(_POLL_SECONDS)
+
+    def _read(self) -> None:
+        with suppress(TracepageError):  # there is no log yet
+            self._analysis = build.load_redacted(self._arguments.paths, self._options)
+
+    def _write(self) -> None:
+        if self._analysis is None:
+            return
+        try:
+            build.report(self._arguments.paths, self.target, self._options)
+        except TracepageError as error:
+            complain(f"the report is not up to date: {error}")
+            return
+        self.target = replace(self.target, overwrite=True)
+        if not self._showing:
+            say(("Report: ", "bold"), str(self.target.folder.absolute() / "index.html"))
+            self._showing = threading.Thread(target=_show, args=(self.target, copy(self._arguments)), daemon=True)
+            self._showing.start()
+
+    def _tell_news(self, stamp: Stamp) -> None:
+        if self._analysis is None:
+            return
+        now = time.monotonic()
+        grave = [finding for finding in self._analysis.findings if finding.severity is not Severity.INFO]
+        self._first_seen = {one.identity: self._first_seen.get(one.identity, now) for one in grave}
+        # A rank that is only a moment behind looks as if it had diverged.
+        news = [
+            finding
+            for finding in grave
+            if finding.identity not in self.told
+            and (
+                finding.kind is not Kind.RANK_DIVERGENCE
+                or now - self._first_seen[finding.identity] > _PATIENCE_WITH_RANKS
+            )
+        ]
+        self.told.update(finding.identity for finding in news)
+        tell_findings(news)
+        self._tell_what_is_compiling(self._analysis, stamp)
+
+    def _tell_what_is_compiling(self, analysis: Analysis, stamp: Stamp) -> None:
+        running: dict[str, list[int]] = {}
+        logged_seconds = 0.0
+        for rank in analysis.ranks:
+            for compile in (compile for compile in rank.compiles if compile.status is Status.RUNNING):
+                ranks = running.setdefault(f"[{compile.id}] {title_of(compile.function)}", [])
+                ranks += [] if rank.number is None else [rank.number]
+                logged_seconds = max(logged_seconds, compile.seconds or 0)
+        what = some([f"{label} on {named(ranks)}" if ranks else label for label, ranks in running.items()], 3)
+        if what != self._compiling[0]:
+            quiet = time.time() - max((changed for _, changed in stamp.values()), default=0) / 1e9
+            self._compiling, self._reminded = (what, time.monotonic() - logged_seconds - max(quiet, 0)), -1
+        seconds = time.monotonic() - self._compiling[1]
+        reminder = max((0, *(at for at in _REMINDERS if at <= seconds), seconds // _LATER_REMINDERS * _LATER_REMINDERS))
+        if what and reminder > self._reminded:
+            self._reminded = reminder
+            say((f"Compiling {what} for {duration(seconds)}.", "dim"))
+
+    def hand_over(self) -> None:
+        """The server, if there is one, goes on in its thread, and the browser is open."""
+        if self._showing:
+            vars(self._arguments).update(serve=False, token=False, port=None, no_browser=True)
+
+    def go_on_serving(self) -> None:
+        with suppress(KeyboardInterrupt):
+            if self._showing:
+                self._showing.join()
+
+
+def _show(target: Target, arguments: Namespace) -> None:
+    try:
+        show(target.folder, arguments)
+    except TracepageError as error:
+        complain(f"error: {error}")
+
+
+@contextmanager
+def until_stopped() -> Iterator[Callable[[], bool]]:
+    """Ctrl-C or a kill ends the watch, and not the command."""
+    stopped: list[int] = []
+    earlier = {
+        number: signal.signal(number, lambda number, frame: stopped.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield lambda: bool(stopped)
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

@@ -1,0 +1,104 @@
+"""Console text by itself, or beside a log of the same run, to which it adds only what the log lacks."""
+
+import re
+from collections import defaultdict
+
+from tracepage.compiles.failures import error_line
+from tracepage.formats.interface import Reading
+from tracepage.formats.torch_console.compiles import process_of
+from tracepage.formats.torch_console.messages import Message
+from tracepage.model.compile import Compile, Records, Status
+from tracepage.model.payload import Read
+from tracepage.model.reasons import Failure
+from tracepage.model.recording import Gap, Process, Recording, Release
+
+# Each came with that release, the newest first.
+_SIGNS_OF_A_RELEASE = {
+    r"ignore_logging_functions|Encountered graph break when attempting|User stack trace:": (2, 13),
+    r"recompile_limit|TORCHDYNAMO_VERBOSE=1 for the internal|Explanation:": (2, 7),
+    r"cache_size_limit|L\['|Graph break: ": (2, 1),
+}
+_LIKELIEST_RELEASE = (2, 7)
+
+
+def assemble(recording: Recording, readings: list[Reading], read: Read) -> None:
+    has_a_log = bool(recording.processes)
+    for reading in readings:
+        messages: list[Message] = [message for scan in reading.scans for message in scan.content.open()]
+        for process in _processes(messages):
+            if has_a_log:
+                _supplement(recording, process, is_trusted=reading.was_asked_for)
+            else:
+                _append(recording, process)
+        if not has_a_log:
+            recording.release = max(recording.release, _release(messages))
+    if recording.processes and not has_a_log:
+        recording.gaps.append(Gap.CONSOLE_ONLY)
+
+
+def _processes(messages: list[Message]) -> list[Process]:
+    """A message without a prefix goes with the last that had one."""
+    grouped: dict[tuple[int | None, int | None], list[Message]] = defaultdict(list)
+    pids: dict[int | None, int | None] = {one.rank: one.head.pid for one in reversed(messages) if one.head.pid}
+    for message in messages:
+        pids[message.rank] = message.head.pid or pids.get(message.rank)
+        grouped[message.rank, pids[message.rank]].append(message)
+    return list(map(process_of, grouped.values()))
+
+
+def _release(messages: list[Message]) -> Release:
+    text = "\n".join(line for message in messages[:200] for line in message.lines)
+    return next((release for sign, release in _SIGNS_OF_A_RELEASE.items() if re.search(sign, text)), _LIKELIEST_RELEASE)
+
+
+def _append(recording: Recording, process: Process) -> None:
+    recording.processes.append(process)
+    recording.compiles += process.compiles
+
+
+def _supplement(recording: Recording, printed: Process, *, is_trusted: bool) -> None:
+    """Text that merely lies in the log's folder may be of another run, so it counts only where the log bears it out."""
+    same = [process for process in recording.processes if printed.pid and process.pid == printed.pid]
+    is_trusted |= bool(same)
+    logged = (same or recording.processes)[-1]
+    known = {_words_of(failure) for owner in recording.owners() for failure in owner.failures}
+    for failure in printed.loose.failures:
+        if _words_of(failure) not in known and (is_trusted or _may_have_raised(logged.loose, failure)):
+            logged.loose.failures.append(failure)
+    if not is_trusted:
+        return
+    by_id = {compile.id: compile for process in same or recording.processes for compile in process.compiles}
+    lacking = []
+    for compile in printed.compiles:
+        if compile.id in by_id:
+            _fill_in(by_id[compile.id], compile)
+        elif compile.cudagraph_skips and not any(owner.cudagraph_skips for owner in recording.owners()):
+            logged.loose.cudagraph_skips += compile.cudagraph_skips
+        elif compile.failures and not compile.hit_limit and _words_of(compile.failures[-1]) not in known:
+            lacking.append(compile)
+    if lacking:
+        _append(recording, Process(printed.pid, lacking))
+
+
+def _words_of(failure: Failure) -> str:
+    """Without what differs between a log's copy and a pasted one."""
+    return re.sub(r"(?<!\S)\S*[/\\]\S*|0x\w+|\W+", "", error_line(failure))[:80]
+
+
+def _may_have_raised(loose: Records, failure: Failure) -> bool:
+    lines = {frame[:2] for frame in failure.traceback}
+    for export in loose.exports:
+        has_a_one = any(1 in (tensor.shape or ())[:1] for tensor in export.inputs)
+        if export.stack and export.stack[-1][:2] in lines and (export.guards or has_a_one or loose.export_issues):
+            return True
+    return False
+
+
+def _fill_in(logged: Compile, printed: Compile) -> None:
+    """Older versions print what they do not log."""
+    logged.guard_failures = logged.guard_failures or printed.guard_failures
+    reasons = {skip.reason for skip in logged.cudagraph_skips}
+    logged.cudagraph_skips += (skip for skip in printed.cudagraph_skips if skip.reason not in reasons)
+    if printed.breaks and all(graph_break.inferred for graph_break in logged.breaks) and not logged.failures:
+        logged.breaks = printed.breaks
+        logged.status = printed.status if logged.status is Status.EMPTY else logged.status

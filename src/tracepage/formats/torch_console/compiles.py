@@ -1,0 +1,172 @@
+"""The messages of one process, to the compiles that they tell of."""
+
+import re
+from collections import defaultdict
+
+from tracepage.formats.torch_console import reports
+from tracepage.formats.torch_console.messages import Message, Topic
+from tracepage.formats.torch_console.symbols import add_symbol, infer_symbols
+from tracepage.formats.torch_words.cudagraphs import parse_skip
+from tracepage.formats.torch_words.tracebacks import frames_in
+from tracepage.model.compile import NO_ID, Compile, CompileId, Limit, Occasion, Status
+from tracepage.model.reasons import Failure, GraphBreak
+from tracepage.model.recording import Process
+from tracepage.model.stack import Frame, Origin, user_frame
+
+_NOT_RESUMED = re.compile(r"^Graph break: skip:|Failed to handle graph break gracefully|[Ss]kipping the function", re.M)
+_TORCHS_WRAPPER = Frame("torch/_dynamo/eval_frame.py", None, "compile_wrapper")
+
+
+def process_of(messages: list[Message]) -> Process:
+    builder = _Builder(messages)
+    for message in messages:
+        builder.add(message)
+    return builder.finish()
+
+
+class _Builder:
+    def __init__(self, messages: list[Message]) -> None:
+        self._process = Process(next((message.head.pid for message in messages if message.head.pid), None))
+        frames = (frame for one in messages for frame in (reports.function_in(one.text), *frames_in(one.text)) if frame)
+        self._files = list(dict.fromkeys(frame.file for frame in frames))
+        self._by_id: dict[CompileId, Compile] = {}
+        self._by_place: dict[Frame | None, Compile] = {}
+        self._guards: dict[Compile, list[reports.Guard]] = {}
+        self._breaks: dict[tuple[object, ...], GraphBreak] = {}
+        self._builtins: list[GraphBreak] = []
+
+    def _new(self, id: CompileId = NO_ID, place: Frame | None = None) -> Compile:
+        compile = self._by_id[id] = Compile(id=id, place=place, status=Status.OK)
+        self._process.compiles.append(compile)
+        return compile
+
+    def _compile(self, message: Message) -> Compile:
+        id = message.head.id
+        return self._by_id[id] if id and id in self._by_id else self._new(id or NO_ID)
+
+    def add(self, message: Message) -> None:
+        match message.topic:
+            case Topic.RECOMPILE:
+                self._recompile(message, message.lines)
+            case Topic.LIMIT:
+                self._limit(message)
+            case Topic.BREAK:
+                self._break(message)
+            case Topic.BUILTIN:
+                self._builtins.append(reports.builtin_in(message))
+            case Topic.CUDA_GRAPHS:
+                self._compile(message).cudagraph_skips.append(parse_skip(message.text))
+            case Topic.SYMBOL if message.head.id:
+                add_symbol(self._compile(message), message.lines[0], self._files)
+            case Topic.SUPPRESSED if message.head.level != "I":
+                self._suppressed(message)
+            case Topic.TRACEBACK:
+                self._raised(message)
+
+    def _recompile(self, message: Message, lines: list[str]) -> Compile:
+        place, guards = reports.function_in("\n".join(lines)), reports.guards_in(message, lines, self._files)
+        id = message.head.id or self._next_id(place, guards)
+        if id.number == 1 and id._replace(number=0) not in self._by_id and place not in self._by_place:
+            self._new(id._replace(number=0), place)
+        compile = self._by_place[place] = self._new(id, place)
+        compile.occasion = Occasion.RECOMPILE
+        compile.guard_failures = [guard.failure for guard in guards]
+        self._guards[compile] = guards
+        return compile
+
+    def _next_id(self, place: Frame | None, guards: list[reports.Guard]) -> CompileId:
+        """Where the prefix is gone or has none, the guards name the compiles before."""
+        entries = (re.fullmatch(r"(\d{1,9})/(\d{1,9})", guard.failure.entry) for guard in guards)
+        if earlier := [(int(entry[1]), int(entry[2])) for entry in entries if entry]:
+            frame, number = max(earlier)
+            return CompileId(None, frame, number + 1)
+        previous = self._by_place.get(place)
+        return CompileId(None, None, ((previous and previous.id.number) or 0) + 1)
+
+    def _limit(self, message: Message) -> None:
+        compile = self._by_place.get(reports.function_in(message.text))
+        size = re.search(r"\((\d{1,9})\)", message.lines[0])
+        if compile is None or compile.hit_limit or message.head.id not in (None, compile.id):
+            compile = self._recompile(message, message.lines[1:])
+            if compile.id.frame is None and size:
+                compile.id = CompileId(None, None, int(size[1]))
+        compile.limit = Limit.ACCUMULATED if "accumulated" in message.lines[0] else Limit.OWN
+        compile.occasion, compile.status = Occasion.REFUSED, Status.FALLBACK
+
+    def _break(self, message: Message) -> None:
+        graph_break = reports.break_in(message)
+        if "recompile limit" in graph_break.reason.lower():
+            return
+        if graph_break.site:
+            # A repeat has no stack of its own.
+            first = self._breaks.setdefault((*graph_break.site[:2], graph_break.reason), graph_break)
+            graph_break = graph_break._replace(site=first.site, stack=first.stack)
+        compile = self._compile(message)
+        compile.breaks.append(graph_break)
+        gave_up = graph_break.effect or _NOT_RESUMED.search(message.text) or compile.status is Status.FALLBACK
+        compile.status = Status.FALLBACK if gave_up else Status.GRAPH_BREAK
+
+    def _suppressed(self, message: Message) -> None:
+        failure = reports.failure_in(message) or Failure()
+        failure.suppressed = True
+        compile = self._new(place=reports.function_in(message.lines[0]))
+        compile.failures.append(failure)
+        compile.status = Status.FALLBACK
+
+    def _raised(self, message: Message) -> None:
+        if not (failure := reports.failure_in(message)):
+            return
+        refused = [compile for compile in self._process.compiles if compile.hit_limit]
+        if failure.type == "FailOnRecompileLimitHit":
+            compile = refused[-1] if refused else self._failed(failure)
+            compile.limit, compile.status = compile.limit or Limit.OWN, Status.FAILED
+        elif failure.type == "RecompileError":
+            compile = self._recompile(message, failure.message.split("\n"))
+            compile.occasion, compile.status, compile.failures = Occasion.REFUSED, Status.FAILED, [failure]
+        elif failure.type == "KeyboardInterrupt":
+            compile = self._failed(failure)
+            compile.failures, compile.status, compile.was_interrupted = [], Status.UNFINISHED, True
+            compile.stack = failure.traceback
+        elif _is_of_export(failure):
+            self._process.loose.failures.append(failure)
+        else:
+            self._failed(failure)
+
+    def _failed(self, failure: Failure) -> Compile:
+        # The text has the function's name, and of its lines only the one that was being traced.
+        compile = self._new(place=failure.stack[0].without_source if failure.stack else None)
+        compile.stack = tuple(frame for frame in failure.traceback if frame.origin is not Origin.FRAMEWORK)
+        compile.failures.append(failure)
+        compile.status = Status.FAILED
+        return compile
+
+    def finish(self) -> Process:
+        compiles = self._process.compiles
+        if self._builtins and not any(compile.breaks for compile in compiles):
+            self._process.loose.breaks += self._builtins
+        families: dict[object, list[Compile]] = defaultdict(list)
+        for compile in compiles:
+            families[compile.place if compile.id.frame is None else compile.id.frame].append(compile)
+        for frame, family in families.items():
+            place = next((compile.place for compile in family if compile.place), None) if frame is not None else None
+            for compile in family:
+                compile.place = compile.place or place
+            infer_symbols(family, self._guards)
+        _place_under_breaks(compiles)
+        return self._process
+
+
+def _is_of_export(failure: Failure) -> bool:
+    is_under_export = any(frame.short_file.startswith("torch/export/") for frame in failure.traceback)
+    return is_under_export or "\nSuggested fixes:" in failure.message
+
+
+def _place_under_breaks(compiles: list[Compile]) -> None:
+    """No message says who called a function. One of a library's that is compiled after a break is a fragment."""
+    call = None
+    for compile in compiles:
+        if compile.place and not compile.stack:
+            is_a_fragment = call and compile.place.origin is not Origin.USER
+            compile.stack = (call, _TORCHS_WRAPPER, compile.place) if call and is_a_fragment else (compile.place,)
+        for graph_break in compile.breaks:
+            call = user_frame(graph_break.stack) or call

@@ -1,0 +1,93 @@
+"""Takes the prefixes off each line: torch's own, and whatever a launcher, a logger or a test runner put before it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tracepage.model.compile import CompileId
+
+_ID = r"(?:\[(?P<id>!?\d{1,9}(?:/\d{1,9}){0,2})(?:_\d+)?\] ?)?"
+_TORCHS_PREFIXES = (
+    re.compile(
+        r"(?P<level>[VIWEC])\d{4} \d\d:\d\d:\d\d[.\d]* +(?P<pid>\d{1,20}) (?P<logger>\S{1,500}:\d+)\] ?"
+        rf"{_ID}(?:\[__(?P<tag>\w+)\] ?)?"
+    ),
+    re.compile(
+        rf"\[\d{{4}}-\d\d-\d\d [\d:,]+\] {_ID}(?P<logger>torch[\w.]*?(?:\.__(?P<tag>\w+))?): \[(?P<level>\w)\w+\] ?"
+        r"(?P<pid>)"
+    ),
+    # What is left when people trim the time away.
+    re.compile(rf"^\W?{_ID}\[__(?P<tag>\w+)\] ?(?P<level>)(?P<pid>)(?P<logger>)"),
+)
+_RANK = re.compile(r"\[rank(\d{1,6})\]:")
+_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]")
+_ANCHOR = re.compile(
+    r"Traceback \(most recent call last\)|torch\.[\w.]+\.exc\.\w+: |from user code:|Recompiling function \S+ in "
+    r"|Graph break in user code"
+)
+_LONGEST_LINE = 20_000
+_MOST_PREFIXES = 20
+
+
+class Head(NamedTuple):
+    """The same on every line of one message."""
+
+    level: str = ""
+    pid: int | None = None
+    logger: str = ""
+    id: CompileId | None = None
+    tag: str = ""
+
+
+NO_HEAD = Head()
+
+
+class Line(NamedTuple):
+    head: Head
+    rank: int | None
+    text: str
+    """Without its indentation, which may have been lost anyway."""
+    raw: str
+
+
+def _compile_id(text: str | None) -> CompileId | None:
+    if not text:
+        return None
+    numbers = [int(number) for number in text.lstrip("!").split("/")]
+    return CompileId(*numbers) if text.startswith("!") else CompileId(None, *numbers[:2])
+
+
+def _foreign_prefixes(lines: list[str]) -> re.Pattern[str] | None:
+    """They are learnt from lines whose text is known, with any numbers in them."""
+    found = (line[: anchor.start()].rstrip() for line in lines if (anchor := _ANCHOR.search(line, 0, 400)))
+    shapes = dict.fromkeys(re.sub(r"\d+", "0", prefix) for prefix in found if prefix.strip("- "))
+    longest_first = sorted(list(shapes)[:_MOST_PREFIXES], key=len, reverse=True)
+    patterns = [
+        re.escape(shape).replace("0", r"\d+") + (r"(?!\w)" if shape[-1].isalpha() else "") for shape in longest_first
+    ]
+    return re.compile("|".join(patterns)) if patterns else None
+
+
+def _torchs_prefix(line: str) -> re.Match[str] | None:
+    return (
+        next(filter(None, (prefix.search(line, 0, 1000) for prefix in _TORCHS_PREFIXES)), None) if "]" in line else None
+    )
+
+
+def lines_in(text: str) -> Iterator[Line]:
+    # A progress bar ends its line with a carriage return, or not at all.
+    lines = [
+        line[:_LONGEST_LINE] for line in re.split(r"\r*\n|\r", _COLOUR.sub("", text).replace("\N{NO-BREAK SPACE}", " "))
+    ]
+    prefixes = list(map(_torchs_prefix, lines))
+    foreign = _foreign_prefixes([line for line, prefix in zip(lines, prefixes, strict=True) if not prefix])
+    for line, prefix in zip(lines, prefixes, strict=True):
+        tagged = _RANK.search(line, 0, prefix.start() if prefix else 200)
+        rank = int(tagged[1]) if tagged else None
+        if prefix:
+            pid = int(prefix["pid"]) if prefix["pid"] else None
+            head = Head(prefix["level"], pid, prefix["logger"], _compile_id(prefix["id"]), prefix["tag"] or "")
+            yield Line(head, rank, line[prefix.end() :].strip(), line)
+        elif not line.lstrip().startswith(("```", "~~~")):
+            start = max((match.end() for match in (tagged, foreign and foreign.match(line)) if match), default=0)
+            yield Line(NO_HEAD, rank, line[start:].strip(), line)

@@ -1,0 +1,108 @@
+"""What each message says, in the wordings from torch 2.1 on."""
+
+import re
+from typing import NamedTuple
+
+from tracepage.formats.torch_console.messages import EXCEPTION, FRAME, TORCHS_EXCEPTION, Message
+from tracepage.formats.torch_words.graph_breaks import parse_break, parse_reason
+from tracepage.formats.torch_words.guard_failures import parse_guard_failure
+from tracepage.formats.torch_words.tracebacks import frames_after, frames_in
+from tracepage.model.reasons import Failure, GraphBreak, GuardFailure
+from tracepage.model.stack import Frame
+
+_RECOMPILING = re.compile(r"Recompiling function (\S+) in (.*?):(\d{1,9})\b")
+_AT_THE_LIMIT = re.compile(r"function: '(.*?)' \((.*):(\d{1,9})\)")
+_NOT_CONVERTED = re.compile(r"WON'T CONVERT (\S+) (.*) line (\d{1,9})")
+_ENTRY = re.compile(r"!?\d[\d/]*(?:_\d+)?:(?: |$)")
+_IN_ONE_LINE = re.compile(r"guard failures?: (.+?)['\"]?\)?$")
+_OF_A_STACK = re.compile(r"User stack trace:|[\^~]+$")
+_BOILERPLATE = re.compile(
+    r"\n+(?:from user code:|Set TORCH(?:DYNAMO_VERBOSE|_LOGS)=|The error above occurred|You can suppress this"
+    r"|Traceback \(most|During handling|The above exception)"
+)
+_MOST_GUARDS = 64
+_LONGEST_MESSAGE = 50_000
+
+
+def function_in(text: str) -> Frame | None:
+    """The name and first line of the function that the message is about."""
+    matches = (pattern.search(text) for pattern in (_RECOMPILING, _AT_THE_LIMIT, _NOT_CONVERTED))
+    return next((Frame(match[2], int(match[3]), match[1]) for match in matches if match), None)
+
+
+def _reasons(message: Message, lines: list[str]) -> list[str]:
+    """Every line of a reason may have a dash, so it is the id that opens one, where there are ids."""
+    bare = [re.sub(r"^(?:-|last reason:|reasons:)\s*", "", line) for line in lines]
+    has_ids = any(map(_ENTRY.match, bare))
+    reasons: list[list[str]] = []
+    for before, line, logged in zip(["", *bare], bare, lines, strict=False):
+        if FRAME.match(line) or _OF_A_STACK.match(line) or (FRAME.match(before) and not _ENTRY.match(line)):
+            for reason in reasons[-1:]:
+                reason.append(line)
+        elif line and line != logged and (_ENTRY.match(line) or not has_ids):
+            reasons.append([line])
+    return [Message(message.topic, message.head, message.rank, reason).text for reason in reasons[:_MOST_GUARDS]]
+
+
+class Guard(NamedTuple):
+    failure: GuardFailure
+    fixes_a_symbol: bool
+    """It comes from shape reasoning, which names the frame of torch that asked, and so the value had been dynamic."""
+
+
+def guards_in(message: Message, lines: list[str], files: list[str]) -> list[Guard]:
+    def file_ending(clipped: str) -> str | None:
+        return next((file for file in files if file.endswith(clipped)), clipped)
+
+    in_one_line = _IN_ONE_LINE.search(lines[0]) if lines and lines[0].startswith("(") else None
+    reasons = [in_one_line[1]] if in_one_line else _reasons(message, lines)
+    return [
+        Guard(
+            # The verbose form joins all the checks that failed.
+            parse_guard_failure(re.sub(r"; (?=tensor '|___|[LG]\[).*", "", reason), file_ending),
+            fixes_a_symbol=bool(re.search(r":\d+ in \S+ \(\S+\.py:\d+ in \S+\)$", reason.partition("\n")[0])),
+        )
+        for reason in reasons
+        if "TORCHDYNAMO_REPORT_GUARD_FAILURES" not in reason
+    ]
+
+
+def break_in(message: Message) -> GraphBreak:
+    text = message.text
+    if " in user code at " in message.lines[0] or "from user code at:" not in text:
+        return parse_break(text)
+    # Up to torch 2.5: the user's frames, and the reason before them or at the end of torch's own traceback.
+    stack = frames_after("from user code at:", text)
+    raised = re.search(r"(?m)^torch\._dynamo\.exc\.\w+: (.*)", text)
+    reason = raised[1] if raised else re.sub(r"^Graph break:(?: skip:)?|from user code at:", "", message.lines[0])
+    return parse_reason(reason.strip())._replace(site=stack[-1] if stack else None, stack=stack)
+
+
+def builtin_in(message: Message) -> GraphBreak:
+    explanation = message.lines[0].partition("UserWarning: ")[2]
+    return GraphBreak("Attempted to call function marked as skipped", explanation=explanation)
+
+
+def failure_in(message: Message) -> Failure | None:
+    """Of a chain of exceptions, torch's last, or else the last. None if the text ends before any."""
+    lines = message.text.split("\n")
+    raised = [
+        position for position, line in enumerate(lines) if EXCEPTION.match(line) and _follows_frames(lines, position)
+    ]
+    torchs = [position for position, line in enumerate(lines) if TORCHS_EXCEPTION.match(line)]
+    if not (torchs or raised):
+        return None
+    position = (torchs or raised)[-1]
+    name, _, rest = "\n".join(lines[position:]).partition(":" if ":" in lines[position] else "\n")
+    words = _BOILERPLATE.split(rest, 1)[0].strip()[:_LONGEST_MESSAGE] if ":" in lines[position] else ""
+    is_a_constraint = words.startswith(("Constraints violated", "Specializations unexpectedly"))
+    return Failure(
+        type="ConstraintViolationError" if is_a_constraint else name.rpartition(".")[2],
+        message=words,
+        stack=frames_after("from user code:", rest) or frames_after("User stack:", rest),
+        traceback=frames_in("\n".join(lines[:position]).rpartition("Traceback (most")[2]),
+    )
+
+
+def _follows_frames(lines: list[str], position: int) -> bool:
+    return any(FRAME.match(line.strip()) for line in lines[max(position - 8, 0) : position])
