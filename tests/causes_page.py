@@ -9,6 +9,8 @@ WITHOUT_A_SCENARIO = {
     "size-stays-fixed": "console text",
     "export-unknown-output": "console text",
     **{cause.name: "a GPU" for cause in BY_TOPIC["CUDA graphs"]},
+    "traceback-cut": "console text",
+    "cudagraph-output-overwritten": "a GPU",
     "no-triton": "a GPU",
     "gpu-too-old": "a GPU",
     "out-of-memory": "a GPU",

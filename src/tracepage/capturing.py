@@ -79,7 +79,9 @@ def capture() -> Iterator[Captured]:
         yield captured
     except Exception as error:
         # A default export logs no failure.
-        if any("export" in Path(frame.filename).parts for frame in traceback.extract_tb(error.__traceback__)):
+        if any(
+            "/torch/export/" in Path(frame.filename).as_posix() for frame in traceback.extract_tb(error.__traceback__)
+        ):
             text = "".join(traceback.format_exception(error))
             captured._log.with_name("exception.txt").write_text(text, encoding="utf-8", errors="replace")
         raise

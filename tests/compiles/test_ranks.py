@@ -137,7 +137,9 @@ def test_all_ranks_html_takes_the_newest_log_of_every_rank(cli, write, out, tmp_
 
 def test_an_unreadable_rank_does_not_sink_the_others(job, out, monkeypatch):
     assemble = build.assemble
-    monkeypatch.setattr(build, "assemble", lambda rank, logs: 1 / 0 if rank == 3 else assemble(rank, logs))
+    monkeypatch.setattr(
+        build, "assemble", lambda rank, logs, **how: 1 / 0 if rank == 3 else assemble(rank, logs, **how)
+    )
     cut = b'V1225 10:00:00.000000 7 a.py:1] {"cut'
     run = tracepage.report(
         job({0: compiled((0, 0)), 1: bytes(99), 2: cut, 3: compiled((0, 0)), 4: compiled((0, 0))}), out

@@ -6,6 +6,8 @@ import pytest
 from support import FIXTURES, crawl, page_text
 
 import tracepage
+from tracepage.formats.torch_console.messages import excerpt
+from tracepage.inputs.log import whole
 
 CASES = FIXTURES / "cases"
 # Torch printed nothing of these.
@@ -198,3 +200,85 @@ def test_a_traceback_that_has_nothing_to_do_with_compiling_is_no_log(cli, write)
 def test_a_bare_xla_module_is_a_graph(write, out, module):
     [graph] = tracepage.report(write(module.encode()), out).xla.graphs
     assert graph.instructions and crawl(out)[1] == []
+
+
+TORCH = "/opt/venv/lib/python3.11/site-packages/torch"
+NO_TRITON = "backend='inductor' raised:\nRuntimeError: Cannot find a working triton installation.\n"
+IN_A_NOTEBOOK = f"""BackendCompilerFailed                     Traceback (most recent call last)
+Cell In[4], line 2
+      1 fast = torch.compile(model)
+----> 2 fast(batch)
+
+File {TORCH}/_dynamo/convert_frame.py:750, in OutputGraph.call(self, gm)
+    749 try:
+--> 750     return compiler(gm)
+    (...)
+
+BackendCompilerFailed: {NO_TRITON}"""
+OVERWRITTEN = "Error: accessing tensor output of CUDAGraphs that has been overwritten by a subsequent run.\n"
+SKIP = "skipping cudagraphs due to cpu device (arg1_1)\n"
+CUT_TRACEBACK = (
+    f'Traceback (most recent call last):\n{FRAME}  File "{TORCH}/_dynamo/convert_frame.py", line 9, in run\n'
+)
+LIMIT = "torch._dynamo hit config.recompile_limit (8)\n"
+OF_THE_LIMIT = "   function: 'f' (/home/user/a.py:3)\n   last reason: 0/7: mode == 'a'\n"
+RECOMPILING = "Recompiling function f in /home/user/a.py:3\ntriggered by the following guard failure(s):\n"
+RESIZED = "- 0/{}: tensor 'w' size mismatch at index 0. expected {}, actual 9"
+
+
+@pytest.mark.parametrize(
+    ("text", "causes"),
+    [
+        (IN_A_NOTEBOOK, ["no-triton"]),
+        (IN_A_NOTEBOOK.rpartition("\n\n")[2], ["no-triton"]),
+        (NO_TRITON, ["no-triton"]),
+        (f"Data-dependent branching\n  Explanation: no.\n\nfrom user code:\n{FRAME}", ["branch-on-tensor"]),
+        (OVERWRITTEN, ["cudagraph-output-overwritten"]),
+        (
+            f"{SKIP}Traceback (most recent call last):\n{FRAME}RuntimeError: {OVERWRITTEN}",
+            ["cudagraph-output-overwritten", "cudagraph-cpu-tensor"],
+        ),
+        (f" 12%|##   | 6/50 [00:01<00:09,  4.5it/s]{SKIP}", ["cudagraph-cpu-tensor"]),
+        (f"2026-01-02 03:04:05 {SKIP}", ["cudagraph-cpu-tensor"]),
+        (CUT_TRACEBACK, ["traceback-cut"]),
+        (prefixed(GLOG, f"{FRAME}torch._dynamo.exc.BackendCompilerFailed: {NO_TRITON}"), ["no-triton"]),
+        (f"{GLOG}[0/8] {LIMIT}{OF_THE_LIMIT}", ["changing-constant", "recompile-limit"]),
+        (prefixed(f"{GLOG}[0/8] ", OF_THE_LIMIT), ["changing-constant", "recompile-limit"]),
+        (LIMIT, ["recompile-limit"]),
+        (RECOMPILING + "\n".join(RESIZED.format(entry, entry + 2) for entry in range(5)), ["size-stays-fixed"]),
+        (
+            RECOMPILING + "\n".join(f"{RESIZED.format(n, n + 2)}. Guard failed on a parameter" for n in range(2)),
+            ["static-parameters"],
+        ),
+        (
+            prefixed(
+                GLOG.replace("convert_frame", "variables/tensor"),
+                f"Graph break: from user code at:\n{FRAME.replace('print(x)', 'y = x.item()')}",
+            ),
+            ["scalar-read"],
+        ),
+        (
+            3 * "('Recompiling function f in /home/user/a.py', \"guard failure: L['mode'] == 'a'\")\n",
+            ["changing-constant"],
+        ),
+    ],
+)
+def test_a_part_of_a_message_is_still_a_problem_with_its_cause(load, text, causes):
+    findings = load(text.encode()).findings
+    assert [finding.cause for finding in findings] == causes
+    assert all(finding.severity != "info" and "0 times" not in finding.title for finding in findings)
+
+
+def test_a_notebook_gives_the_line_of_the_cell(load):
+    assert gist(load(IN_A_NOTEBOOK.encode())) == [("failure", "no-triton", 2)]
+
+
+def test_a_symbol_is_never_offered_as_code(load):
+    error = "GuardOnDataDependentSymNode: Could not guard on data-dependent expression Eq(32*u0, 0) (unhinted: u0)"
+    [finding] = load(f"{error}\n\nfrom user code:\n{FRAME}".encode()).findings
+    assert finding.cause == "data-dependent-guard" and "u0" not in finding.advice
+
+
+@pytest.mark.parametrize("message", [SKIP, f"Traceback (most recent call last):\n{FRAME}RuntimeError: {OVERWRITTEN}"])
+def test_an_excerpt_leaves_out_the_programs_own_output(write, message):
+    assert excerpt(whole(write(f"password one\n{message}password two\n".encode()))) == message

@@ -35,7 +35,7 @@ def test_a_report_is_read_by_its_raw_log(out, marker):
         (b"", "it is empty"),
         (b"hello\n", "holds no record"),
         (bytes(5000), "not text"),
-        (b"V1225 10:00:00.000000 7 torch/_dynamo/guards.py:1] [0/1] [__recompiles] Recompiling f\n", "TORCH_LOGS text"),
+        (b"V1225 10:00:00.000000 7 torch/_dynamo/guards.py:1] [0/1] [__guards] GUARDS:\n", "TORCH_LOGS text"),
         (b'{"schemaVersion": 1, "traceEvents": []}', "profiler trace"),
         (b"<!doctype html><html>", "web page"),
         (b"PK\x03\x04 not really", "damaged"),

@@ -77,6 +77,19 @@ CAUSES: list[Cause[Message]] = [
         ),
     ),
     Cause(
+        name="cudagraph-output-overwritten",
+        shows=says(r"output of CUDAGraphs that has been overwritten"),
+        phrase="a result was used after the next call had overwritten it",
+        explanation="With CUDA graphs, as under `reduce-overhead` and `max-autotune`, all calls use one memory.",
+        cures=(
+            Cure("Call `.clone()`, outside the compiled function, on each result that you keep until a later call."),
+            Cure(
+                'Compile with `mode="default"` or `mode="max-autotune-no-cudagraphs"`.',
+                "Each kernel is launched apart.",
+            ),
+        ),
+    ),
+    Cause(
         name="recompile-forbidden",
         shows=says(r"^RecompileError"),
         phrase="it had to recompile, and the program forbids that",
@@ -154,6 +167,11 @@ BREAK_NOT_ALLOWED: Cause[None] = Cause(
         ),
     ),
 )
+TRACEBACK_CUT: Cause[None] = Cause(
+    name="traceback-cut",
+    phrase="the text ends before the error's own words",
+    cures=(Cure("Give the traceback down to its last line, which names the error."),),
+)
 LOG_ENDS: Cause[None] = Cause(
     name="log-ends",
     cures=(
@@ -174,4 +192,4 @@ INTERRUPTED: Cause[bool] = Cause(
     ),
 )
 
-PICKED: list[AnyCause] = [BREAK_NOT_ALLOWED, LOG_ENDS, INTERRUPTED]
+PICKED: list[AnyCause] = [BREAK_NOT_ALLOWED, TRACEBACK_CUT, LOG_ENDS, INTERRUPTED]

@@ -36,17 +36,19 @@ def _copy_the_size(terminal: int) -> None:
         fcntl.ioctl(terminal, termios.TIOCSWINSZ, fcntl.ioctl(_ERROR, termios.TIOCGWINSZ, bytes(8)))
 
 
-def _pass_on(channel: int, copy: IO[bytes], has_ended: threading.Event) -> None:
+def _whenever_readable(source: IO[bytes], has_ended: threading.Event) -> Iterator[None]:
     """Until the command has ended, since a process that it left behind may keep the channel open."""
-    blocks_left = _MOST_LEFT_IN_THE_CHANNEL
+    while not has_ended.is_set():
+        if select.select([source], [], [], 0.1)[0]:
+            yield
+    for _ in range(_MOST_LEFT_IN_THE_CHANNEL):
+        if select.select([source], [], [], 0)[0]:
+            yield
+
+
+def _pass_on(channel: int, copy: IO[bytes], has_ended: threading.Event) -> None:
     with suppress(OSError), open(channel, "rb", buffering=0) as source:
-        while blocks_left:
-            is_last = has_ended.is_set()
-            blocks_left -= is_last
-            if not select.select([source], [], [], 0 if is_last else 0.1)[0]:
-                if is_last:
-                    return
-                continue
+        for _ in _whenever_readable(source, has_ended):
             if not (block := source.read(_BLOCK)):
                 return
             with suppress(OSError):  # a full disk must not cost the output

@@ -61,11 +61,16 @@ def _tell_finding(finding: AnyFinding) -> None:
         say("  " + line)
 
 
-def tell_findings(findings: Sequence[AnyFinding], most: int | None = None) -> None:
-    """The roots, each with its consequences beneath."""
-    roots = list(folded(findings).items())
+def tell_findings(findings: Sequence[AnyFinding], most: int | None = None, told: Container[str] = ()) -> None:
+    """The roots, each with its consequences beneath, but for those whose identities are in `told`."""
+    news = {root: [one for one in led_to if one.identity not in told] for root, led_to in folded(findings).items()}
+    roots = [(root, consequences) for root, consequences in news.items() if consequences or root.identity not in told]
     for root, consequences in roots[:most]:
-        _tell_finding(root)
+        if root.identity in told:
+            say()
+            say(("As above: ", "bold"), _one_line(wording_of(root).title))
+        else:
+            _tell_finding(root)
         for line in what_it_led_to(consequences, most and _MOST_CONSEQUENCES):
             say(("  " + _one_line(line), "dim"))
     if most and len(roots) > most:
@@ -101,4 +106,4 @@ def tell_run(analysis: Analysis, *, verbose: bool, told: Container[str] = ()) ->
     tell_verdict(analysis)
     if analysis.verdict.is_clean:
         say((SCOPE, "dim"))
-    tell_findings([finding for finding in analysis.findings if finding.identity not in told], None if verbose else MOST)
+    tell_findings(analysis.findings, None if verbose else MOST, told)

@@ -109,20 +109,23 @@ class Watcher:
         if self._analysis is None:
             return
         now = time.monotonic()
-        grave = [finding for finding in self._analysis.findings if finding.severity is not Severity.INFO]
+        # What a compile's first records show may read otherwise once it has ended.
+        running = {one.key for rank in self._analysis.ranks for one in rank.compiles if one.status is Status.RUNNING}
+        grave = [
+            finding
+            for finding in self._analysis.findings
+            if finding.severity is not Severity.INFO and not (finding.compiles and running.issuperset(finding.compiles))
+        ]
         self._first_seen = {one.identity: self._first_seen.get(one.identity, now) for one in grave}
         # A rank that is only a moment behind looks as if it had diverged.
-        news = [
+        settled = [
             finding
             for finding in grave
-            if finding.identity not in self.told
-            and (
-                finding.kind is not Kind.RANK_DIVERGENCE
-                or now - self._first_seen[finding.identity] > _PATIENCE_WITH_RANKS
-            )
+            if finding.kind is not Kind.RANK_DIVERGENCE
+            or now - self._first_seen[finding.identity] > _PATIENCE_WITH_RANKS
         ]
-        self.told.update(finding.identity for finding in news)
-        tell_findings(news)
+        tell_findings(settled, told=self.told)
+        self.told.update(finding.identity for finding in settled)
         self._tell_what_is_compiling(self._analysis, stamp)
 
     def _tell_what_is_compiling(self, analysis: Analysis, stamp: Stamp) -> None:

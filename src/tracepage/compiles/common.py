@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from tracepage.model.compile import Compile, Function, Records
 from tracepage.model.shapes import Symbol
@@ -40,9 +41,10 @@ def call_above(compile: Compile) -> Frame | None:
 
     Torch leaves the nearest callers out of a compile's stack, so its own wrapper shows only from further down.
     """
-    for depth, frame in enumerate(compile.stack):
+    for depth, (frame, called) in enumerate(pairwise(compile.stack)):
         if frame.function in ("compile_wrapper", "_fn") and frame.short_file == "torch/_dynamo/eval_frame.py":
-            return user_frame(compile.stack[:depth]) or frame
+            is_called_directly = called.short_file == "torch/_dynamo/convert_frame.py"  # torch 2.4 leaves none out
+            return None if is_called_directly else user_frame(compile.stack[:depth]) or frame
     return None
 
 

@@ -92,6 +92,8 @@ def _identity(owner: Records, failure: Failure) -> str:
 
 
 def _diagnosis(owner: Records, failure: Failure, messages: Messages) -> Diagnosis | None:
+    if failure.traceback and not (failure.type or failure.message):
+        return diagnosis_of(catalogue.TRACEBACK_CUT)
     # A backward is compiled outside Dynamo, so torch does not wrap the backend's error.
     error_type = "BackendCompilerFailed" if failure.backward else failure.type
     words = failure.message

@@ -21,7 +21,8 @@ from tracepage.model.recording import Input, Skipped
 from tracepage.model.text import Own
 from tracepage.spelling import plural
 
-HOW_TO_RECORD = """Expected a TORCH_TRACE log, a PyTorch/XLA log or a dispatcher trace. To record one:
+HOW_TO_RECORD = """Expected a TORCH_TRACE log, torch's own warnings or errors from a terminal, a profile, a PyTorch/XLA
+log or a dispatcher trace. To record a log:
     TORCH_TRACE=trace_dir python train.py
     tracepage trace_dir
 Torch writes the log only once something compiles. `torch.compile(model).generate()`, for one, compiles nothing."""

@@ -101,6 +101,7 @@ class HitLimit(Struct, kw_only=True):
     compiles: int
     raised: bool
     main_reason: Finding[Recompiled] | None
+    has_reasons: bool
     called_from: Stack
 
 

@@ -42,10 +42,12 @@ def _reads_in(pattern: str) -> Test:
     return shows
 
 
+def _test_in(message: Message) -> re.Match[str] | None:
+    return re.match(r"(?:el)?if (?P<condition>.*):$", message.source)
+
+
 def _undecided(message: Message) -> object:
-    test = re.match(r"(?:el)?if (.*):$", message.source)
-    expression = re.search(r"data-dependent expression (.{1,80}?) \(unhinted", message.text)
-    return _CANNOT_DECIDE(message) and {"condition": test[1] if test else expression and expression[1]}
+    return _CANNOT_DECIDE(message) and (_test_in(message) or True)
 
 
 CAUSES: list[Cause[Message]] = [
@@ -106,9 +108,19 @@ CAUSES: list[Cause[Message]] = [
         phrase="a decision on a number that depends on the data",
         cures=(
             Cure(
-                "If the answer is always the same, say so on the line before: `torch._check({condition})`.",
+                "If the test always holds, say so on the line before: `torch._check({condition})`. If it never does, "
+                "check the opposite.",
                 gives_up="It raises when that is false. If both answers occur, decide on the tensor with `torch.cond`.",
                 edits=True,
+                when=_test_in,
+            ),
+            Cure(
+                "On the line before, state what always holds for that number, by its name in your code: "
+                "`torch._check(n > 0)` for a size that is never 0, or `torch._check(n <= x.shape[0])` for a bound.",
+                gives_up="It raises when that is false. What holds is often the opposite of the expression in torch's "
+                "message.",
+                edits=True,
+                when=unless(_test_in),
             ),
         ),
     ),

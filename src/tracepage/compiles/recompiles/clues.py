@@ -5,7 +5,7 @@ import re
 from tracepage.catalogue.recompiles.changed import Changed
 from tracepage.compiles.common import library_of
 from tracepage.compiles.names import is_a_wrapper
-from tracepage.compiles.recompiles.reasons import Reason, dynamic_is_off, times_for_one
+from tracepage.compiles.recompiles.reasons import Reason, dynamic_is_off, is_printed, times_for_one, times_shown
 from tracepage.model.compile import Compile, text_of
 from tracepage.model.payload import Read
 from tracepage.model.reasons import Change, GuardFailure
@@ -71,7 +71,6 @@ def clue_of(reason: Reason, family: list[Compile], values: list[str], read: Read
     guard, compile = reason.guards[0], reason.recompiles[0].compile
     pinned = pinning(reason)
     stack = (pinned and pinned[1].user_stack) or guard.stack
-    is_printed = not compile.inputs and not compile.configs
     tensor = _tensor_of(compile, guard)
     each_went_dynamic = all(one.guard and _went_dynamic(one.compile, one.guard, read) for one in reason.recompiles)
     classes = {member.function.class_name for member in family} - {None}
@@ -79,7 +78,7 @@ def clue_of(reason: Reason, family: list[Compile], values: list[str], read: Read
     is_another_function = bool(compile.place and is_a_wrapper(compile.place) and guard.change is Change.IDENTITY)
     return Changed(
         guard=guard,
-        times=len(reason.recompiles) if reason.done else max(compile.id.number or 0, 1),
+        times=times_shown(reason) if reason.done else max(compile.id.number or 0, 1),
         values=values,
         subjects=len({guard.subject for guard in reason.guards}),
         line=_line_in(stack),
@@ -88,12 +87,14 @@ def clue_of(reason: Reason, family: list[Compile], values: list[str], read: Read
         is_pinned=bool(pinned),
         custom_operator=_custom_operator(*pinned, read) if pinned else None,
         is_zero_or_one=bool(reason.small_size),
-        is_printed=is_printed,
+        is_printed=is_printed(compile),
         dynamic_is_off=dynamic_is_off(compile),
-        is_parameter=tensor.is_parameter if tensor else "._parameters[" in guard.text,
+        is_parameter=tensor.is_parameter
+        if tensor
+        else "._parameters[" in guard.text or "on a parameter" in (guard.hint or ""),
         tensor_source=tensor.source if tensor else None,
         tensor_names=frozenset(plain_source(tensor.source).rpartition(".")[2] for tensor in compile.inputs),
-        holds_tensors=(is_printed and bool(re.search(r"\b(?:stack|cat)\(", _line_in(stack))))
+        holds_tensors=(is_printed(compile) and bool(re.search(r"\b(?:stack|cat)\(", _line_in(stack))))
         or any(plain_source(one.source).startswith(f"{guard.subject}[") for one in compile.inputs),
         serves_several=len(classes) > 1 or len(wrapped) > 1 or is_another_function,
     )

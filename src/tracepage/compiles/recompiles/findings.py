@@ -12,7 +12,7 @@ from tracepage.catalogue.recompiles import limits
 from tracepage.compiles.common import keys_of, place_of, total
 from tracepage.compiles.recompiles.blame import Recompile
 from tracepage.compiles.recompiles.clues import clue_of, pinning
-from tracepage.compiles.recompiles.reasons import Reason, exactly, last_constant, reasons_of, values_of
+from tracepage.compiles.recompiles.reasons import Reason, exactly, last_constant, reasons_of, times_shown, values_of
 from tracepage.compiles.recompiles.unexplained import compiled_afresh, guard_difference
 from tracepage.model.compile import Compile, Limit, Status
 from tracepage.model.evidence import Blamed, Course, HitLimit, Recompiled
@@ -34,6 +34,7 @@ def find(family: list[Compile], recompiles: list[Recompile], recording: Recordin
     # A refused attempt is no recompile, but torch's warning on the limit may give the only reason that there is.
     if any(reason.done for reason in reasons) or Gap.CONSOLE_ONLY not in recording.gaps:
         reasons = [reason for reason in reasons if reason.done or _was_forbidden(reason)]
+    reasons = [reason for reason in reasons if reason.done or reason.guards or _was_forbidden(reason)]
     findings = [_finding(reason, family, recording, read) for reason in reasons]
     yield from findings
     yield from compiled_afresh(family)
@@ -49,7 +50,7 @@ def _finding(reason: Reason, family: list[Compile], recording: Recording, read: 
     compile, previous, guard, _ = reason.recompiles[0]
     counted = [recompile.compile for recompile in reason.done or reason.recompiles]
     evidence = Recompiled(
-        times=len(reason.done),
+        times=len(reason.done) + times_shown(reason) - len(reason.recompiles) if reason.done else 0,
         blamed=[Blamed(recompile.compile.id, recompile.guard) for recompile in reason.recompiles if recompile.guard],
         called_from=compile.stack,
         guards_before=previous.guards if previous else None,
@@ -104,7 +105,7 @@ def _add_the_last_value(evidence: Recompiled, reason: Reason, read: Read) -> Non
 
 def _is_once(reason: Reason) -> bool:
     """Once since each `reset()`."""
-    return len({recompile.generation for recompile in reason.recompiles}) == len(reason.recompiles)
+    return len({recompile.generation for recompile in reason.recompiles}) == times_shown(reason)
 
 
 def _severity(reason: Reason, diagnosis: Diagnosis | None, seconds: float | None) -> Severity:
@@ -122,6 +123,8 @@ def _severity(reason: Reason, diagnosis: Diagnosis | None, seconds: float | None
 def _course(reason: Reason, diagnosis: Diagnosis | None, recording: Recording) -> Course:
     if reason.recompiles[-1].compile.hit_limit:
         return Course.STOPPED
+    if Gap.CONSOLE_ONLY in recording.gaps:
+        return Course.UNKNOWN
     cause = CAUSES[diagnosis.cause] if diagnosis else None
     if not reason.done or (diagnosis and diagnosis.is_normal):
         return Course.SETTLED if reason.done else Course.UNKNOWN
@@ -155,6 +158,7 @@ def _limit(family: list[Compile], reasons: list[Finding[Recompiled]], release: R
             compiles=compiles,
             raised=raised,
             main_reason=max(at_fault, key=lambda finding: finding.count, default=None),
+            has_reasons=bool(reasons),
             called_from=family[0].stack,
         ),
         former_identity=joined(Kind.RECOMPILE_LIMIT, *first.function.lineage),

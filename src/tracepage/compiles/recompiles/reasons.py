@@ -40,6 +40,20 @@ def dynamic_is_off(compile: Compile) -> bool:
     return '"automatic_dynamic_shapes": false' in compile.configs.get("dynamo_config", "")
 
 
+def is_printed(compile: Compile) -> bool:
+    """Only its failed guards are known, as from console text."""
+    return not (compile.inputs or compile.configs or compile.spans or compile.forward)
+
+
+def times_shown(reason: Reason) -> int:
+    """Text may lack the earlier recompiles, but the last lists a failed guard for each value before it."""
+    compile, _, guard, _ = reason.recompiles[-1]
+    if not (guard and is_printed(compile)):
+        return len(reason.recompiles)
+    earlier_values = {one.old for one in compile.guard_failures if one.what_changed == guard.what_changed}
+    return max(len(reason.recompiles), len(earlier_values))
+
+
 def exactly(guard: GuardFailure | None) -> tuple[object, ...]:
     if guard is None:
         return ()

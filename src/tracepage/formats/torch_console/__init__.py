@@ -4,7 +4,8 @@ import re
 
 from tracepage.formats.interface import Format, Reader
 from tracepage.formats.torch_console.assembling import assemble
-from tracepage.formats.torch_console.messages import MARKER, scan
+from tracepage.formats.torch_console.messages import scan
+from tracepage.formats.torch_console.openings import MARKER
 from tracepage.model.recording import CONSOLE
 
 # Before a message, or amid the program's own output.

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 
 from tracepage.formats.torch_console import reports
-from tracepage.formats.torch_console.messages import Message, Topic
+from tracepage.formats.torch_console.messages import Message
+from tracepage.formats.torch_console.openings import OVERWRITTEN, Topic
 from tracepage.formats.torch_console.symbols import add_symbol, infer_symbols
 from tracepage.formats.torch_words.cudagraphs import parse_skip
 from tracepage.formats.torch_words.tracebacks import frames_in
@@ -29,6 +30,8 @@ class _Builder:
         self._process = Process(next((message.head.pid for message in messages if message.head.pid), None))
         frames = (frame for one in messages for frame in (reports.function_in(one.text), *frames_in(one.text)) if frame)
         self._files = list(dict.fromkeys(frame.file for frame in frames))
+        functions = filter(None, (reports.function_in(message.text) for message in messages))
+        self._with_its_line = {place._replace(line=None): place for place in functions if place.line}
         self._by_id: dict[CompileId, Compile] = {}
         self._by_place: dict[Frame | None, Compile] = {}
         self._guards: dict[Compile, list[reports.Guard]] = {}
@@ -65,6 +68,7 @@ class _Builder:
 
     def _recompile(self, message: Message, lines: list[str]) -> Compile:
         place, guards = reports.function_in("\n".join(lines)), reports.guards_in(message, lines, self._files)
+        place = place and self._with_its_line.get(place, place)
         id = message.head.id or self._next_id(place, guards)
         if id.number == 1 and id._replace(number=0) not in self._by_id and place not in self._by_place:
             self._new(id._replace(number=0), place)
@@ -85,9 +89,9 @@ class _Builder:
 
     def _limit(self, message: Message) -> None:
         compile = self._by_place.get(reports.function_in(message.text))
-        size = re.search(r"\((\d{1,9})\)", message.lines[0])
+        size = re.search(r"hit config\.\w+ \((\d{1,9})\)", message.lines[0])
         if compile is None or compile.hit_limit or message.head.id not in (None, compile.id):
-            compile = self._recompile(message, message.lines[1:])
+            compile = self._recompile(message, message.lines)
             if compile.id.frame is None and size:
                 compile.id = CompileId(None, None, int(size[1]))
         compile.limit = Limit.ACCUMULATED if "accumulated" in message.lines[0] else Limit.OWN
@@ -109,7 +113,8 @@ class _Builder:
     def _suppressed(self, message: Message) -> None:
         failure = reports.failure_in(message) or Failure()
         failure.suppressed = True
-        compile = self._new(place=reports.function_in(message.lines[0]))
+        traced = failure.stack[0].without_source if failure.stack else None
+        compile = self._new(place=reports.function_in(message.lines[0]) or traced)
         compile.failures.append(failure)
         compile.status = Status.FALLBACK
 
@@ -127,7 +132,7 @@ class _Builder:
             compile = self._failed(failure)
             compile.failures, compile.status, compile.was_interrupted = [], Status.UNFINISHED, True
             compile.stack = failure.traceback
-        elif _is_of_export(failure):
+        elif _is_of_export(failure) or OVERWRITTEN in failure.message:
             self._process.loose.failures.append(failure)
         else:
             self._failed(failure)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tracepage.formats.torch_console.dialects import as_python_prints
+from tracepage.formats.torch_console.openings import AFTER_A_PREFIX
 from tracepage.model.compile import CompileId
 
 _ID = r"(?:\[(?P<id>!?\d{1,9}(?:/\d{1,9}){0,2})(?:_\d+)?\] ?)?"
@@ -21,10 +23,7 @@ _TORCHS_PREFIXES = (
 )
 _RANK = re.compile(r"\[rank(\d{1,6})\]:")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]")
-_ANCHOR = re.compile(
-    r"Traceback \(most recent call last\)|torch\.[\w.]+\.exc\.\w+: |from user code:|Recompiling function \S+ in "
-    r"|Graph break in user code"
-)
+_LONGEST_PREFIX = 1000
 _LONGEST_LINE = 20_000
 _MOST_PREFIXES = 20
 
@@ -57,9 +56,14 @@ def _compile_id(text: str | None) -> CompileId | None:
     return CompileId(*numbers) if text.startswith("!") else CompileId(None, *numbers[:2])
 
 
+def _known_text_at(line: str) -> int:
+    known = AFTER_A_PREFIX.search(line, 0, _LONGEST_PREFIX)
+    return known.start() if known else 0
+
+
 def _foreign_prefixes(lines: list[str]) -> re.Pattern[str] | None:
     """They are learnt from lines whose text is known, with any numbers in them."""
-    found = (line[: anchor.start()].rstrip() for line in lines if (anchor := _ANCHOR.search(line, 0, 400)))
+    found = (line[: _known_text_at(line)].rstrip() for line in lines)
     shapes = dict.fromkeys(re.sub(r"\d+", "0", prefix) for prefix in found if prefix.strip("- "))
     longest_first = sorted(list(shapes)[:_MOST_PREFIXES], key=len, reverse=True)
     patterns = [
@@ -69,16 +73,14 @@ def _foreign_prefixes(lines: list[str]) -> re.Pattern[str] | None:
 
 
 def _torchs_prefix(line: str) -> re.Match[str] | None:
-    return (
-        next(filter(None, (prefix.search(line, 0, 1000) for prefix in _TORCHS_PREFIXES)), None) if "]" in line else None
-    )
+    matches = (prefix.search(line, 0, _LONGEST_PREFIX) for prefix in _TORCHS_PREFIXES)
+    return next(filter(None, matches), None) if "]" in line else None
 
 
 def lines_in(text: str) -> Iterator[Line]:
+    plain = _COLOUR.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
     # A progress bar ends its line with a carriage return, or not at all.
-    lines = [
-        line[:_LONGEST_LINE] for line in re.split(r"\r*\n|\r", _COLOUR.sub("", text).replace("\N{NO-BREAK SPACE}", " "))
-    ]
+    lines = list(as_python_prints(line[:_LONGEST_LINE] for line in re.split(r"\r*\n|\r", plain)))
     prefixes = list(map(_torchs_prefix, lines))
     foreign = _foreign_prefixes([line for line, prefix in zip(lines, prefixes, strict=True) if not prefix])
     for line, prefix in zip(lines, prefixes, strict=True):
@@ -89,5 +91,5 @@ def lines_in(text: str) -> Iterator[Line]:
             head = Head(prefix["level"], pid, prefix["logger"], _compile_id(prefix["id"]), prefix["tag"] or "")
             yield Line(head, rank, line[prefix.end() :].strip(), line)
         elif not line.lstrip().startswith(("```", "~~~")):
-            start = max((match.end() for match in (tagged, foreign and foreign.match(line)) if match), default=0)
-            yield Line(NO_HEAD, rank, line[start:].strip(), line)
+            ends = [match.end() for match in (tagged, foreign and foreign.match(line)) if match]
+            yield Line(NO_HEAD, rank, line[max([_known_text_at(line), *ends]) :].strip(), line)

@@ -8,54 +8,25 @@ from msgspec import Struct
 from tracepage.formats.chunks import bytes_of
 from tracepage.formats.interface import Notes
 from tracepage.formats.torch_console.lines import NO_HEAD, Head, Line, lines_in
-from tracepage.inputs.log import Marker
+from tracepage.formats.torch_console.openings import TORCHS_EXCEPTION, Topic, topic_opened_by
 from tracepage.model.payload import Stretch
-from tracepage.model.text import Term
 
-
-class Topic(Term):
-    RECOMPILE = r"\(?'?Recompiling function \S+ in "
-    BREAK = r"Graph break(?: \(user stack[^)]*\))? in user code at |Graph break(?::| from `)|Backend compiler exception"
-    BUILTIN = r".*UserWarning: (?:Dynamo does not know how to trace the |Graph break due to unsupported )"
-    LIMIT = r"torch\._dynamo hit config\.\w+"
-    SUPPRESSED = r"WON'T CONVERT \S+ "
-    CUDA_GRAPHS = r"(?:skipping|disabling) cudagraphs? (?:for backward )?due to "
-    SYMBOL = r"create_(?:unbacked_)?sym\w+ [su]\d+|(?:eval|runtime_assert) .*\[guard added\]"
-    TRACEBACK = r"Traceback \(most recent call last\)"
-
-
-EXCEPTION = re.compile(r"((?:[a-z_]\w*\.)+[A-Z]\w*|[A-Z]\w*(?:Error|Exception)|KeyboardInterrupt)(?::(?: |$)|$)")
-TORCHS_EXCEPTION = re.compile(
-    r"torch\.(?:_dynamo|_inductor|_export|export|_subclasses|fx\.experimental)\.[\w.]*[A-Z]\w*:"
+EXCEPTION = re.compile(
+    r"((?:[a-z_]\w*\.)+[A-Z]\w*|[A-Z]\w*(?:Error|Exception|Failed|Hit|SymNode)|KeyboardInterrupt|Unsupported)"
+    r"(?::(?: |$)|$)"
 )
 FRAME = re.compile(r'File "[^"\n]+", line \d+')
 CHAINED = re.compile(r"During handling of the above exception|The above exception was the direct cause")
 
-_FIRST_LINES = [(topic, re.compile(topic.value)) for topic in Topic]
 _BY_TAG = {"recompiles": Topic.RECOMPILE, "recompiles_verbose": Topic.RECOMPILE, "graph_breaks": Topic.BREAK}
 _A_REASON = re.compile(r"triggered by the following guard failure|- \d+/\d+: ")
+_OF_A_LIMIT = re.compile(r"function: '.*' \(|last reason: ")
+_A_SECOND_LINE = re.compile(r"function: '|triggered by the following|(?:Graph Break )?Reason: |due to:")
 _CLOSES = re.compile(r"Set TORCH(?:DYNAMO_VERBOSE|_LOGS)=|The error above occurred when calling")
 _OF_COMPILING = re.compile(r"torch[/\\](?:_dynamo[/\\](?!eval_frame|external_utils)|_inductor|export|_export)")
+_ANY_ERROR = "torch._dynamo.exc.TorchDynamoException"
 _MOST_LINES = 3000
-
-_HINTS = (
-    *(b"Recompiling f", b"triggered by the", b"[__", b"raph break", b"WON'T", b"cudagraph", b"create_symbol"),
-    *(b"torch._", b"torch.export", b"torch.fx", b"Dynamo does", b"Backend compiler", b"_dynamo", b"_trace.py"),
-)
-MARKER = Marker(
-    re.compile(
-        rb"^(?=[^\n]{0,1500}?(?:Recompiling function \S+ in |triggered by the following guard|\[__recompiles"
-        rb"|Graph break(?: \(user[^)]*\))? in user code at |Graph break:[^\n]*from user code|Graph break from `"
-        rb"|\[__graph_breaks\]|torch\._dynamo hit config|WON'T CONVERT \S+ |cudagraphs? (?:for backward )?due to "
-        rb"|UserWarning: (?:Dynamo does not know|Graph break due)|\] create_symbol s\d|Backend compiler exception"
-        rb"|torch\.(?:_dynamo|_inductor|_export|export|_subclasses|fx\.experimental)\.[\w.]*[A-Z]\w*:"
-        rb"|File \"[^\"\n]*torch[/\\]"
-        rb"(?:_dynamo[/\\](?:convert_frame|symbolic_convert)|export[/\\]_trace)\.py\", line))",
-        re.MULTILINE,
-    ),
-    _HINTS,
-    is_a_last_resort=True,
-)
+_MOST_LINES_OF_AN_ERROR = 40
 
 
 class Message(Struct):
@@ -80,7 +51,9 @@ class Message(Struct):
 
 class _Open(Struct):
     message: Message
-    raw: list[str]
+    head: Head
+    """That of its further lines."""
+    raw: list[str] = []
     has_raised: bool = False
     is_chained: bool = False
     is_closed: bool = False
@@ -89,7 +62,7 @@ class _Open(Struct):
 def _continues(current: _Open, topic: Topic, line: Line) -> bool:
     """Some first lines also stand inside other messages."""
     message = current.message
-    if current.is_closed or line.head != message.head:
+    if current.is_closed or line.head != current.head:
         return False
     if topic is Topic.TRACEBACK:
         # Without prefixes, only a break of an old torch goes on with a traceback.
@@ -103,32 +76,51 @@ def _continues(current: _Open, topic: Topic, line: Line) -> bool:
 
 
 def _topic_of_a_cut_message(line: Line, current: _Open | None) -> Topic | None:
+    """For a line that opens no message."""
+    if current and (current.is_closed or current.head != line.head):
+        current = None
+    if line.head.tag:
+        return None if current else _BY_TAG.get(line.head.tag)
+    if _OF_A_LIMIT.match(line.text):
+        return None if current and current.message.topic is Topic.LIMIT else Topic.LIMIT
+    raises = TORCHS_EXCEPTION.match(line.text)
     if line.head != NO_HEAD:
-        return _BY_TAG.get(line.head.tag) if not (current and current.message.head == line.head) else None
-    is_open = current is not None and not current.is_closed
-    if TORCHS_EXCEPTION.match(line.text):
-        expects_one = current and (current.message.topic is not Topic.RECOMPILE) and not current.has_raised
-        return None if is_open and (expects_one or (current and current.is_chained)) else Topic.TRACEBACK
-    if not is_open and _A_REASON.match(line.text):
+        is_a_warning = line.head.level == "W" and "convert_frame" in line.head.logger
+        return Topic.SUPPRESSED if is_a_warning and not current and (raises or FRAME.match(line.text)) else None
+    if current:
+        return Topic.TRACEBACK if raises and not _expects_an_exception(current) else None
+    if _A_REASON.match(line.text):
         return Topic.RECOMPILE
-    return Topic.TRACEBACK if not is_open and FRAME.match(line.text) else None
+    return Topic.TRACEBACK if raises or FRAME.match(line.text) else None
 
 
-def _joined(text: str) -> Iterator[_Open]:
+def _expects_an_exception(current: _Open) -> bool:
+    may_have_one = current.message.topic in (Topic.TRACEBACK, Topic.SUPPRESSED, Topic.BREAK)
+    return current.is_chained or (may_have_one and not current.has_raised)
+
+
+def _topic_begun_by(line: Line, current: _Open | None) -> Topic | None:
+    topic = topic_opened_by(line.text)
+    if topic is None:
+        return _topic_of_a_cut_message(line, current)
+    if topic is Topic.TRACEBACK and line.head != NO_HEAD:
+        return None  # torch logs those of errors that it then raises
+    return None if current and _continues(current, topic, line) else topic
+
+
+def _joined(lines: list[Line]) -> Iterator[_Open]:
     """Each as it begins; it is whole once all are taken."""
     streams: dict[tuple[int | None, int | None, bool], _Open] = {}
-    for line in lines_in(text):
+    just_begun = None
+    for line in lines:
         stream = line.rank, line.head.pid, line.head == NO_HEAD
-        current = streams.get(stream)
-        topic = next((topic for topic, first in _FIRST_LINES if first.match(line.text)), None)
-        if topic and current and _continues(current, topic, line):
-            topic = None
-        elif topic is Topic.TRACEBACK and line.head != NO_HEAD:
-            topic = None  # torch logs those of errors that it then raises
-        elif topic is None:
-            topic = _topic_of_a_cut_message(line, current)
-        if topic:
-            current = streams[stream] = _Open(Message(topic, line.head, line.rank, []), [])
+        # A program's own log handler puts the prefix before the first line only.
+        if just_begun and line.head == NO_HEAD and _A_SECOND_LINE.match(line.text):
+            just_begun.head = NO_HEAD
+            streams[stream] = just_begun
+        current, just_begun = streams.get(stream), None
+        if topic := _topic_begun_by(line, current):
+            current = just_begun = streams[stream] = _Open(Message(topic, line.head, line.rank, []), line.head)
             yield current
         if current and not current.is_closed:
             _add(current, line)
@@ -136,7 +128,7 @@ def _joined(text: str) -> Iterator[_Open]:
 
 def _add(current: _Open, line: Line) -> None:
     message = current.message
-    if line.head != message.head:
+    if line.head != current.head or (message.topic is Topic.CUDA_GRAPHS and _follows_a_skip(message, line)):
         current.is_closed = True
         return
     message.lines.append(line.text)
@@ -148,6 +140,22 @@ def _add(current: _Open, line: Line) -> None:
     current.is_closed = is_one_line or len(message.lines) >= _MOST_LINES
 
 
+def _follows_a_skip(message: Message, line: Line) -> bool:
+    """A skip of CUDA graphs has its one line, and then only frames."""
+    if not message.lines or not line.text.strip("^~"):
+        return False
+    return not (FRAME.match(line.text) or FRAME.match(message.lines[-1]))
+
+
+def _a_bare_error(lines: list[Line]) -> list[Message]:
+    """An application shows only an error's words, which end with the user's frames."""
+    texts = [line.text for line in lines if line.text]
+    if "from user code:" not in texts[1:_MOST_LINES_OF_AN_ERROR]:
+        return []
+    first, *rest = "\n".join(line.text for line in lines[:_MOST_LINES]).strip().split("\n")
+    return [Message(Topic.TRACEBACK, NO_HEAD, lines[0].rank, [f"{_ANY_ERROR}: {first}", *rest])]
+
+
 def _is_torchs(message: Message) -> bool:
     if message.topic is not Topic.TRACEBACK:
         return True
@@ -157,8 +165,8 @@ def _is_torchs(message: Message) -> bool:
 
 
 def scan(chunk: Stretch, notes: Notes) -> list[Message]:
-    begun = list(_joined(bytes_of(chunk).decode(errors="replace")))
-    messages = [one.message for one in begun if _is_torchs(one.message)]
+    lines = list(lines_in(bytes_of(chunk).decode(errors="replace")))
+    messages = [one.message for one in list(_joined(lines)) if _is_torchs(one.message)] or _a_bare_error(lines)
     notes.records = len(messages)
     notes.ranks = list(dict.fromkeys(message.rank for message in messages if message.rank is not None))
     return messages
@@ -166,12 +174,21 @@ def scan(chunk: Stretch, notes: Notes) -> list[Message]:
 
 def excerpt(chunk: Stretch) -> str:
     """The lines of torch's messages, as they were printed."""
-    begun = list(_joined(bytes_of(chunk).decode(errors="replace")))
-    kept = (one.raw[: _length_of(one.message)] for one in begun if _is_torchs(one.message))
+    begun = list(_joined(list(lines_in(bytes_of(chunk).decode(errors="replace")))))
+    kept = (one.raw[: _length_of(one)] for one in begun if _is_torchs(one.message))
     return "".join(f"{line}\n" for lines in kept for line in lines)
 
 
-def _length_of(message: Message) -> int | None:
-    """Without the program's own output after torch's closing line."""
-    closings = [position for position, line in enumerate(message.lines) if _CLOSES.match(line)]
-    return closings[-1] + 1 if closings and message.head == NO_HEAD else None
+def _length_of(whole: _Open) -> int | None:
+    """Without the program's own output, which follows a message that has no prefix."""
+    lines = whole.message.lines
+    if whole.head != NO_HEAD:
+        return None
+    if closings := [position for position, line in enumerate(lines) if _CLOSES.match(line)]:
+        return closings[-1] + 1
+    last_raised = max((position for position, line in enumerate(lines) if EXCEPTION.match(line)), default=0)
+    for position in range(last_raised + 1, len(lines)):
+        is_indented = whole.raw[position].removesuffix(lines[position]).endswith("  ")
+        if lines[position] and not (is_indented or lines[position].endswith(":") or lines[position - 1].endswith(":")):
+            return position
+    return None

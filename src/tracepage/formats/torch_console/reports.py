@@ -3,14 +3,15 @@
 import re
 from typing import NamedTuple
 
-from tracepage.formats.torch_console.messages import EXCEPTION, FRAME, TORCHS_EXCEPTION, Message
+from tracepage.formats.torch_console.messages import EXCEPTION, FRAME, Message
+from tracepage.formats.torch_console.openings import TORCHS_EXCEPTION
 from tracepage.formats.torch_words.graph_breaks import parse_break, parse_reason
 from tracepage.formats.torch_words.guard_failures import parse_guard_failure
 from tracepage.formats.torch_words.tracebacks import frames_after, frames_in
 from tracepage.model.reasons import Failure, GraphBreak, GuardFailure
 from tracepage.model.stack import Frame
 
-_RECOMPILING = re.compile(r"Recompiling function (\S+) in (.*?):(\d{1,9})\b")
+_RECOMPILING = re.compile(r"Recompiling function (\S+) in (.*?)(?::(\d{1,9})\b|', |$)", re.MULTILINE)
 _AT_THE_LIMIT = re.compile(r"function: '(.*?)' \((.*):(\d{1,9})\)")
 _NOT_CONVERTED = re.compile(r"WON'T CONVERT (\S+) (.*) line (\d{1,9})")
 _ENTRY = re.compile(r"!?\d[\d/]*(?:_\d+)?:(?: |$)")
@@ -27,7 +28,8 @@ _LONGEST_MESSAGE = 50_000
 def function_in(text: str) -> Frame | None:
     """The name and first line of the function that the message is about."""
     matches = (pattern.search(text) for pattern in (_RECOMPILING, _AT_THE_LIMIT, _NOT_CONVERTED))
-    return next((Frame(match[2], int(match[3]), match[1]) for match in matches if match), None)
+    match = next(filter(None, matches), None)
+    return Frame(match[2], int(match[3]) if match[3] else None, match[1]) if match else None
 
 
 def _reasons(message: Message, lines: list[str]) -> list[str]:
@@ -75,6 +77,8 @@ def break_in(message: Message) -> GraphBreak:
     stack = frames_after("from user code at:", text)
     raised = re.search(r"(?m)^torch\._dynamo\.exc\.\w+: (.*)", text)
     reason = raised[1] if raised else re.sub(r"^Graph break:(?: skip:)?|from user code at:", "", message.lines[0])
+    if not reason.strip() and "variables/tensor.py" in message.head.logger:
+        reason = "Tensor.item"  # the one warning of that file, without its first lines
     return parse_reason(reason.strip())._replace(site=stack[-1] if stack else None, stack=stack)
 
 
@@ -84,14 +88,16 @@ def builtin_in(message: Message) -> GraphBreak:
 
 
 def failure_in(message: Message) -> Failure | None:
-    """Of a chain of exceptions, torch's last, or else the last. None if the text ends before any."""
+    """Of a chain of exceptions, torch's last, or else the last. It has only frames if the text ends before any."""
     lines = message.text.split("\n")
     raised = [
         position for position, line in enumerate(lines) if EXCEPTION.match(line) and _follows_frames(lines, position)
     ]
     torchs = [position for position, line in enumerate(lines) if TORCHS_EXCEPTION.match(line)]
     if not (torchs or raised):
-        return None
+        frames = frames_in(message.text)
+        is_a_traceback = lines[0].startswith("Traceback") or any("convert_frame" in frame.file for frame in frames)
+        return Failure(traceback=frames) if is_a_traceback else None
     position = (torchs or raised)[-1]
     name, _, rest = "\n".join(lines[position:]).partition(":" if ":" in lines[position] else "\n")
     words = _BOILERPLATE.split(rest, 1)[0].strip()[:_LONGEST_MESSAGE] if ":" in lines[position] else ""

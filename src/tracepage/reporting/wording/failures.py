@@ -33,7 +33,7 @@ def failure(finding: Finding[Failed]) -> Wording:
     message = error.message.strip() or "no message logged"
     opening = re.split(r"\n\n|\n  Hint: | If you're using |\nSuggested fixes", message)[0]
     told = error_line(error)
-    subject = subject_of(finding.function)
+    subject = "The program" if finding.cause == "cudagraph-output-overwritten" else subject_of(finding.function)
     if error.backward:
         subject = f"The backward of {subject}"
     outcome, hidden = "failed", None

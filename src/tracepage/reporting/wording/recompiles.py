@@ -20,11 +20,12 @@ from tracepage.reporting.wording.parts import (
     phrase_of,
     subject_of,
 )
-from tracepage.spelling import clip, plural, some, times
+from tracepage.spelling import clip, some, times
 
 _DISPATCH_KEYS = re.compile(r"Tensor, DispatchKeySet\(.*?\), ")
 _GENERAL_ADVICE = "The compiled code relies on this staying the same. Keep it so from call to call."
 _HARMLESS = "One more compile is harmless if it stays at that. To save it:"
+_NO_REASON = "What kept changing is not shown here; `TORCH_LOGS=recompiles` prints it."
 _COURSES = {
     Course.SETTLED: "It has settled: this needs no further compile.",
     Course.ONCE: "It happened once, and not again before the log ended.",
@@ -116,11 +117,13 @@ def limit(finding: Finding[HitLimit]) -> Wording:
     effect = (
         "torch raised an error" if evidence.raised else "a call that fits none of them runs without `torch.compile`"
     )
+    no_main_reason = "No one reason dominates: the variants add up." if evidence.has_reasons else _NO_REASON
+    stopped = f"After {evidence.compiles} compiles torch stopped" if evidence.compiles > 1 else "Torch stopped"
     return Wording(
         title=title if evidence.raised else f"{title} and now runs uncompiled",
         detail=lines(
-            f"After {plural(evidence.compiles, 'compile')} torch stopped, and {effect}.",
-            f"{reason.title}." if reason else "No one reason dominates: the variants add up.",
+            f"{stopped}, and {effect}.",
+            f"{reason.title}." if reason else no_main_reason,
             explanation_of(finding),
         ),
         advice=advice_of(finding),

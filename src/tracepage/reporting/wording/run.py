@@ -12,9 +12,9 @@ _GAPS = {
     Gap.BEFORE_2_6: "This torch is older than 2.6: it does not log the line of a graph break or a break inside a loop.",
     Gap.BEFORE_2_5: "This torch is older than 2.6: it does not log the line of a graph break, the reason of a "
     "recompile, the recompile limit or a break inside a loop.",
-    Gap.CONSOLE_ONLY: "This is console text, which has only what torch printed. A full log adds every compile with its "
-    "time, inputs and graphs, and the line that fixed a size. To record one: `tracepage run -- python train.py`, or "
-    "`TORCH_TRACE=trace_dir python train.py`.",
+    Gap.CONSOLE_ONLY: "This is console text, which cannot show that all is well. A full log adds every compile with "
+    "its time, inputs and graphs, and the line that fixed a size. To record one: `tracepage run -- python train.py`, "
+    "or `TORCH_TRACE=trace_dir python train.py`.",
     Gap.CODE_REDACTED: "Made with `--redact-code`: names are stand-ins, and source, graphs and code are left out.",
 }
 
@@ -22,7 +22,7 @@ _GAPS = {
 _HEADLINES = {
     Lack.NOTHING_COMPILED: "Cannot be judged: nothing was compiled",
     Lack.EMPTY_PATHS: "Cannot be judged: a path has no log",
-    Lack.CONSOLE_ONLY: "Nothing wrong in this text, which cannot show all",
+    Lack.CONSOLE_ONLY: "Cannot be judged: this text shows no problem, but only a part of the run",
     Lack.STILL_RUNNING: "Still running, with no problem so far",
 }
 
@@ -51,8 +51,9 @@ def doubt_in_words(doubt: Doubt) -> str:
 
 
 def doubts_of(verdict: Verdict) -> list[str]:
-    """As sentences."""
-    return [f"{doubt_in_words(doubt).capitalize()}." for doubt in verdict.doubts]
+    """As sentences. That on console text is among the gaps."""
+    doubts = (doubt for doubt in verdict.doubts if doubt.lack is not Lack.CONSOLE_ONLY)
+    return [f"{doubt_in_words(doubt).capitalize()}." for doubt in doubts]
 
 
 SCOPE = "The log covers compiling. It does not show an error, a wrong result or a slowness at run time."
