@@ -30,7 +30,7 @@ fuzz: $(VENV)/tools
 fixtures:
 	$(PYTHON) -m venv .venv-torch
 	.venv-torch/bin/pip install -q torch==$(or $(TORCH),2.13.0) numpy transformers
-	.venv-torch/bin/python fixtures/record.py $(ARGS)
+	.venv-torch/bin/python fixtures/$(or $(RECORDER),record).py $(ARGS)
 
 prove: $(VENV)/tools
 	$(PYTHON) -m venv .venv-torch

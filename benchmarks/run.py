@@ -86,6 +86,12 @@ class Benchmarks:
                 self._slowest(),
             )
 
+    def profile(self) -> Rows:
+        yield "A profile of", "Time", "Memory"
+        log = workloads.written(self.folder / "profile.json", workloads.profile(36_000))
+        memory = measure.megabytes([*TRACEPAGE, str(log)], self.out)
+        yield f"{log.stat().st_size / 1e6:.0f} MB", f"{self._built(log):.1f} s", f"{memory:.0f} MB"
+
     def pages(self) -> Rows:
         yield "Page", "Measured"
         self._built(workloads.written(self.folder / "long.log", workloads.long_artifact()))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from grow import grow
-from support import XLA, artifact, compiled, content, event, logs, metrics, record, start
+from support import FIXTURES, XLA, artifact, compiled, content, event, logs, metrics, record, start
 
 GROWN = {
     "mixed": ("hf_train", "hf_generate", "inductor_train", "recompiles", "graph_breaks", "specialization"),
@@ -64,11 +64,45 @@ def cache_keys(count: int) -> Iterator[bytes]:
         yield compiled((0, 0), artifact("fx_graph_cache_miss", json.dumps(key), id=(0, 0)))
 
 
+def kernels(count: int) -> Iterator[bytes]:
+    """In one graph, with a matmul before each."""
+    graph, definitions, calls = ["def forward():"], [], []
+    for n in range(count):
+        graph.append(f"    # File: /m.py:{n + 1} in f, code: x = (x @ w).sin()")
+        graph += [f"    mm_{n} = torch.ops.aten.mm.default(x, w)", f"    sin_{n} = torch.ops.aten.sin.default(mm_{n})"]
+        definitions.append(f"cpp_fused_sin_{n} = async_compile.cpp_pybinding([], '''\n''')")
+        calls += ["    extern_kernels.mm(x, w, out=x)", f"    cpp_fused_sin_{n}(x)"]
+    post_grad = record("inductor_post_grad_graph", payload="\n".join(graph), id=(0, 0))
+    code = record("inductor_output_code", payload="\n".join(["", *definitions, *calls]), id=(0, 0))
+    yield compiled((0, 0), post_grad, code)
+
+
+def console_messages(count: int) -> Iterator[bytes]:
+    for n in range(count):
+        prefix = f"V0101 10:00:00.000000 7 torch/_dynamo/guards.py:1] [{n // 8}/{n % 8 + 1}] [__recompiles] "
+        lines = f"Recompiling function f{n // 8} in /m.py:{n // 8 + 1}", f"    - {n // 8}/{n % 8}: mode == '{n}'"
+        yield "".join(f"{prefix}{line}\n" for line in lines).encode() + b"step %d\n" % n
+
+
+def profile(steps: int) -> Iterator[bytes]:
+    """The recorded steps of a training run, again and again: about 13 KB each."""
+    recorded = json.loads(content(FIXTURES / "profiled/training/warm/profile.json.gz"))
+    events = [event for event in recorded["traceEvents"] if event["ph"] == "X" and event["cat"] != "Trace"]
+    span = max(event["ts"] + event["dur"] for event in events) - min(event["ts"] for event in events)
+    yield b'{"schemaVersion": 1, "traceEvents": [{"ph": "M"}'
+    for replay in range(steps // 6):
+        yield "".join(",\n" + json.dumps(event | {"ts": event["ts"] + replay * span}) for event in events).encode()
+    yield b"]}"
+
+
 GROWTH: dict[str, tuple[Callable[[int], Iterator[bytes]], int]] = {
     "compiles": (compiles, 1000),
     "recompiles of one function": (recompiles, 1000),
     "stack depth": (stack_depth, 200),
     "cache keys": (cache_keys, 300),
+    "kernels": (kernels, 1000),
+    "console messages": (console_messages, 1000),
+    "steps of a profile": (profile, 600),
 }
 
 

@@ -16,10 +16,26 @@ WITHOUT_A_SCENARIO = {
     "out-of-memory": "a GPU",
     "slow-autotuning": "a GPU",
     "slow-kernels": "a large model",
+    "slow-guards": "a large model",
+    **dict.fromkeys(("launch-bound", "device-copy", "autotuning-in-vain"), "a GPU"),
     **{cause.name: "several ranks" for cause in BY_TOPIC["Ranks"]},
     **{cause.name: "PyTorch/XLA" for cause in BY_TOPIC["PyTorch/XLA"]},
 }
 """What it would take to show each."""
+
+NOTHING_TO_CURE = ("python-between-operators", "idle-device", "autotuning-chose")
+PROFILED = {
+    "slow-sort": "inference",
+    "slow-custom-operator": "custom",
+    "slow-fallback": "inverse",
+    "waiting-for-data": "loader",
+    "eager-optimizer": "optimizer",
+    "slow-eager-operator": "metric",
+    "time-outside-compile": "outside",
+    "overhead-exceeds-work": "overhead",
+    "many-tiny-graphs": "fragments",
+}
+"""Their programs under `fixtures/profiled`."""
 
 _HEAD = """\
 # Causes
@@ -27,8 +43,8 @@ _HEAD = """\
 These are the values of `findings[].cause`, each with its first cure. A report fills in your own names, adds the other
 cures that fit, and says what each gives up. `make causes` writes this page from the catalogue.
 
-Each cause has a scenario of the same name under `fixtures/causes`, recorded with and without each cure. The cures
-marked *not proven* have none, and say what it would take.
+Each cause has a scenario under `fixtures/causes` or `fixtures/profiled`, recorded with and without each cure. The
+cures marked *not proven* have none, and say what it would take.
 """
 
 

@@ -11,14 +11,19 @@ from tracepage.compiles.configs import config_of
 from tracepage.compiles.counts import unlogged_in
 from tracepage.compiles.fingerprints import identify
 from tracepage.compiles.functions import assign_functions, assign_keys, families
+from tracepage.compiles.kernels.tunings import tunings_in
+from tracepage.compiles.lowerings import read_lowerings
 from tracepage.compiles.ordering import Merger, by_importance
-from tracepage.compiles.provenance import origins_of
 from tracepage.compiles.ranks.comparison import compare_ranks
 from tracepage.compiles.ranks.divergence import is_only_a_lag
 from tracepage.compiles.ranks.sketches import sketch_of
 from tracepage.compiles.recompiles import findings as recompiles
 from tracepage.compiles.recompiles.blame import blame
 from tracepage.compiles.sources import Sources, stacks_of
+from tracepage.compiles.speed import findings as slow_runs
+from tracepage.compiles.speed import obstacles
+from tracepage.compiles.speed.break_costs import charge_breaks
+from tracepage.compiles.speed.joining import measure
 from tracepage.compiles.summaries import summary_of
 from tracepage.compiles.timing import phases_of, timing_of
 from tracepage.formats import FORMATS
@@ -27,11 +32,13 @@ from tracepage.inputs.source_files import read_source
 from tracepage.model.analysis import Analysis, Details, Family, Rank, Summaries
 from tracepage.model.compile import text_of
 from tracepage.model.finding import AnyFinding
+from tracepage.model.kernels import Kernel
 from tracepage.model.mapping import Map
 from tracepage.model.parcel import Parcel
+from tracepage.model.profile import RunTime
 from tracepage.model.recording import Input, Recording
 from tracepage.model.sections import Section
-from tracepage.model.sources import Kernel, SourceFile
+from tracepage.model.sources import SourceFile
 from tracepage.model.text import joined, short_hash
 
 
@@ -45,6 +52,10 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
     assign_keys(recording, is_one_of_many=is_one_of_many)
     for compile in recording.compiles:
         compile.phases = phases_of(compile)
+    programs, provenance = read_lowerings(recording, read, map)
+    measured, tunings = measure(recording, programs), tunings_in(recording)
+    kernels = [kernel for program in programs for kernel in program.kernels]
+    kernels += measured.unlogged_kernels if measured else ()
     summaries = {compile: summary_of(compile) for compile in recording.compiles}
     for summary in summaries.values() if is_one_of_many else ():
         summary.sketch = sketch_of(text_of(summary.graph, read))
@@ -58,6 +69,10 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
         blamed_families.append(Family(compiles, blamed))
     for question in (breaks.find, specializations.find, caches.find, slow.find, cudagraphs.find):
         findings += question(recording, read)
+    findings += obstacles.find(recording, programs, tunings)
+    if measured:
+        charge_breaks(findings, measured)
+        findings += slow_runs.find(recording, measured, kernels)
     answers = [format.ask(recording, read) for format in FORMATS if format.ask]
     findings += [finding for answer in answers for finding in answer.findings]
     for finding in findings:
@@ -67,7 +82,6 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
     findings = by_importance(findings)
 
     sections = [answer.section for answer in answers if answer.section]
-    provenance, kernels = origins_of(recording, summaries, read, map)
     details = Details(
         recording=recording,
         findings=findings,
@@ -75,10 +89,13 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
         sections=sections,
         sources=_sources(recording, summaries, findings, kernels, sections, source_root),
         provenance=provenance,
-        kernels=kernels,
+        tunings=tunings,
+        calls=[call for profile in recording.profiles for call in profile.calls],
         config=config_of(recording, summaries),
     )
-    return Analysed(_rank(details, summaries, sealed=is_one_of_many), findings)
+    recording.profiles = []
+    run_time = measured.run_time if measured else None
+    return Analysed(_rank(details, summaries, kernels, run_time, sealed=is_one_of_many), findings)
 
 
 def _sources(
@@ -102,7 +119,9 @@ def _sources(
     return list(sources.files.values())
 
 
-def _rank(details: Details, summaries: Summaries, *, sealed: bool) -> Rank:
+def _rank(
+    details: Details, summaries: Summaries, kernels: list[Kernel], run_time: RunTime | None, *, sealed: bool
+) -> Rank:
     recording = details.recording
     sites = {
         breaks.site_of(owner, graph_break) for owner in recording.owners() for graph_break in breaks.breaks_of(owner)
@@ -122,6 +141,8 @@ def _rank(details: Details, summaries: Summaries, *, sealed: bool) -> Rank:
         outlines=[section.outline() for section in details.sections],
         was_traced=bool(recording.compiles) or any(process.loose.has_traced for process in recording.processes),
         unlogged=unlogged_in(recording),
+        kernels=kernels,
+        run_time=run_time,
         details=Parcel(details, sealed=sealed),
     )
 

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from causes_page import WITHOUT_A_SCENARIO
+from causes_page import NOTHING_TO_CURE, PROFILED, WITHOUT_A_SCENARIO
 from support import FIXTURES, findings_in
 
 from tracepage.catalogue import CAUSES
@@ -63,5 +63,6 @@ def test_every_cure_has_a_scenario():
     for scenario in SCENARIOS.glob("*/scenario.py"):
         finding, _ = finding_in(SCENARIOS, scenario.parent.name)
         proven.setdefault(finding.cause, set()).update(finding.diagnosis.cures)
-    expected = {name: set(range(len(cause.cures))) for name, cause in CAUSES.items() if name not in WITHOUT_A_SCENARIO}
+    elsewhere = {*WITHOUT_A_SCENARIO, *PROFILED, *NOTHING_TO_CURE}
+    expected = {name: set(range(len(cause.cures))) for name, cause in CAUSES.items() if name not in elsewhere}
     assert proven == expected

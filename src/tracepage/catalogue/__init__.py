@@ -13,6 +13,7 @@ from tracepage.catalogue import (
     recompiles,
     slow,
     specializations,
+    speed,
     xla,
 )
 from tracepage.catalogue.entry import AnyCause
@@ -23,6 +24,7 @@ BY_TOPIC: dict[str, list[AnyCause]] = {
     "Failures": [*failures.CAUSES, *failures.PICKED],
     "Export": [*export.CAUSES, *export.ASSUMPTIONS, export.CACHE_AS_OUTPUT],
     "Slow compiles": [*slow.REPETITIONS, *slow.STEPS],
+    "Slow runs": [*speed.FALLBACKS, *speed.OUTSIDE, *speed.PICKED],
     "CUDA graphs": [*cudagraphs.CAUSES],
     "Caches": [*caches.MISSES, *caches.BYPASSES],
     "Ranks": [*ranks.CAUSES],

@@ -62,5 +62,5 @@ def not_accepted(findings: list[AnyFinding], accepted: Accepted) -> list[AnyFind
 
 
 def _is_certain(finding: AnyFinding) -> bool:
-    """Whether a compile is slow depends on the machine, and a default export may well have worked."""
-    return finding.kind is not Kind.SLOW_COMPILE and not isinstance(finding.evidence, Assumed)
+    """What is slow depends on the machine, and a default export may well have worked."""
+    return finding.kind not in (Kind.SLOW_COMPILE, Kind.SLOW_RUN) and not isinstance(finding.evidence, Assumed)

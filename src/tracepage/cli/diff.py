@@ -8,13 +8,16 @@ from tracepage.cli.telling import MOST, tell_findings, tell_input, tell_verdict
 from tracepage.cli.terminal import progress_bar, say
 from tracepage.model.changes import Changes
 from tracepage.reporting.wording import wording_of
+from tracepage.reporting.wording.speed import change_in_words
 from tracepage.spelling import clip, duration, plural
 
 
 def _tell_counts(changes: Changes) -> None:
     before, after = changes.before.totals.compile_seconds, changes.after.totals.compile_seconds
-    if before != after:
+    if before != after and before is not None and after is not None:
         say(f"Compile time: {duration(before)} to {duration(after)}.")
+    if changes.run_time:
+        say(change_in_words(changes.run_time))
     for side, analysis in (("Before: ", changes.before), ("After: ", changes.after)):
         tell_verdict(analysis, side)
     if changes.is_empty and not changes.is_in_doubt:

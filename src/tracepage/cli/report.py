@@ -11,6 +11,7 @@ from tracepage.cli.terminal import complain, progress_bar, say
 from tracepage.cli.watching import Watcher, until_stopped
 from tracepage.model.analysis import Analysis
 from tracepage.model.errors import TracepageError, explained
+from tracepage.model.recording import PROFILE
 from tracepage.model.verdict import Lack
 from tracepage.output.staging import Target
 from tracepage.reporting.wording.run import doubt_in_words
@@ -18,7 +19,8 @@ from tracepage.spelling import plural
 
 
 def _complaints(analysis: Analysis, arguments: Namespace) -> list[str]:
-    problems = sum(len(source.problems) for source in analysis.inputs)
+    # A profile that merely lies in the folder is none of the log's problems.
+    problems = sum(len(one.problems) for one in analysis.inputs if one.format != PROFILE or one.has_losses)
     without_id = sum(source.without_id for source in analysis.inputs)
     complaints = []
     if arguments.strict and problems:

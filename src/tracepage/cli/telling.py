@@ -7,9 +7,10 @@ from tracepage.cli.terminal import complain, say
 from tracepage.inputs.discover import why_skipped
 from tracepage.model.analysis import Analysis
 from tracepage.model.finding import AnyFinding, Kind, folded
-from tracepage.reporting.wording import what_it_led_to, wording_of
-from tracepage.reporting.wording.run import SCOPE, doubts_of, gaps_of, headline
-from tracepage.spelling import clip, duration, plural, ranges, some
+from tracepage.reporting.wording import run_cost_of, what_it_led_to, wording_of
+from tracepage.reporting.wording.run import doubts_of, gaps_of, headline, scope_of
+from tracepage.reporting.wording.speed import meaning_of
+from tracepage.spelling import brief_duration, clip, duration, plural, ranges, some
 
 MOST = 5
 _MOST_DETAIL_LINES = 3
@@ -44,7 +45,9 @@ def _tell_finding(finding: AnyFinding) -> None:
     wording, facts = wording_of(finding), []
     if finding.ranks and finding.kind is not Kind.RANK_DIVERGENCE:
         facts.append(f"rank {clip(ranges(finding.ranks), 40)}")
-    if finding.seconds:
+    if finding.run_seconds is not None:
+        facts.append(run_cost_of(finding))
+    elif finding.seconds:
         facts.append(duration(finding.seconds))
     aside = f" ({', '.join(facts)})" if facts else ""
     say()
@@ -88,7 +91,10 @@ def tell_totals(analysis: Analysis) -> None:
         sentences.append(f"{plural(totals.compiles, 'compile')}{time}{ranks}: {listed}.")
     sentences += [f"{label}: {count:,}." for label, count in analysis.section_counts.items()]
     records = sum(source.records for source in analysis.inputs)
-    say(" ".join(sentences) or f"{plural(records, 'record')}, no compiles.")
+    if sentences or not analysis.run_time:
+        say(" ".join(sentences) or f"{plural(records, 'record')}, no compiles.")
+    if (run_time := analysis.run_time) and run_time.seconds:
+        say(f"{brief_duration(run_time.seconds)} profiled. {meaning_of(run_time)}")
     for gap in gaps_of(analysis):
         say((gap, "dim"))
 
@@ -105,5 +111,5 @@ def tell_run(analysis: Analysis, *, verbose: bool, told: Container[str] = ()) ->
     tell_totals(analysis)
     tell_verdict(analysis)
     if analysis.verdict.is_clean:
-        say((SCOPE, "dim"))
+        say((scope_of(analysis), "dim"))
     tell_findings(analysis.findings, None if verbose else MOST, told)

@@ -10,6 +10,7 @@ from tracepage.compiles.caches import differences
 from tracepage.compiles.common import total
 from tracepage.compiles.matching import counterparts, out_of_reach
 from tracepage.compiles.noise import without_noise
+from tracepage.compiles.speed.changes import run_changes
 from tracepage.model.analysis import Analysis, Rank
 from tracepage.model.changes import (
     Changes,
@@ -60,6 +61,7 @@ def compare(before: Analysis, after: Analysis, read: Read) -> Changes:
         graphs=[change for changed, _ in graphs for change in changed],
         graphs_gone=sum(gone for _, gone in graphs),
         lost_entries=[entry for pair in pairs for entry in _lost_entries(*pair)],
+        run_time=run_changes(before, after),
     )
 
 

@@ -15,9 +15,16 @@ def _importance(finding: AnyFinding) -> tuple[int, bool, bool, float]:
     return finding.severity.order, finding.kind not in _URGENT, is_normal, -(finding.seconds or 0)
 
 
+def _with_run_time_in_order(findings: list[AnyFinding]) -> list[AnyFinding]:
+    """Run time and compile time do not compare, so the measured findings only change places with each other."""
+    measured = [finding for finding in findings if finding.run_seconds is not None]
+    in_order = iter(sorted(measured, key=lambda finding: (finding.severity.order, -(finding.run_seconds or 0))))
+    return [finding if finding.run_seconds is None else next(in_order) for finding in findings]
+
+
 def by_importance(findings: Iterable[AnyFinding]) -> list[AnyFinding]:
     """Each root is followed by its consequences."""
-    tree = folded(sorted(findings, key=_importance))
+    tree = folded(_with_run_time_in_order(sorted(findings, key=_importance)))
     return [finding for root, consequences in tree.items() for finding in (root, *consequences)]
 
 
@@ -44,6 +51,8 @@ class Merger:
             first.severity = min(first.severity, finding.severity, key=lambda severity: severity.order)
             if finding.seconds is not None:
                 first.seconds = round((first.seconds or 0) + finding.seconds, 6)
+            if finding.run_seconds is not None:
+                first.run_seconds = (first.run_seconds or 0) + finding.run_seconds
 
     @property
     def findings(self) -> list[AnyFinding]:

@@ -6,9 +6,10 @@ from tracepage.model.analysis import Summaries
 from tracepage.model.compile import Compile, CompileSummary, Records
 from tracepage.model.evidence import Broke
 from tracepage.model.finding import AnyFinding, Kind
+from tracepage.model.kernels import Kernel
 from tracepage.model.recording import Recording
 from tracepage.model.sections import Section
-from tracepage.model.sources import Kernel, Line, Mark, Reference, SectionGraph, SourceFile
+from tracepage.model.sources import Line, Mark, Reference, SectionGraph, SourceFile
 from tracepage.model.stack import Frame, Origin, Stack
 
 ReadSource = Callable[[str], str | None]

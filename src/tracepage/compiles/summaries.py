@@ -21,4 +21,6 @@ def summary_of(compile: Compile) -> CompileSummary:
         lookups=tuple(Lookup(lookup.cache, lookup.outcome) for lookup in compile.caches),
         graphs=tuple(compile.graphs),
         is_a_fragment=is_a_fragment(compile),
+        calls=compile.calls,
+        run_seconds=compile.run_seconds,
     )

@@ -32,6 +32,8 @@ def _doubts(analysis: Analysis, is_one_named_log: bool) -> Iterator[Doubt]:
         yield Doubt(Lack.STOPPED_RANKS, ranks=tuple(analysis.comparison.ended_early))
     if any(Gap.CONSOLE_ONLY in rank.gaps for rank in analysis.ranks):
         yield Doubt(Lack.CONSOLE_ONLY)
+    elif any(Gap.PROFILE_ONLY in rank.gaps for rank in analysis.ranks):
+        yield Doubt(Lack.PROFILE_ONLY)
     elif not any(rank.compiled_something for rank in analysis.ranks):
         yield Doubt(Lack.NOTHING_COMPILED)
 

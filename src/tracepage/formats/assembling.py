@@ -8,7 +8,7 @@ from tracepage.formats.scanning import ScannedLog
 from tracepage.inputs import payloads
 from tracepage.inputs.log import lines_at, whole
 from tracepage.model.compile import Status
-from tracepage.model.recording import CONSOLE, Input, Problem, RawLog, Recording
+from tracepage.model.recording import CONSOLE, PROFILE, Input, Problem, RawLog, Recording
 from tracepage.model.text import Own
 from tracepage.spelling import plural
 
@@ -24,7 +24,7 @@ def assemble(rank: int | None, logs: list[ScannedLog], *, is_live: bool = False)
     ]
     inputs = [reading.input for reading in readings]
     if rank is None:
-        rank = next((source.rank for source in inputs if source.rank is not None), None)
+        rank = next((one.rank for one in inputs if one.rank is not None and one.format != PROFILE), None)
     recording = Recording(rank=rank, inputs=inputs, raw_logs=_raw_logs(logs))
     by_format: dict[Format, list[Reading]] = defaultdict(list)
     for reading in readings:
@@ -38,7 +38,8 @@ def assemble(rank: int | None, logs: list[ScannedLog], *, is_live: bool = False)
 
 
 def _raw_logs(logs: list[ScannedLog]) -> list[RawLog]:
-    """tlparse reads `raw.log`, so console text stays out of it where there are records."""
+    """tlparse reads `raw.log`, so a profile stays out of it, and so does console text where there are records."""
+    logs = [log for log in logs if PROFILE not in log.scans]
     has_records = any(torch_trace.READER.name in log.scans for log in logs)
     return [_raw_log(log) for log in logs if not (has_records and log.log.formats == (CONSOLE,))]
 

@@ -13,10 +13,10 @@ _WINDOW = 1 << 15
 _LONGEST_BOUNDARY = 2000
 
 
-def cut(content: Stretch, boundary: re.Pattern[bytes]) -> Iterator[Stretch]:
+def cut(content: Stretch, boundary: re.Pattern[bytes] | None) -> Iterator[Stretch]:
     start = content.start
     while start < content.end:
-        end = _next_boundary(content, start + CHUNK_BYTES, boundary)
+        end = _next_boundary(content, start + CHUNK_BYTES, boundary) if boundary else content.end
         yield Stretch(content.file, start, end)
         start = end
 

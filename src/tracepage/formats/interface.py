@@ -91,8 +91,8 @@ class Reader(Struct, frozen=True, kw_only=True):
     name: Own
     """As `summary.json` gives it."""
     marker: Marker
-    boundary: re.Pattern[bytes]
-    """Matches at a line end after which a chunk may begin."""
+    boundary: re.Pattern[bytes] | None
+    """Matches at a line end after which a chunk may begin. None for a file that is scanned whole, as a stream."""
     scan: Callable[[Stretch, Notes], Any]
     """It may run in any process, and knows nothing of the other chunks."""
     glance: Callable[[Log], Glance] | None = None

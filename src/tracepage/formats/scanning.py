@@ -16,7 +16,7 @@ from tracepage.inputs.runs import Glance
 from tracepage.model.mapping import Map
 from tracepage.model.parcel import Parcel
 from tracepage.model.payload import Stretch
-from tracepage.model.recording import CONSOLE
+from tracepage.model.recording import CONSOLE, PROFILE
 from tracepage.model.text import Own
 
 _OPENING = 200
@@ -53,7 +53,7 @@ def scan(
     scanned = [ScannedLog(log, log.rank, {}, []) for log in logs]
     _scan_formats([(log, format) for log in scanned for format in log.log.formats], map, on_read)
     _scan_formats([(log, format) for log in scanned for format in _overlooked_formats(log)], map, on_read)
-    return _with_their_consoles(by_rank([share for log in scanned for share in _shares(log)], lambda log: log.rank))
+    return _by_rank([share for log in scanned for share in _shares(log)])
 
 
 def _remembering(map: Map, earlier: EarlierScans, logs: list[Log]) -> Map:
@@ -72,11 +72,17 @@ def _remembering(map: Map, earlier: EarlierScans, logs: list[Log]) -> Map:
     return scan_the_new
 
 
-def _with_their_consoles(ranks: dict[int | None, list[ScannedLog]]) -> dict[int | None, list[ScannedLog]]:
-    """Beside a job's logs, console text that names no rank is no rank of its own."""
+def _by_rank(logs: list[ScannedLog]) -> dict[int | None, list[ScannedLog]]:
+    """Beside a job's logs, neither a profile nor console text that names no rank is a rank of its own."""
+    profiles = [log for log in logs if PROFILE in log.scans]
+    if len(profiles) == len(logs):
+        return by_rank(logs, lambda log: log.rank)
+    ranks = by_rank([log for log in logs if PROFILE not in log.scans], lambda log: log.rank)
+    first = next(iter(ranks.values()))
     if len(ranks) > 1 and None in ranks and all(log.log.formats == (CONSOLE,) for log in ranks[None]):
-        unranked = ranks.pop(None)
-        next(iter(ranks.values())).extend(unranked)
+        first += ranks.pop(None)
+    for profile in profiles:
+        ranks.get(profile.rank, first).append(profile)
     return ranks
 
 

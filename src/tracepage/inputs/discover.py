@@ -129,7 +129,9 @@ def _is_a_later_log(file: Skipped, newest: float) -> bool:
 
 
 def nothing_was_read(inputs: list[Input], skipped: list[Skipped]) -> TracepageError:
-    reasons = [f"{source.path}:{line}: {message}." for source in inputs for line, message, _ in source.problems[:3]]
+    reasons = [
+        f"{source.path}:{line or 1}: {message}." for source in inputs for line, message, _ in source.problems[:3]
+    ]
     reasons += [f"{file.path}: {why_skipped(file)}." for file in skipped[:5]]
     return TracepageError("\n".join(["no record could be read.", *reasons[:10], HOW_TO_RECORD]))
 

@@ -24,9 +24,11 @@ _MISTAKES = (
     ),
     (
         rb'"traceEvents"|\A\s*\[\s*\{[^\]]{0,2000}"ph"',
-        "it is a profiler trace (Chrome JSON), which opens at ui.perfetto.dev. A compile log comes from TORCH_TRACE",
+        "it is a Chrome trace that torch.profiler did not write, which opens at ui.perfetto.dev",
     ),
     (rb'\A\{"event_type"', "it is a tritonparse log, which is another format"),
+    (rb'\A\s*\{\s*"schemaVersion"', "it is a profile that is cut off before its events"),
+    (rb'\A\s*\{\s*"', "it is JSON, but no profile from torch.profiler"),
     (rb"(?i)\A\s*<(?:!doctype|html)", "it is a web page. For a report, name its folder or its raw.log"),
     (rb"\A\s*\Z", "it is empty"),
 )

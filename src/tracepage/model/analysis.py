@@ -9,11 +9,13 @@ from msgspec import Struct
 from tracepage.model.compile import Compile, CompileSummary
 from tracepage.model.divergence import Comparison
 from tracepage.model.finding import AnyFinding
+from tracepage.model.kernels import Kernel, Tuning
 from tracepage.model.parcel import Parcel
+from tracepage.model.profile import Call, RunTime, together
 from tracepage.model.reasons import GuardFailure
 from tracepage.model.recording import Gap, Input, Recording, Skipped
 from tracepage.model.sections import Outline, Section
-from tracepage.model.sources import Kernel, Provenance, SourceFile
+from tracepage.model.sources import Provenance, SourceFile
 from tracepage.model.spans import Phase
 from tracepage.model.text import LogPath, Own, Private, Version
 from tracepage.model.verdict import Verdict
@@ -62,7 +64,9 @@ class Details(Struct, kw_only=True):
     sections: list[Section]
     sources: list[SourceFile]
     provenance: Private[list[Provenance]]
-    kernels: Private[list[Kernel]]
+    tunings: list[Tuning]
+    calls: list[Call]
+    """Of compiled code, from a profile."""
     config: Private[Config]
 
 
@@ -90,6 +94,8 @@ class Rank(Struct, kw_only=True, eq=False):
     was_traced: bool
     """It has compiles or exports."""
     unlogged: Unlogged
+    kernels: list[Kernel]
+    run_time: RunTime | None
     details: Parcel[Details]
 
     @property
@@ -147,6 +153,10 @@ class Analysis(Struct, kw_only=True):
             failures=sum(rank.failures for rank in self.ranks),
             compile_seconds=round(sum(seconds), 6) if seconds else None,
         )
+
+    @property
+    def run_time(self) -> RunTime | None:
+        return together([rank.run_time for rank in self.ranks if rank.run_time])
 
     @property
     def section_counts(self) -> dict[str, int]:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tracepage.model.analysis import Analysis
-from tracepage.model.compile import Artifact, CompileSummary
+from tracepage.model.compile import Artifact, CompileSummary, Function
 from tracepage.model.finding import AnyFinding
+from tracepage.model.profile import Part
 from tracepage.model.reasons import BypassReason, Cache, KeyDifference
-from tracepage.model.text import Own, Private, Term, Version
+from tracepage.model.text import Operator, Own, Private, Term, Version
 
 
 class Setting(NamedTuple):
@@ -74,6 +75,27 @@ class LostEntry(Struct, frozen=True):
     lookups: list[LostLookup]
 
 
+class Spent(NamedTuple):
+    calls: float = 0
+    seconds: float = 0
+
+
+class RunChange(Struct, frozen=True):
+    subject: Function | Operator
+    before: Spent
+    after: Spent
+
+
+class RunChanges(Struct, kw_only=True):
+    is_per_step: bool
+    """Otherwise the figures are those of the whole profiles."""
+    was_eager: bool
+    seconds: tuple[float, float]
+    parts: dict[Part, tuple[float, float]]
+    functions: list[RunChange]
+    kernels: list[RunChange]
+
+
 class Changes(Struct, kw_only=True):
     before: Analysis
     after: Analysis
@@ -90,6 +112,7 @@ class Changes(Struct, kw_only=True):
     graphs_gone: int
     """Of the earlier run, with nothing in their place."""
     lost_entries: list[LostEntry]
+    run_time: RunChanges | None
 
     @property
     def is_empty(self) -> bool:

@@ -127,6 +127,8 @@ class Metrics(Struct):
     codegen: float | None = None
     before_restart: float | None = None
     cuda_graphs: float | None = None
+    guard_seconds: float | None = None
+    """For one cold check."""
     start: float | None = None
     ops: int | None = None
     nodes: int | None = None
@@ -228,6 +230,9 @@ class Compile(Records, eq=False):
     limit: Limit | None = None
     """The one that it hit."""
     was_interrupted: bool = False
+    calls: int | None = None
+    run_seconds: float | None = None
+    """From a profile, with the backward and without the compiles that it calls."""
 
     @property
     def metrics(self) -> Metrics | None:
@@ -295,5 +300,7 @@ class CompileSummary(Struct, eq=False):
     lookups: tuple[Lookup, ...]
     graphs: tuple[InductorGraph, ...]
     is_a_fragment: bool
+    calls: int | None = None
+    run_seconds: float | None = None
     sketch: Sketch | None = None
     """Only in a job."""

@@ -4,11 +4,12 @@ from msgspec import Struct
 
 from tracepage.model.compile import Artifact, CompileId, Function
 from tracepage.model.finding import Finding
+from tracepage.model.profile import Part, Timed
 from tracepage.model.reasons import BypassReason, Cache, Failure, GraphBreak, GuardFailure, KernelTime, KeyDifference
 from tracepage.model.shapes import ExportIssue, Specialization, Symbol
 from tracepage.model.spans import Phase
-from tracepage.model.stack import Stack
-from tracepage.model.text import Constant, EventName, Private, Property, Term, Variable
+from tracepage.model.stack import Frame, Stack
+from tracepage.model.text import Constant, EventName, Operator, Private, Property, Term, Variable
 
 
 class Failed(Struct, kw_only=True):
@@ -41,6 +42,8 @@ class Broke(Struct, kw_only=True):
     uncompiled: Function | None
     """The first that torch gave up on because of it."""
     is_torchs_own: bool
+    is_cost_a_bound: bool = False
+    """A profile without stacks cannot tell the operators of an uncompiled function from others."""
     symbols: list[Symbol] = []
     """Those in the message that stand for data."""
 
@@ -156,3 +159,50 @@ class ExportObstacle(Struct, kw_only=True):
     issue: ExportIssue
     program: Artifact | None
     partial_graph: Artifact | None
+
+
+class SlowFallback(Struct, frozen=True):
+    operator: Operator
+    share: float
+    """Of the profile's time."""
+    code: Artifact | None
+    line: int
+
+
+class TimeOutside(Struct, kw_only=True):
+    part: Part
+    share: float
+    operators: list[Timed] = []
+    is_an_optimizers: bool = False
+    function: Frame | None = None
+    """The one that called most of it, if the profile has stacks."""
+    has_given_up: bool = False
+    """Torch runs some function uncompiled, and its operators are among these."""
+
+
+class Overhead(Struct, frozen=True):
+    per_call: float
+    guards_per_call: float
+    work_per_call: float
+    share: float
+
+
+class DeviceCopy(Struct, frozen=True):
+    """The finding's place is all that there is to it."""
+
+
+class SlowGuards(Struct, frozen=True):
+    seconds: float
+    guards: int | None
+
+
+class TinyGraphs(Struct, kw_only=True):
+    graphs: int
+    usual_operations: int
+
+
+class Tuned(Struct, kw_only=True):
+    operators: int
+    choices: int
+    kept: int
+    """For so many operators, the library's kernel was the fastest."""

@@ -20,6 +20,7 @@ class Kind(Term):
     RECOMPILE_LIMIT = "recompile-limit"
     SPECIALIZATION = "specialization"
     SLOW_COMPILE = "slow-compile"
+    SLOW_RUN = "slow-run"
     CUDAGRAPH_SKIP = "cudagraph-skip"
     CACHE_MISS = "cache-miss"
     CACHE_BYPASS = "cache-bypass"
@@ -65,6 +66,9 @@ class Finding(Struct, Generic[Evidence], kw_only=True, eq=False):
     place: Frame | None
     count: int = 1
     seconds: float | None = None
+    """The compile time that its cure would save."""
+    run_seconds: float | None = None
+    """What a profile measured of it."""
     compiles: list[Own] = []
     """Their keys."""
     ranks: list[int] = []

@@ -7,12 +7,14 @@ from msgspec import Struct, field
 
 from tracepage.model.compile import Compile, Records
 from tracepage.model.payload import Stretch
+from tracepage.model.profile import Profile
 from tracepage.model.text import LogPath, Own, Private, Term, Version
 
 Release = tuple[int, int]
 
 CONSOLE = Own("torch-console")
-"""The one format that may stand beside a log of the same run."""
+PROFILE = Own("profile")
+"""These two formats may stand beside a log of the same run."""
 
 
 class Problem(NamedTuple):
@@ -61,6 +63,7 @@ class Gap(Term):
     BEFORE_2_6 = "torch before 2.6"
     BEFORE_2_5 = "torch before 2.5"
     CONSOLE_ONLY = "console text only"
+    PROFILE_ONLY = "profile only"
     CODE_REDACTED = "code redacted"
 
 
@@ -91,6 +94,8 @@ class Recording(Struct):
     """Torch's version, or the oldest that can have written the log."""
     gaps: list[Gap] = []
     execution_order: list[Compile] | None = None
+    profiles: Private[list[Profile]] = []
+    """Until they are joined."""
     artifact_count: int = 0
     raw_logs: Private[list[RawLog]] = []
     by_format: Private[dict[Own, Any]] = {}

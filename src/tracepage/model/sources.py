@@ -1,20 +1,23 @@
 """The user's files as far as they are known, and what became of their lines."""
 
-from typing import NamedTuple
-
 from msgspec import Struct
 
 from tracepage.model.compile import Artifact, CompileSummary
 from tracepage.model.finding import AnyFinding
+from tracepage.model.kernels import Kernel
 from tracepage.model.stack import Frame
 from tracepage.model.text import Own, Term
 
 
-class Kernel(NamedTuple):
-    name: str
-    code: Artifact | None
-    line: int
-    frames: list[Frame]
+class Lowering(Struct):
+    """A piece of generated code, with the graphs before it and the mappings after it."""
+
+    pre_grad: Artifact | None
+    post_grad: Artifact | None
+    code: Artifact
+    compile: Own | None
+    mappings: Artifact | None = None
+    cache_key: str | None = None
 
 
 class Provenance(Struct):
@@ -26,7 +29,8 @@ class Provenance(Struct):
     sources: list[Frame]
     rows: list[list[list[int]]]
     """Lines that belong together: positions in `sources` from 1, then lines of each of the three artifacts."""
-    owner: CompileSummary | None = None
+    compile: Own | None
+    """Its key."""
 
 
 class Mark(Term):

@@ -15,10 +15,11 @@ class Lack(Term):
     NOTHING_COMPILED = "nothing compiled"
     EMPTY_PATHS = "empty paths"
     CONSOLE_ONLY = "console text only"
+    PROFILE_ONLY = "profile only"
     STILL_RUNNING = "still running"
 
 
-_OF_WHOLE_LOGS = (Lack.NOTHING_COMPILED, Lack.EMPTY_PATHS, Lack.CONSOLE_ONLY, Lack.STILL_RUNNING)
+_OF_WHOLE_LOGS = (Lack.NOTHING_COMPILED, Lack.EMPTY_PATHS, Lack.CONSOLE_ONLY, Lack.PROFILE_ONLY, Lack.STILL_RUNNING)
 
 
 class Doubt(Struct, frozen=True):

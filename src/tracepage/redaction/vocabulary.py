@@ -66,7 +66,7 @@ BYPASS = (
 COMPONENT = r"gm|example_inputs\[\d+\]|(?:fx_kwargs|inductor_config|system_info)\[[\w.]+\]|torch_version"
 OPERATOR = (
     r"(?:aten|prims)::[\w.]+|torch\.ops\.(?:aten|_c10d_functional)\.[\w.]+"
-    r"|extern_kernels\.(?:add|b)?mm|op\d+(?:_op\d+)*"
+    r"|extern_kernels\.(?:(?:add|b)?mm|convolution)|op\d+(?:_op\d+)*"
 )
 DISPATCH_KEY = r"(?:Autograd|Autocast|Sparse|Quantized|NestedTensor)?(?:CPU|CUDA|XLA|Meta|MPS|XPU|Other)?|" + _any_of(
     "BackendSelect ADInplaceOrView Functionalize Python PythonTLSSnapshot PythonDispatcher Conjugate Negative"

@@ -20,6 +20,7 @@ from tracepage.reporting import urls
 from tracepage.reporting.assets import asset, resource
 from tracepage.reporting.pages.common import chip_of
 from tracepage.reporting.wording.parts import frame_title
+from tracepage.reporting.wording.speed import KERNEL_KINDS
 
 # Stands for the way up to the rank's folder until a page is written, so that a fragment can serve any page.
 # Text from a log cannot spell it, since "<" is escaped.
@@ -102,9 +103,15 @@ def environment() -> Environment:
     }
     # These recur on many pages, so each is rendered once.
     env.filters |= {"stack": _stack, "tensor_rows": _tensor_rows, "settings": _settings}
-    spelled = ("duration", "size", "plural", "clip", "first_line", "ranges")
+    spelled = ("duration", "brief_duration", "percent", "size", "plural", "clip", "first_line", "ranges")
     env.filters |= {name: getattr(spelling, name) for name in spelled}
-    env.globals |= {"url": url, "overflow": _overflow, "urls": urls, "version": __version__}
+    env.globals |= {
+        "url": url,
+        "overflow": _overflow,
+        "urls": urls,
+        "version": __version__,
+        "kernel_kinds": KERNEL_KINDS,
+    }
     env.tests["web"] = urls.is_web
     # A macro call costs more than the few tags that it gives, and these come with the same arguments over and over.
     macros = env.get_template("parts/small.html").module

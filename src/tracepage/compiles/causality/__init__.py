@@ -5,6 +5,7 @@ from collections import defaultdict
 from tracepage.compiles.causality.rules import RULES, Run
 from tracepage.compiles.common import total
 from tracepage.model.compile import Compile
+from tracepage.model.evidence import Broke
 from tracepage.model.finding import AnyFinding, Kind
 
 _ADD_UP = (Kind.RECOMPILE, Kind.GRAPH_BREAK, Kind.FAILURE)
@@ -34,7 +35,18 @@ def trace_to_roots(findings: list[AnyFinding], compiles: list[Compile]) -> None:
         for effect in effects:
             effect.root = root.identity
         root.seconds = _cost([root, *effects])
+        if root.run_seconds is not None:
+            root.run_seconds = _run_cost([root, *effects])
         root.severity = min((one.severity for one in (root, *effects)), key=lambda severity: severity.order)
+
+
+def _run_cost(findings: list[AnyFinding]) -> float:
+    """The costs of breaks add up, but not bounds, which are all on the same time."""
+    breaks = [
+        (one.run_seconds or 0, one.evidence.is_cost_a_bound) for one in findings if isinstance(one.evidence, Broke)
+    ]
+    exact = sum(seconds for seconds, is_a_bound in breaks if not is_a_bound)
+    return max(exact, *(finding.run_seconds or 0 for finding in findings))
 
 
 def _cost(findings: list[AnyFinding]) -> float | None:

@@ -11,7 +11,7 @@ from tracepage.compiles.common import identity_of
 from tracepage.compiles.failures import error_line
 from tracepage.compiles.noise import without_noise
 from tracepage.model.compile import Compile
-from tracepage.model.evidence import Broke, Failed, HitLimit, Recompiled, Specialized
+from tracepage.model.evidence import Broke, Failed, HitLimit, Overhead, Recompiled, Specialized, TimeOutside, TinyGraphs
 from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
 from tracepage.model.reasons import Change
 from tracepage.model.text import Own
@@ -239,6 +239,16 @@ def _caches(run: Run) -> Links:
     yield from _in_the_same_compile((one for one in bypasses if not one.cause), (one for one in bypasses if one.cause))
 
 
+def _cut_by_breaks(run: Run) -> Links:
+    uncompiled = {identity_of(one.evidence.uncompiled.place)[:2]: one for one in run.breaks if one.evidence.uncompiled}
+    for finding in run.of_kind(Kind.SLOW_RUN):
+        caller = finding.evidence.function if isinstance(finding.evidence, TimeOutside) else None
+        if caller and identity_of(caller)[:2] in uncompiled:
+            yield finding, uncompiled[identity_of(caller)[:2]]
+        if isinstance(finding.evidence, TinyGraphs | Overhead) and (cause := run.break_behind(finding)):
+            yield finding, cause
+
+
 RULES: list[Callable[[Run], Links]] = [
     _under_one_library_call,
     _breaks_only_in_a_fragment,
@@ -251,4 +261,5 @@ RULES: list[Callable[[Run], Links]] = [
     _limits,
     _errors_that_were_asked_for,
     _caches,
+    _cut_by_breaks,
 ]

@@ -61,7 +61,7 @@ def _small(args: dict[str, Any], shared: Callable[[str, str], str]) -> dict[str,
     kept = {
         name: shared(value, value) if type(value) is str else value
         for name, value in args.items()
-        if value is not None and _is_small(value) and not name.endswith("_config")
+        if value is not None and (_is_small(value) or name == "autotune_choices_stats") and not name.endswith("_config")
     }
     return kept or None
 

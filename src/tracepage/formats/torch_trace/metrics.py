@@ -74,6 +74,7 @@ def _parse(record: Logged, *, total: tuple[str, ...]) -> LoggedMetrics:
         codegen=_seconds(fields, "code_gen_time_s", "inductor_code_gen_cumulative_compile_time_us"),
         before_restart=_seconds(fields, "dynamo_time_before_restart_s", "dynamo_compile_time_before_restart_us"),
         cuda_graphs=_seconds(fields, "runtime_cudagraphify_time_us"),
+        guard_seconds=_seconds(fields, "guard_latency_us"),
         start=start if start is not None and start < _LATEST_START else None,
         ops=fields.get("graph_op_count"),
         nodes=fields.get("graph_node_count"),

@@ -54,6 +54,7 @@ class MetricsFields(TypedDict, total=False):
     dynamo_time_before_restart_s: Amount
     dynamo_compile_time_before_restart_us: Amount
     runtime_cudagraphify_time_us: Amount
+    guard_latency_us: Amount
     graph_op_count: int
     graph_node_count: int
     graph_input_count: int

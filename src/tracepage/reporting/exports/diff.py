@@ -2,9 +2,9 @@
 
 import json
 
-from tracepage.model.changes import Changes
+from tracepage.model.changes import Changes, RunChanges
 from tracepage.reporting.exports.summary import SCHEMA_VERSION, finding_entry
-from tracepage.reporting.pages.diff import folders_of, graph_rows, lost_rows
+from tracepage.reporting.pages.diff import folders_of, graph_rows, lost_rows, run_changes_view
 
 
 def _value(logged: list[str]) -> object:
@@ -18,6 +18,19 @@ def _value(logged: list[str]) -> object:
     return values[0] if len(values) == 1 else values
 
 
+def _run_time(changes: RunChanges) -> dict[str, object]:
+    view = run_changes_view(changes)
+    rows = {"functions": view.functions, "kernels": view.kernels}
+    return {
+        "per_step": changes.is_per_step,
+        "seconds": dict(zip(("before", "after"), changes.seconds, strict=True)),
+        **{
+            field: [{"name": name, "before": row.before._asdict(), "after": row.after._asdict()} for name, row in named]
+            for field, named in rows.items()
+        },
+    }
+
+
 def diff_json(changes: Changes) -> bytes:
     before, after = folders_of(changes)
     fields = {
@@ -29,6 +42,7 @@ def diff_json(changes: Changes) -> bytes:
         "versions": [{"name": product, "before": old, "after": new} for product, old, new in changes.versions],
         "config": [{"name": name, "before": _value(old), "after": _value(new)} for name, old, new in changes.config],
         "graphs": [row._asdict() for row in graph_rows(changes)],
+        "run_time": _run_time(changes.run_time) if changes.run_time else None,
         "cache_misses": [row._asdict() for row in lost_rows(changes)],
     }
     return json.dumps(fields, indent=1).encode() + b"\n"

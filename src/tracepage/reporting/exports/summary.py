@@ -9,8 +9,11 @@ from tracepage.model import recording
 from tracepage.model.analysis import Analysis
 from tracepage.model.compile import CompileSummary
 from tracepage.model.finding import AnyFinding
+from tracepage.model.kernels import Kernel
+from tracepage.model.profile import RunTime
 from tracepage.model.sections import GraphOutline
-from tracepage.reporting.urls import Folders, compile_page, graph_page
+from tracepage.model.stack import user_frame
+from tracepage.reporting.urls import KERNELS, Folders, compile_page, graph_page, viewer_page
 from tracepage.reporting.wording import wording_of
 
 SCHEMA_VERSION = 1
@@ -38,6 +41,8 @@ def _compile_entry(compile: CompileSummary, rank: int | None, folders: Folders) 
         "file": place.file if place else None,
         "line": place.line if place else None,
         "seconds": compile.seconds,
+        "calls": compile.calls,
+        "run_seconds": compile.run_seconds,
         "page": folders.of_rank(rank) + compile_page(compile),
     }
 
@@ -57,10 +62,38 @@ def finding_entry(finding: AnyFinding, folders: Folders) -> dict[str, object]:
         "line": place.line if place else None,
         "source": place.source if place else None,
         "count": finding.count,
-        "seconds": finding.seconds,
+        "seconds": finding.seconds if finding.run_seconds is None else _rounded(finding.run_seconds),
         "compiles": finding.compiles,
         "ranks": finding.ranks,
         "page": folders.finding_page(finding),
+    }
+
+
+def _rounded(seconds: float | None) -> float | None:
+    return None if seconds is None else round(seconds, 9)
+
+
+def _kernel_entry(kernel: Kernel, folder: str) -> dict[str, object]:
+    """A kernel may hold lines of several files, of which the user's counts."""
+    place = user_frame(kernel.frames[::-1])
+    return {
+        "name": kernel.name,
+        "kind": kernel.kind.value,
+        "compile": kernel.compile,
+        "backward": kernel.backward,
+        "file": place.file if place else None,
+        "lines": sorted({frame.line for frame in kernel.frames if place and frame.file == place.file and frame.line}),
+        "calls": kernel.calls,
+        "seconds": _rounded(kernel.seconds),
+        "page": folder + (viewer_page(kernel.code, kernel.line) if kernel.code else KERNELS),
+    }
+
+
+def _profile_entry(run_time: RunTime) -> dict[str, object]:
+    return {
+        "seconds": _rounded(run_time.seconds),
+        "compiled_seconds": _rounded(run_time.compiled_seconds),
+        "eager": [{"name": name, "calls": calls, "seconds": _rounded(time)} for name, calls, time in run_time.eager],
     }
 
 
@@ -96,6 +129,10 @@ def summary_fields(analysis: Analysis) -> dict[str, object]:
             _compile_entry(compile, rank.number, folders) for rank in analysis.ranks for compile in rank.compiles
         ],
         "findings": [finding_entry(finding, folders) for finding in analysis.findings],
+        "kernels": [
+            _kernel_entry(kernel, folders.of_rank(rank.number)) for rank in analysis.ranks for kernel in rank.kernels
+        ],
+        "profile": _profile_entry(run_time) if (run_time := analysis.run_time) else None,
         "xla": None,
         "dispatch": None,
         **_section_entries(analysis, folders),

@@ -17,7 +17,7 @@ class Problem(_Entry):
 
 class Input(_Entry):
     path: str
-    format: str = Field(description="torch-trace, torch-console, xla-debug, xla-graphs or dispatch")
+    format: str = Field(description="torch-trace, torch-console, profile, xla-debug, xla-graphs or dispatch")
     rank: int | None
     records: int
     problems: list[Problem]
@@ -46,6 +46,8 @@ class Compile(_Entry):
     file: str | None
     line: int | None
     seconds: float | None = Field(description="The backward and run-time autotuning included")
+    calls: int | None = Field(None, description="Forward calls in the profile")
+    run_seconds: float | None = Field(None, description="With the backward; without compiling or other compiles")
     page: str = Field(description="Relative to index.html")
 
 
@@ -62,10 +64,34 @@ class Finding(_Entry):
     line: int | None
     source: str | None = Field(None, description="The text of that line")
     count: int
-    seconds: float | None = Field(description="The compile time that its cure would save")
+    seconds: float | None = Field(description="Its run time if a profile measured it, or else avoidable compile time")
     compiles: list[str] = Field(description="Their keys")
     ranks: list[int]
     page: str
+
+
+class Kernel(_Entry):
+    name: str
+    kind: Literal["triton", "cpp", "extern", "fallback", "collective"]
+    compile: str | None = Field(description="Its key")
+    backward: bool
+    file: str | None
+    lines: list[int]
+    calls: int | None
+    seconds: float | None = Field(description="On the device, if there is one")
+    page: str
+
+
+class EagerOperator(_Entry):
+    name: str
+    calls: int
+    seconds: float
+
+
+class Profile(_Entry):
+    seconds: float = Field(description="Without compiling, and summed over the ranks")
+    compiled_seconds: float
+    eager: list[EagerOperator] = Field(description="Top-level operators outside any graph, the costliest first")
 
 
 class XlaGraph(_Entry):
@@ -95,6 +121,8 @@ class Summary(_Entry):
     totals: Totals
     compiles: list[Compile]
     findings: list[Finding] = Field(description="Most important first, each root followed by its consequences")
+    kernels: list[Kernel] = []
+    profile: Profile | None = None
     xla: Xla | None = None
     dispatch: Dispatch | None = None
 

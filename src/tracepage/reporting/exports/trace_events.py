@@ -22,6 +22,7 @@ MOST_STEPS = 100_000
 _STEP_MICROSECONDS = 1000
 _PIDS_PER_RANK = 1000
 _PIDS_FOR_SECTIONS = 2
+_PIDS_KEPT = _PIDS_FOR_SECTIONS + 1
 _LONGEST_SPAN = 10**15
 _NO_COMPILE = Own()
 
@@ -94,6 +95,7 @@ class RankEvents:
     def __init__(self, details: Details, position: int, folder: str) -> None:
         """`folder` is the rank's, from the top of the run."""
         self._recording, self._sections = details.recording, details.sections
+        self._calls = details.calls
         self._first_pid = first_pid(position)
         self._folder = folder
         self._unmarked: dict[str, list[AnyFinding]] = defaultdict(list)
@@ -107,7 +109,9 @@ class RankEvents:
             name = "torch.compile" if recording.rank is None else f"rank {recording.rank}"
             if len(recording.processes) > 1 and process.pid:
                 name += f" (pid {process.pid})"
-            yield from self._process(process, self._first_pid + number % (_PIDS_PER_RANK - _PIDS_FOR_SECTIONS), name)
+            yield from self._process(process, self._first_pid + number % (_PIDS_PER_RANK - _PIDS_KEPT), name)
+        if self._calls:
+            yield from self._compiled_calls(self._first_pid + _PIDS_PER_RANK - _PIDS_KEPT)
         start = min((span.start for owner in recording.owners() for span in _spans_of(owner)[:1]), default=0)
         for number, section in enumerate(self._sections, 1):
             yield from self._section(section, self._first_pid + _PIDS_PER_RANK - number, start)
@@ -138,6 +142,26 @@ class RankEvents:
         event["name"] = f"{name} (unfinished)" if span.cut_off else name
         page = self._folder + urls.compile_page(compile)
         event["args"] = {**event.get("args", {}), "event": span.name, "status": compile.status, "page": page}
+
+    def _compiled_calls(self, pid: int) -> Iterator[Event]:
+        compiles: dict[str | None, Compile] = {str(compile.id): compile for compile in self._recording.compiles}
+        tids = {thread: tid for tid, thread in enumerate(dict.fromkeys(call.thread for call in self._calls), 1)}
+        for label, backward, thread, start, end in self._calls:
+            compile = compiles.get(label)
+            title = f"[{label or '?'}] {title_of(compile.function) if compile else 'compiled code'}"
+            yield {
+                "name": f"{title}: backward call" if backward else f"{title}: call",
+                "cat": "call",
+                "ph": "X",
+                "ts": int(start),
+                "dur": int(end) - int(start),
+                "pid": pid,
+                "tid": tids[thread],
+                "args": {"page": self._folder + urls.compile_page(compile)} if compile else {},
+            }
+        rank = self._recording.rank
+        name = "compiled calls" if rank is None else f"rank {rank}: compiled calls"
+        yield from _naming(pid, name, [f"thread {tid}" for tid in tids.values()])
 
     def _section(self, section: Section, pid: int, start: int) -> Iterator[Event]:
         """Its log has no clock, so order stands in for time."""

@@ -12,6 +12,7 @@ from tracepage.model.compile import Artifact, Compile, Metrics, Records
 from tracepage.reporting import urls
 from tracepage.reporting.pages.common import Chip, PhaseShare, chip_of, shares_of
 from tracepage.reporting.pages.findings import FindingCard, Findings
+from tracepage.reporting.pages.kernels import KernelTable
 from tracepage.reporting.pages.lineup import line_up
 from tracepage.reporting.pages.stages import FileGroup, in_pipeline_order, skipped_by_caches
 from tracepage.reporting.search_index import SearchIndex
@@ -46,6 +47,7 @@ class CompilePage(Struct, kw_only=True):
     function_page: str
     findings: list[FindingCard]
     related: list[urls.Link]
+    kernels: KernelTable | None
 
     @property
     def title(self) -> str:
@@ -78,9 +80,14 @@ class CompilePage(Struct, kw_only=True):
 
 
 def compile_pages(
-    families: list[Family], findings: Findings, related: Iterable[tuple[str, urls.Link]], index: SearchIndex
+    families: list[Family],
+    findings: Findings,
+    index: SearchIndex,
+    *,
+    related: Iterable[tuple[str, urls.Link]],
+    kernels: dict[str | None, KernelTable],
 ) -> list[Page]:
-    """`related` has other pages to link to, by the compile's key."""
+    """`related` has other pages to link to. It and `kernels` are by the compile's key."""
     links: dict[str, list[urls.Link]] = defaultdict(list)
     for key, link in related:
         links[key].append(link)
@@ -104,6 +111,7 @@ def compile_pages(
                 function_page=function_page.path if function_page else "",
                 findings=cards.get(compile.key, []),
                 related=links.get(compile.key, [])[:_MOST_RELATED],
+                kernels=kernels.get(compile.key),
             )
             path, title = urls.compile_page(compile), f"[{compile.id}] {data.title}"
             pages.append(Page(path, "compile.html", data, section=urls.INDEX))

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from tracepage.model.changes import Changes, FunctionChange, GraphChange, SectionGraphChange
+from tracepage.model.changes import Changes, FunctionChange, GraphChange, RunChange, RunChanges, SectionGraphChange
+from tracepage.model.profile import Part
 from tracepage.model.spans import Phase
 from tracepage.model.stack import Frame
 from tracepage.reporting import urls
@@ -17,6 +18,7 @@ from tracepage.reporting.urls import Folders, Link
 from tracepage.reporting.wording.caches import why_lost
 from tracepage.reporting.wording.parts import title_of
 from tracepage.reporting.wording.run import doubts_of, headline
+from tracepage.reporting.wording.speed import change_in_words
 from tracepage.spelling import duration
 
 _NOTICEABLE_SECONDS = 0.005
@@ -69,7 +71,15 @@ class FunctionRow(Struct, frozen=True):
     time: TimeChange
 
 
+class RunChangesView(Struct, frozen=True):
+    meaning: str
+    parts: dict[Part, tuple[float, float]]
+    functions: list[tuple[str, RunChange]]
+    kernels: list[tuple[str, RunChange]]
+
+
 class DiffPage(Struct, frozen=True):
+    run_time: RunChangesView | None
     changes: Changes
     stats: list[Stat]
     new: FindingList
@@ -97,6 +107,7 @@ def diff_pages(changes: Changes) -> tuple[list[Link], list[Page], SearchIndex]:
     recounted = Findings([later for _, later in changes.recounted], after).cards
     old_phases, new_phases = changes.before.timing.phases, changes.after.timing.phases
     page = DiffPage(
+        run_time=run_changes_view(changes.run_time) if changes.run_time else None,
         changes=changes,
         stats=_stats(changes),
         new=new.as_list(),
@@ -130,6 +141,13 @@ def diff_pages(changes: Changes) -> tuple[list[Link], list[Page], SearchIndex]:
         Link("After", urls.AFTER + urls.INDEX),
     ]
     return navigation, [Page(urls.INDEX, "diff.html", page), *viewer_pages()], index
+
+
+def run_changes_view(changes: RunChanges) -> RunChangesView:
+    def named(rows: list[RunChange]) -> list[tuple[str, RunChange]]:
+        return [(row.subject if isinstance(row.subject, str) else title_of(row.subject), row) for row in rows]
+
+    return RunChangesView(change_in_words(changes), changes.parts, named(changes.functions), named(changes.kernels))
 
 
 def _stats(changes: Changes) -> list[Stat]:

@@ -10,7 +10,7 @@ from tracepage.model.stack import Frame, Stack
 from tracepage.reporting.pages.common import Chip, chip_of
 from tracepage.reporting.site import Page
 from tracepage.reporting.urls import INDEX, Folders, Link, is_web
-from tracepage.reporting.wording import wording_of
+from tracepage.reporting.wording import run_cost_of, wording_of
 
 _CARDS = 12
 _OPEN_INFO_CARDS = 2
@@ -32,6 +32,7 @@ class FindingCard(Struct, kw_only=True, eq=False):
     place_folder: str
     count: int
     seconds: float | None
+    run_cost: str
     ranks: list[int]
     links: list[Link]
     root: "FindingCard | None" = None
@@ -98,6 +99,7 @@ class Findings:
             place_folder=self._folders.of_rank(evidence.place_rank) if isinstance(evidence, Diverged) else folder,
             count=finding.count,
             seconds=finding.seconds,
+            run_cost=run_cost_of(finding),
             ranks=finding.ranks,
             links=[link if is_web(link.url) else Link(link.label, folder + link.url) for link in wording.links],
         )

@@ -8,13 +8,14 @@ from tracepage.compiles.timing import by_function
 from tracepage.inputs.discover import why_skipped
 from tracepage.model.analysis import Analysis, Timing, Totals
 from tracepage.model.compile import Lookup
-from tracepage.model.recording import Input
+from tracepage.model.recording import PROFILE, Input
 from tracepage.model.stack import Frame
 from tracepage.reporting.pages.common import Chip, PhaseShare, chip_of, shares_of
 from tracepage.reporting.pages.findings import FindingList, Findings
+from tracepage.reporting.pages.run_time import RunPicture, picture_of
 from tracepage.reporting.urls import Folders
 from tracepage.reporting.wording.markdown import markdown
-from tracepage.reporting.wording.run import SCOPE, doubts_of, gaps_of, headline
+from tracepage.reporting.wording.run import doubts_of, gaps_of, headline, scope_of
 
 _SLOWEST = 5
 
@@ -30,7 +31,10 @@ class Overview(Struct, kw_only=True):
     headline: str
     is_healthy: bool
     doubts: list[str]
-    scope: str = SCOPE
+    scope: str
+    picture: RunPicture | None
+    can_be_profiled: bool
+    profile_notices: list[str]
     versions: dict[str, str]
     lacks_torch_version: bool
     rank_count: int
@@ -58,6 +62,15 @@ def overview_of(analysis: Analysis, findings: Findings, *, is_part_of_a_job: boo
         + (" in the job" if is_part_of_a_job and analysis.verdict.has_problems else ""),
         is_healthy=analysis.verdict.is_clean,
         doubts=doubts_of(analysis.verdict),
+        scope=scope_of(analysis),
+        picture=picture_of(analysis),
+        can_be_profiled=any(rank.kernels for rank in analysis.ranks),
+        profile_notices=[
+            f"{source.path}: {problem.message}."
+            for source in analysis.inputs
+            for problem in source.problems
+            if source.format == PROFILE
+        ],
         versions=analysis.versions,
         lacks_torch_version=bool(totals.compiles) and "torch" not in analysis.versions,
         rank_count=len(numbered) if len(analysis.ranks) > 1 else 0,
@@ -75,7 +88,7 @@ def overview_of(analysis: Analysis, findings: Findings, *, is_part_of_a_job: boo
         ],
         lookups=sorted(Counter(lookup for compile in folder_of for lookup in compile.lookups).items()),
         inputs=analysis.inputs,
-        problem_count=sum(len(source.problems) for source in analysis.inputs),
+        problem_count=sum(len(source.problems) for source in analysis.inputs if source.format != PROFILE),
         left_out=analysis.left_out,
         skipped=[(file.path, why_skipped(file)) for file in analysis.skipped],
     )

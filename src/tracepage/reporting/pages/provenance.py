@@ -5,12 +5,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from tracepage.model.analysis import Details
+from tracepage.model.analysis import Details, Rank
 from tracepage.model.compile import NO_ID, CompileSummary
 from tracepage.model.sources import Provenance
 from tracepage.reporting import urls
 from tracepage.reporting.pages.common import Chip, chip_of
-from tracepage.reporting.search_index import SearchIndex
 from tracepage.reporting.site import Page
 
 
@@ -31,11 +30,12 @@ class ProvenanceList(Struct, frozen=True):
     has_code: bool
 
 
-def provenance_pages(details: Details, index: SearchIndex) -> tuple[list[Page], list[tuple[str, urls.Link]]]:
+def provenance_pages(rank: Rank, details: Details) -> tuple[list[Page], list[tuple[str, urls.Link]]]:
     """Also gives the link for each compile that has a page, by its key."""
     by_owner: dict[CompileSummary | None, list[Provenance]] = defaultdict(list)
+    compiles: dict[str | None, CompileSummary] = {compile.key: compile for compile in rank.compiles}
     for provenance in details.provenance:
-        by_owner[provenance.owner].append(provenance)
+        by_owner[compiles.get(provenance.compile)].append(provenance)
 
     pages, rows, links = [], [], []
     seen: Counter[str] = Counter()
@@ -49,11 +49,7 @@ def provenance_pages(details: Details, index: SearchIndex) -> tuple[list[Page], 
         rows.append(ProvenanceRow(chip, path, len(graphs)))
         if owner:
             links.append((str(owner.key), urls.Link("Provenance", path)))
-    pages.append(Page(urls.PROVENANCE, "provenance.html", ProvenanceList(rows, has_code=bool(details.kernels))))
-
-    for name, code, line, frames in details.kernels:
-        if code:
-            index.add("kernel", name, urls.viewer_page(code, line), note=frames[0].where if frames else "")
+    pages.append(Page(urls.PROVENANCE, "provenance.html", ProvenanceList(rows, has_code=bool(rank.kernels))))
     return pages, links
 
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tracepage.model.analysis import Analysis, Config, ConfigValue, Details
+from tracepage.model.analysis import Analysis, Config, ConfigValue, Details, Rank
 from tracepage.model.compile import CompileSummary, Records
 from tracepage.model.recording import Process
 from tracepage.model.sections import Section
@@ -13,6 +13,7 @@ from tracepage.reporting.pages.common import Chip, chip_of
 from tracepage.reporting.pages.compiles import MetricsListing, compile_pages, listings_of
 from tracepage.reporting.pages.failures import failure_rows
 from tracepage.reporting.pages.findings import Findings
+from tracepage.reporting.pages.kernels import kernel_pages
 from tracepage.reporting.pages.overview import Overview, overview_of
 from tracepage.reporting.pages.provenance import provenance_pages
 from tracepage.reporting.pages.sections import graph_links, section_pages
@@ -69,13 +70,15 @@ def rank_pages(analysis: Analysis, details: Details, folder: str) -> tuple[list[
         compiles=list(map(_compile_row, rank.compiles)),
         trie=list(trie_rows(recording.compiles)),
     )
-    provenance, related = provenance_pages(details, index)
+    provenance, related = provenance_pages(rank, details)
+    kernel_page, kernel_tables = kernel_pages(rank, details.tunings, index)
     related += [link for section in details.sections for link in graph_links(section)]
     pages = [
         Page(urls.INDEX, "index.html", front),
         *findings.pages(),
         *provenance,
-        *compile_pages(details.families, findings, related, index),
+        kernel_page,
+        *compile_pages(details.families, findings, index, related=related, kernels=kernel_tables),
     ]
     for section, outline in zip(details.sections, rank.outlines, strict=True):
         pages += section_pages(section, outline, index)
@@ -91,10 +94,10 @@ def rank_pages(analysis: Analysis, details: Details, folder: str) -> tuple[list[
         pages.append(Page(urls.LOOSE, "loose.html", list(map(_loose_records, loose))))
         artifacts = [artifact for process in loose for artifact in process.loose.artifacts]
         index.add_artifacts(artifacts, title="Other records", page=urls.LOOSE)
-    return _navigation(details, has_config=has_config, has_loose=bool(loose)), pages, index
+    return _navigation(rank, details, has_config=has_config, has_loose=bool(loose)), pages, index
 
 
-def _navigation(details: Details, *, has_config: bool, has_loose: bool) -> list[Link]:
+def _navigation(rank: Rank, details: Details, *, has_config: bool, has_loose: bool) -> list[Link]:
     """Only what the logs fill."""
     recording = details.recording
     has_times = any(owner.spans or owner.forward for owner in recording.owners())
@@ -102,9 +105,10 @@ def _navigation(details: Details, *, has_config: bool, has_loose: bool) -> list[
         Link("Overview", urls.INDEX): True,
         Link("Failures and restarts", urls.FAILURES): recording.compiles,
         **{Link(section.label, urls.section_page(section.name)): True for section in details.sections},
-        Link("Timeline", urls.TIMELINE): has_times or details.sections,
+        Link("Timeline", urls.TIMELINE): has_times or details.sections or details.calls,
+        Link("Kernels", urls.KERNELS): rank.kernels,
         Link("Source", urls.SOURCES): details.sources,
-        Link("Provenance", urls.PROVENANCE): recording.compiles or details.provenance or details.kernels,
+        Link("Provenance", urls.PROVENANCE): recording.compiles or details.provenance or rank.kernels,
         Link("Config", urls.CONFIG): has_config,
         Link("Other records", urls.LOOSE): has_loose,
     }

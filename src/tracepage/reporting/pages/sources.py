@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from tracepage.model.compile import Artifact, CompileSummary
 from tracepage.model.finding import Finding
-from tracepage.model.sources import Kernel, Mark, Reference, SectionGraph, SourceFile
+from tracepage.model.kernels import Kernel
+from tracepage.model.sources import Mark, Reference, SectionGraph, SourceFile
 from tracepage.model.stack import Origin
 from tracepage.reporting import urls
 from tracepage.reporting.pages.findings import Findings
@@ -84,8 +85,8 @@ def _links(references: list[Reference], findings: Findings) -> list[urls.Link]:
                 links.append(urls.Link(findings.cards[reference].title, findings.cards[reference].page))
             case CompileSummary():
                 links.append(urls.Link(f"[{reference.id}]", urls.compile_page(reference)))
-            case Kernel(name, Artifact() as code, line, _):
-                links.append(urls.Link(name, urls.viewer_page(code, line)))
+            case Kernel(name=name, code=code, line=line):
+                links.append(urls.Link(name, urls.viewer_page(code, line) if code else urls.KERNELS))
             case Artifact():
                 links.append(urls.Link("graph", urls.viewer_page(reference)))
             case SectionGraph(section, graph_hash):

@@ -15,10 +15,11 @@ from tracepage.reporting.wording import (
     recompiles,
     slow,
     specializations,
+    speed,
     xla,
 )
 from tracepage.reporting.wording.parts import Wording
-from tracepage.spelling import plural
+from tracepage.spelling import brief_duration, plural
 
 _Words = Callable[[Finding[Any]], Wording]
 
@@ -31,6 +32,13 @@ _BY_EVIDENCE: dict[type, _Words] = {
     evidence.Specialized: specializations.specialization,
     evidence.Repeated: slow.repetition,
     evidence.SlowStep: slow.step,
+    evidence.SlowFallback: speed.fallback,
+    evidence.TimeOutside: speed.outside,
+    evidence.Overhead: speed.overhead,
+    evidence.DeviceCopy: speed.device_copy,
+    evidence.SlowGuards: speed.slow_guards,
+    evidence.TinyGraphs: speed.tiny_graphs,
+    evidence.Tuned: speed.tuned,
     evidence.MissedCache: caches.miss,
     evidence.BypassedCache: caches.bypass,
     evidence.ExportObstacle: export.obstacle,
@@ -47,6 +55,14 @@ _BY_KIND: dict[Kind, _Words] = {
 
 def wording_of(finding: AnyFinding) -> Wording:
     return (_BY_KIND.get(finding.kind) or _BY_EVIDENCE[type(finding.evidence)])(finding)
+
+
+def run_cost_of(finding: AnyFinding) -> str:
+    """Empty if no profile measured it."""
+    if finding.run_seconds is None:
+        return ""
+    is_a_bound = isinstance(finding.evidence, evidence.Broke) and finding.evidence.is_cost_a_bound
+    return f"{'up to ' if is_a_bound else ''}{brief_duration(finding.run_seconds)} of run time"
 
 
 def what_it_led_to(consequences: list[AnyFinding], most: int | None) -> list[str]:

@@ -55,7 +55,8 @@ def explanation_of(finding: AnyFinding) -> str:
 
 
 def after(lead_in: str, sentence: str) -> str:
-    return f"{lead_in} {sentence[:1].lower()}{sentence[1:]}"
+    starts_with_an_acronym = sentence[1:2].isupper()
+    return f"{lead_in} {sentence if starts_with_an_acronym else sentence[:1].lower() + sentence[1:]}"
 
 
 def cure_in_words(cure: Cure[Any]) -> str:

@@ -15,6 +15,8 @@ _GAPS = {
     Gap.CONSOLE_ONLY: "This is console text, which cannot show that all is well. A full log adds every compile with "
     "its time, inputs and graphs, and the line that fixed a size. To record one: `tracepage run -- python train.py`, "
     "or `TORCH_TRACE=trace_dir python train.py`.",
+    Gap.PROFILE_ONLY: "This is a profile alone, which has no lines of your code, graph breaks or recompiles. For "
+    "those, run with `TORCH_TRACE=trace_dir` too, and give both.",
     Gap.CODE_REDACTED: "Made with `--redact-code`: names are stand-ins, and source, graphs and code are left out.",
 }
 
@@ -23,6 +25,7 @@ _HEADLINES = {
     Lack.NOTHING_COMPILED: "Cannot be judged: nothing was compiled",
     Lack.EMPTY_PATHS: "Cannot be judged: a path has no log",
     Lack.CONSOLE_ONLY: "Cannot be judged: this text shows no problem, but only a part of the run",
+    Lack.PROFILE_ONLY: "Run time only: a profile cannot show how compiling went",
     Lack.STILL_RUNNING: "Still running, with no problem so far",
 }
 
@@ -45,18 +48,22 @@ def doubt_in_words(doubt: Doubt) -> str:
         Lack.STOPPED_RANKS: f"the log ends early on {ranks}",
         Lack.EMPTY_PATHS: f"there is nothing at {plural(doubt.files, 'path')} that you named",
         Lack.CONSOLE_ONLY: "console text cannot show that all is well",
+        Lack.PROFILE_ONLY: "a profile alone cannot show that all is well",
         Lack.STILL_RUNNING: "the job is still running, and this page follows it",
         Lack.NOTHING_COMPILED: "the logs show nothing that was compiled or exported",
     }[doubt.lack]
 
 
 def doubts_of(verdict: Verdict) -> list[str]:
-    """As sentences. That on console text is among the gaps."""
-    doubts = (doubt for doubt in verdict.doubts if doubt.lack is not Lack.CONSOLE_ONLY)
+    """As sentences. Those on console text and a profile are among the gaps."""
+    doubts = (doubt for doubt in verdict.doubts if doubt.lack not in (Lack.CONSOLE_ONLY, Lack.PROFILE_ONLY))
     return [f"{doubt_in_words(doubt).capitalize()}." for doubt in doubts]
 
 
-SCOPE = "The log covers compiling. It does not show an error, a wrong result or a slowness at run time."
+def scope_of(analysis: Analysis) -> str:
+    if analysis.run_time:
+        return "The log and the profile do not show an error or a wrong result at run time."
+    return "The log covers compiling. It does not show an error, a wrong result or a slowness at run time."
 
 
 def gaps_of(analysis: Analysis) -> list[str]:

@@ -1,0 +1,172 @@
+"""Why compiled code is no faster."""
+
+import re
+
+from tracepage.catalogue.entry import AnyCause, Cause, Cure
+from tracepage.model.evidence import SlowFallback, TimeOutside
+from tracepage.model.kernels import bare_name, is_tuned
+from tracepage.model.profile import Part
+
+_NEVER_FUSED = re.compile(r"_?(?:linalg|fft|cdist)|(?:arg)?sort|topk|kthvalue|(?:nan)?(?:median|quantile)|_?unique|svd")
+
+FALLBACKS: list[Cause[SlowFallback]] = [
+    Cause(
+        name="slow-sort",
+        shows=lambda slow: bare_name(slow.operator) == "sort",
+        explanation="Inductor generates no kernel for this sort, so it runs as it does uncompiled.",
+        cures=(
+            Cure(
+                "If you use only the first values, write `torch.topk(x, k)` in place of the sort; for one of them, "
+                "`max`, `median` or `kthvalue`.",
+                gives_up="Equal values may come in another order. If you need them all, compiling cannot help here.",
+                edits=True,
+            ),
+        ),
+    ),
+    Cause(
+        name="slow-custom-operator",
+        shows=lambda slow: not re.search(r"\b(?:aten|prims)\b|^aoti", slow.operator),
+        explanation="A custom operator is closed to the compiler, which neither speeds it up nor fuses it.",
+        cures=(
+            Cure(
+                "If it is made of torch operations, call those directly, without `custom_op`, so that they are "
+                "compiled. Otherwise the time is in its own code.",
+                edits=True,
+            ),
+        ),
+    ),
+    Cause(
+        name="slow-fallback",
+        shows=lambda slow: True,
+        explanation="Inductor generates no kernel for it, so it runs as it does uncompiled.",
+        cures=(
+            Cure(
+                "Give it less to do: take the part that you need before this operator and not after it, or work it "
+                "out once, outside the step, if its input stays the same.",
+                edits=True,
+            ),
+        ),
+    ),
+]
+
+
+def _is_mostly_unfusable(outside: TimeOutside) -> object:
+    unfusable = [one for one in outside.operators if is_tuned(one.name) or _NEVER_FUSED.match(bare_name(one.name))]
+    return 2 * sum(one.seconds for one in unfusable) > sum(one.seconds for one in outside.operators)
+
+
+OUTSIDE: list[Cause[TimeOutside]] = [
+    Cause(
+        name="waiting-for-data",
+        shows=lambda outside: outside.part is Part.LOADING,
+        phrase="waiting for the `DataLoader`",
+        cures=(
+            Cure(
+                "Load batches while the model runs: `DataLoader(..., num_workers=4, persistent_workers=True)`.",
+                gives_up="Each worker takes memory and a core.",
+            ),
+        ),
+    ),
+    Cause(
+        name="python-between-operators",
+        shows=lambda outside: outside.part is Part.PYTHON,
+        phrase="Python or waiting, with no operator running",
+        normal="Compiling cannot shorten this. Profile with `with_stack=True` and open the profile in Perfetto to see "
+        "which functions it is in. The profiler adds some of it.",
+    ),
+    Cause(
+        name="idle-device",
+        shows=lambda outside: outside.part is Part.IDLE,
+        phrase="an idle device",
+        normal="Faster kernels cannot shorten this: the device waits for the host. Open the profile in Perfetto to see "
+        "what the host does in the gaps. The profiler adds some of it.",
+    ),
+    Cause(
+        name="eager-optimizer",
+        shows=lambda outside: outside.is_an_optimizers,
+        phrase="the optimizer, which is not compiled",
+        cures=(
+            Cure(
+                "Have it update each parameter in one pass: pass `fused=True` to `Adam`, `AdamW`, `Adagrad` or `SGD`.",
+                since=(2, 4),
+            ),
+        ),
+    ),
+    Cause(
+        name="slow-eager-operator",
+        shows=_is_mostly_unfusable,
+        phrase="operators outside any compile",
+        explanation="Most of that is in operators that a library runs, so compiling them too would gain little.",
+        cures=(
+            Cure(
+                "Run them less often or on less data. If they only feed a log or a metric, do it every so many steps."
+            ),
+        ),
+    ),
+    Cause(
+        name="time-outside-compile",
+        shows=lambda outside: True,
+        phrase="operators outside any compile",
+        cures=(
+            Cure(
+                "Compile the code that calls them too: put it in a function with `@torch.compile`, or into the one "
+                "that you compile already.",
+                gives_up="The first call takes longer.",
+            ),
+        ),
+    ),
+]
+
+TINY_CALLS: Cause[None] = Cause(
+    name="overhead-exceeds-work",
+    explanation="Every call checks its guards and passes through torch's wrappers, whatever its size.",
+    cures=(
+        Cure(
+            "Give each call more to do: pass a whole batch in place of calling it in a loop, or compile the function "
+            "that calls it. If it has to stay this small, leave it uncompiled."
+        ),
+    ),
+)
+LAUNCH_BOUND: Cause[None] = Cause(
+    name="launch-bound",
+    explanation="The host takes longer to check guards and launch the kernels than the device takes to run them.",
+    cures=(
+        Cure(
+            'Use a larger batch, or compile with `mode="reduce-overhead"`, which launches the kernels together.',
+            gives_up="CUDA graphs take more memory, and each call overwrites the results of the one before.",
+        ),
+    ),
+)
+DEVICE_COPY: Cause[None] = Cause(
+    name="device-copy",
+    explanation="The copy is made in every call, may wait for the device, and stands in the way of CUDA graphs.",
+    cures=(Cure("Make the tensor where it is used, with `device=x.device`, or move it once, outside the function."),),
+)
+SLOW_GUARDS: Cause[None] = Cause(
+    name="slow-guards",
+    explanation="Torch timed one cold check, so a warm one is faster. A profile shows the real cost.",
+    cures=(
+        Cure("The check costs the same for any batch, so make fewer and larger calls if you can."),
+        Cure(
+            "If the modules do not change after the first call, compile with "
+            '`options={{"guard_filter_fn": torch.compiler.skip_guard_on_all_nn_modules_unsafe}}`.',
+            gives_up="A change to a module, `eval()` included, then goes unnoticed and gives wrong results.",
+            since=(2, 8),
+        ),
+    ),
+)
+TINY_GRAPHS: Cause[None] = Cause(
+    name="many-tiny-graphs",
+    explanation="Nothing is fused from one graph to the next, and each costs a check of its guards in every call.",
+    cures=(Cure("Remove the graph breaks that cut it, or compile only the parts between them that do most work."),),
+)
+TUNING_IN_VAIN: Cause[None] = Cause(
+    name="autotuning-in-vain",
+    cures=(Cure("Leave `max-autotune` off for this model: it compiles sooner, and calls the same kernels for these."),),
+)
+TUNING_CHOSE: Cause[None] = Cause(
+    name="autotuning-chose",
+    normal="This is what `max-autotune` is for. The Kernels page lists each choice.",
+)
+
+PICKED: list[AnyCause] = [TINY_CALLS, LAUNCH_BOUND, DEVICE_COPY, SLOW_GUARDS, TINY_GRAPHS, TUNING_IN_VAIN, TUNING_CHOSE]

@@ -1,0 +1,1 @@
+"""Which kernels does each graph run, and from which lines?"""

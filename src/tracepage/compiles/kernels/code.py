@@ -1,0 +1,66 @@
+"""The calls in Inductor's output code, which is Python or, for AOTInductor, C++."""
+
+import re
+from typing import NamedTuple
+
+from tracepage.model.kernels import KernelKind, kind_of
+
+_STATEMENT = re.compile(
+    r"\n *(?:(?:#|//) (?:Topologically Sorted )?Source Nodes: \[(?P<nodes>.*)\], Original ATen: \[(?P<operators>.*)\]"
+    r"|#   %(?P<fragment>\w+) : .*call_function"
+    r"|(?P<defined>\w+) = async_compile\.(?P<how>\w+)\("
+    r"|async_compile\.triton\('(?P<embedded>\w+)'"
+    r"|extern \"C\" +void +(?!kernel\()(?P<exported>\w+)\("
+    r"|(?P<launched>\w+)\.run\("
+    r"|(?:\w+ = |AOTI_TORCH_ERROR_CODE_CHECK\()?(?:call_(?=triton_))?"
+    r"(?P<called>(?:extern_kernels|torch\.ops|aten)\.[\w.]+|(?:cpp|triton)_(?!wrapper)\w+|aoti_torch_(?:cpu|cuda|xpu)_\w+)\()"
+)
+_TUNING_BLOCK = re.compile(r'\s*r?"""\s*Compile-time auto-tuning block.*?\n"""', re.DOTALL)
+_HOUSEKEEPING = re.compile(r"aten\.(?:set_|view|reshape|sym_|_local_scalar)|inductor\.resize|_(?:stream|guard)$")
+
+
+class Comment(NamedTuple):
+    """What Inductor wrote above a call or a definition."""
+
+    nodes: tuple[str, ...] = ()
+    """Of Dynamo's graph, as far as they were there already; those that feed an operator come before its own."""
+    operators: tuple[str, ...] = ()
+    fragment: tuple[str, ...] = ()
+    """Nodes of the post-grad graph."""
+
+
+class Site(NamedTuple):
+    name: str
+    kind: KernelKind
+    line: int
+    """Of its definition, if it has one."""
+    comment: Comment
+
+
+def sites_in(code: str) -> list[Site]:
+    tuning = _TUNING_BLOCK.match(code)
+    position, line = 0, 1
+    sites, defined, comment = [], dict[str, Site](), Comment()
+    for statement in _STATEMENT.finditer(code, tuning.end() if tuning else 0):
+        if statement.lastgroup == "operators":
+            comment = Comment(_listed(statement["nodes"]), _listed(statement["operators"]))
+            continue
+        if statement.lastgroup == "fragment":
+            comment = comment._replace(fragment=(*comment.fragment, statement["fragment"]))
+            continue
+        line += code.count("\n", position, statement.start() + 1)
+        position = statement.start() + 1
+        if name := statement["defined"] or statement["embedded"] or statement["exported"]:
+            is_cpp = statement["exported"] or (statement["how"] or "").startswith("cpp")
+            defined[name] = Site(name, KernelKind.CPP if is_cpp else KernelKind.TRITON, line, comment)
+        elif definition := defined.get(statement["launched"] or statement["called"]):
+            own = comment._replace(fragment=definition.comment.fragment) if comment.operators else definition.comment
+            sites.append(definition._replace(comment=own))
+        elif (name := statement["called"]) and not _HOUSEKEEPING.search(name):
+            sites.append(Site(name, kind_of(name), line, comment))
+        comment = Comment()
+    return sites
+
+
+def _listed(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, text.split(", ")))

@@ -1,0 +1,1 @@
+"""It compiles, so why is it no faster?"""

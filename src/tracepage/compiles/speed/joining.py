@@ -1,0 +1,239 @@
+"""Gives the time that a profile measured to the log's compiles and kernels."""
+
+import re
+from collections import Counter, defaultdict
+
+from msgspec import Struct
+
+from tracepage.model.compile import Compile
+from tracepage.model.kernels import Kernel, KernelKind, Program, bare_name, is_tuned, kind_of
+from tracepage.model.profile import Body, GraphName, Part, Profile, Region, RunTime, Scope, Step, Tally, Timed, summed
+from tracepage.model.recording import Recording
+from tracepage.model.text import Own
+
+_PARTS = {
+    KernelKind.TRITON: Part.GENERATED,
+    KernelKind.CPP: Part.GENERATED,
+    KernelKind.EXTERN: Part.EXTERN,
+    KernelKind.FALLBACK: Part.FALLBACK,
+    KernelKind.COLLECTIVE: Part.COLLECTIVE,
+}
+_ALLOCATES = re.compile(r"aten::(?:empty|as_strided|resize_|set_|view|reshape|_reinterpret)|inductor::")
+_AN_OPERATOR = re.compile(r"\w+::\w+|\w*(?:triton|cpp)_\w*|.*nccl.*")
+
+
+class Cost(Struct):
+    """Of all the calls of one compile."""
+
+    label: Own | None
+    compile: Compile | None
+    calls: int = 0
+    work: float = 0
+    wrappers: float = 0
+    guards: float = 0
+    launching: float = 0
+    """On the host, where the work is a device's."""
+    uncompiled: float = 0
+    """What ran at its graph break."""
+
+
+class Measured(Struct):
+    run_time: RunTime
+    costs: list[Cost]
+    outside: list[tuple[Scope, Timed]]
+    """The operators that ran in no compile's call."""
+    unlogged_kernels: list[Kernel]
+
+
+def measure(recording: Recording, programs: list[Program]) -> Measured | None:
+    """Sets the calls and the run time of the compiles and their kernels."""
+    if not recording.profiles:
+        return None
+    join = _Join(recording, programs)
+    for profile in recording.profiles:
+        join.add(profile)
+    return join.finish()
+
+
+class _Join:
+    def __init__(self, recording: Recording, programs: list[Program]) -> None:
+        self._recording, self._programs = recording, programs
+        self._is_on_a_device = any(profile.device_busy for profile in recording.profiles)
+        self._by_key: dict[str | None, Compile] = {compile.key: compile for compile in recording.compiles}
+        self._by_label: dict[str | None, list[Compile]] = defaultdict(list)
+        for compile in recording.compiles:
+            self._by_label[str(compile.id)].append(compile)
+        self._by_cache_key = {program.cache_key: program for program in reversed(programs) if program.cache_key}
+        self._own: dict[tuple[str | None, bool], list[Program]] = defaultdict(list)
+        for program in programs:
+            self._own[program.compile, program.backward].append(program)
+        self._has_graphs = any(
+            name.key for profile in recording.profiles for one in profile.regions.values() for name in one.graphs
+        )
+        self._parts: dict[Part, float] = defaultdict(float)
+        self._tuned = 0.0
+        self._costs: dict[Compile | Own | None, Cost] = {}
+        self._at_breaks: list[Timed] = []
+        self._outside: list[tuple[Scope, Timed]] = []
+        self._unlogged: dict[tuple[str, bool], Kernel] = {}
+
+    def _seconds(self, tally: Tally) -> float:
+        return tally.device if self._is_on_a_device else max(tally.host, 0)
+
+    def add(self, profile: Profile) -> None:
+        self._parts[Part.LOADING] += profile.loading.host
+        self._parts[Part.OVERHEAD] += profile.guards.host
+        self._outside += [(scope, self._eager(name, tally)) for (scope, name), tally in profile.eager.items()]
+        for region in profile.regions.values():
+            self._add_region(region, self._compile_of(region, profile))
+
+    def _eager(self, name: str, tally: Tally) -> Timed:
+        seconds = self._seconds(tally)
+        self._parts[Part.COLLECTIVE if kind_of(name) is KernelKind.COLLECTIVE else Part.EAGER] += seconds
+        self._tuned += seconds if is_tuned(name) else 0
+        return Timed(name, tally.calls, seconds)
+
+    def _compile_of(self, region: Region, profile: Profile) -> Compile | None:
+        """An id comes again after `reset()`, and in another process."""
+        if region.label is None:
+            with_graphs = [compile for compile in self._recording.compiles if compile.graph]
+            return with_graphs[0] if len(with_graphs) == 1 else None
+        processes = (process for process in self._recording.processes if process.pid in profile.pids)
+        alike = self._by_label[region.label]
+        if len(alike) > 1:
+            own = {compile for process in processes for compile in process.compiles}
+            alike = [compile for compile in alike if compile in own] or alike
+        earlier = [compile for compile in alike if compile.spans and compile.spans[0].start <= region.first_call]
+        return (earlier or alike)[-1] if alike else None
+
+    def _cost(self, compile: Compile | None, label: Own | None) -> Cost:
+        return self._costs.setdefault(compile or label, Cost(label, compile))
+
+    def _program_of(self, name: GraphName, compile: Compile | None) -> Program | None:
+        """A graph that bypassed the cache has no key."""
+        own = self._own[compile.key, name.backward] if compile else []
+        by_key = next((program for program in own if program.cache_key == name.key), None)
+        return by_key or (own[name.position] if name.position < len(own) else self._by_cache_key.get(name.key or ""))
+
+    def _add_region(self, region: Region, compile: Compile | None) -> None:
+        cost = self._cost(compile, region.label)
+        cost.calls += region.body.own.calls
+        cost.guards += region.guards
+        self._add_wrappers(cost, region.wrappers)
+        announced = {name.backward for name in region.graphs if name.key}
+        for name, body in region.graphs.items():
+            if name.key is None and name.backward in announced:
+                self._add_wrappers(cost, body.own, *body.steps.values())
+            else:
+                program = self._program_of(name, compile)
+                owner = compile or (self._by_key.get(program.compile) if program else None)
+                self._add_graph(self._cost(owner, region.label), name, body, program)
+        # Other backends and older versions run an inference graph's operators straight in the region.
+        has_a_graph = compile.graph if compile else not self._has_graphs
+        if has_a_graph and not region.graphs:
+            name = GraphName(None, backward=False, position=0)
+            self._add_graph(cost, name, region.body, self._program_of(name, compile))
+            return
+        at_its_break = [self._eager(step.name, tally) for step, tally in region.body.steps.items()]
+        self._at_breaks += at_its_break
+        cost.uncompiled += sum(timed.seconds for timed in at_its_break)
+        if compile and compile.breaks:
+            cost.uncompiled += max(region.body.own.host, 0)
+        else:
+            self._add_wrappers(cost, region.body.own)
+
+    def _add_wrappers(self, cost: Cost, *tallies: Tally) -> None:
+        seconds = max(sum(tally.host for tally in tallies), 0)
+        cost.wrappers += seconds
+        self._parts[Part.OVERHEAD] += seconds
+
+    def _add_work(self, cost: Cost, part: Part, tally: Tally) -> None:
+        cost.work += self._seconds(tally)
+        cost.launching += max(tally.host, 0) if self._is_on_a_device else 0
+        self._parts[part] += self._seconds(tally)
+
+    def _add_graph(self, cost: Cost, name: GraphName, body: Body, program: Program | None) -> None:
+        called = _kernels_by_step(program) if program else {}
+        is_inductors = bool(name.key or program) or any(kind_of(step.name).is_generated for step in body.steps)
+        for step, tally in body.steps.items():
+            kernel = called.get(Step(bare_name(step.name), step.occurrence))
+            if not kernel and _ALLOCATES.match(step.name):
+                self._add_wrappers(cost, tally)
+                continue
+            # A replayed CUDA graph shows a library's kernels by their own names.
+            kind = kind_of(step.name) if _AN_OPERATOR.fullmatch(step.name) else KernelKind.EXTERN
+            if not kernel and is_inductors:
+                kernel = self._unlogged.setdefault((step.name, name.backward), Kernel(step.name, kind, name.backward))
+            part = _PARTS[kernel.kind] if kernel else Part.BACKEND
+            if is_tuned(step.name) or part is Part.EXTERN:
+                self._tuned += self._seconds(tally)
+                part = Part.EXTERN
+            self._add_work(cost, part, tally)
+            if kernel:
+                kernel.calls = (kernel.calls or 0) + tally.calls
+                kernel.seconds = (kernel.seconds or 0) + self._seconds(tally)
+        self._add_the_rest(cost, body, program, is_inductors=is_inductors)
+
+    def _add_the_rest(self, cost: Cost, body: Body, program: Program | None, *, is_inductors: bool) -> None:
+        """C++ kernels have events only on request. Without them, they are the graph's own time."""
+        has_events = any(kind_of(step.name) is KernelKind.CPP for step in body.steps)
+        untimed = [one for one in program.sequence if one.kind is KernelKind.CPP and not has_events] if program else []
+        for kernel in untimed:
+            kernel.calls = (kernel.calls or 0) + body.own.calls
+        if untimed or body.own.device or (is_inductors and not (program or has_events or self._is_on_a_device)):
+            self._add_work(cost, Part.GENERATED, body.own)
+        else:
+            self._add_wrappers(cost, body.own)
+
+    def finish(self) -> Measured:
+        profiles = self._recording.profiles
+        if None not in self._costs or not self._costs[None].calls:
+            for compile in self._recording.compiles:
+                compile.calls, compile.run_seconds = 0, 0
+        timed = {cost.compile or cost.label: (cost, self._run_seconds(cost)) for cost in self._costs.values()}
+        for cost, seconds in timed.values():
+            if cost.compile:
+                cost.compile.calls, cost.compile.run_seconds = cost.calls, round(seconds, 9)
+        run_time = RunTime(
+            parts=self._with_the_rest(sum(profile.seconds for profile in profiles)),
+            compiled_seconds=sum(seconds for _, seconds in timed.values()),
+            tuned_seconds=self._tuned,
+            compiling_seconds=sum(profile.compiling.host for profile in profiles),
+            steps=sum(profile.steps for profile in profiles),
+            is_on_a_device=self._is_on_a_device,
+            eager=summed([*self._at_breaks, *(timed for _, timed in self._outside)]),
+            regions=summed(
+                [
+                    Timed(cost.label or Own("no id"), cost.calls, seconds)
+                    for cost, seconds in timed.values()
+                    if not cost.compile and (cost.calls or seconds)
+                ]
+            ),
+        )
+        return Measured(run_time, list(self._costs.values()), self._outside, list(self._unlogged.values()))
+
+    def _run_seconds(self, cost: Cost) -> float:
+        return cost.work if self._is_on_a_device else cost.work + cost.wrappers
+
+    def _with_the_rest(self, seconds: float) -> dict[Part, float]:
+        parts = self._parts
+        if self._is_on_a_device:
+            # What the host does costs time only as far as the device waits for it.
+            idle = max(seconds - sum(profile.device_busy or 0 for profile in self._recording.profiles), 0)
+            for part in (Part.LOADING, Part.OVERHEAD):
+                parts[part] = min(parts[part], idle)
+                idle -= parts[part]
+            parts[Part.IDLE] = idle
+        else:
+            parts[Part.PYTHON] = seconds - sum(parts.values())
+        return {part: parts[part] for part in Part if parts[part] > 0}
+
+
+def _kernels_by_step(program: Program) -> dict[Step, Kernel]:
+    seen: Counter[str] = Counter()
+    kernels = {}
+    for kernel in program.sequence:
+        name = bare_name(kernel.name)
+        kernels[Step(name, seen[name])] = kernel
+        seen[name] += 1
+    return kernels

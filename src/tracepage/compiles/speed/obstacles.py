@@ -1,0 +1,80 @@
+"""What the log alone shows to stand in the way of speed. Nothing measures it, so each is `info`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import median
+from typing import TypeVar
+
+from tracepage.catalogue import speed as catalogue
+from tracepage.catalogue.entry import AnyCause, diagnosis_of
+from tracepage.compiles.common import identity_of, is_a_fragment, keys_of, place_of
+from tracepage.model.compile import Compile
+from tracepage.model.evidence import DeviceCopy, SlowGuards, TinyGraphs, Tuned
+from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
+from tracepage.model.kernels import Program, Tuning
+from tracepage.model.recording import Recording
+from tracepage.model.stack import Frame
+from tracepage.model.text import joined
+
+Evidence = TypeVar("Evidence")
+
+_SLOW_GUARD_SECONDS = 0.002
+_FEWEST_FRAGMENTS = 10
+_TINY_OPERATIONS = 5
+
+
+def find(recording: Recording, programs: list[Program], tunings: list[Tuning]) -> Iterator[AnyFinding]:
+    compiles: dict[str | None, Compile] = {compile.key: compile for compile in recording.compiles}
+    copies: dict[Frame | None, list[Compile]] = defaultdict(list)
+    for program in (program for program in programs if program.compile and not program.backward):
+        for frame in program.copies:
+            copies[frame].append(compiles[program.compile])
+    for frame, owners in copies.items():
+        yield _finding(catalogue.DEVICE_COPY, DeviceCopy(), owners, frame)
+
+    if not recording.profiles:
+        yield from _slow_guards(recording.compiles)
+    yield from _tiny_graphs(recording.compiles)
+
+    if tuned := [compiles[tuning.compile] for tuning in tunings if tuning.compile]:
+        kept = sum(tuning.kept_the_library for tuning in tunings)
+        evidence = Tuned(operators=len(tunings), choices=sum(tuning.choices for tuning in tunings), kept=kept)
+        yield _finding(catalogue.TUNING_IN_VAIN if kept == len(tunings) else catalogue.TUNING_CHOSE, evidence, tuned)
+
+
+def _slow_guards(compiles: list[Compile]) -> Iterator[Finding[SlowGuards]]:
+    by_function: dict[str, list[tuple[float, int | None, Compile]]] = defaultdict(list)
+    for compile in compiles:
+        if (metrics := compile.metrics) and metrics.guard_seconds and metrics.guard_seconds >= _SLOW_GUARD_SECONDS:
+            by_function[compile.function.id].append((metrics.guard_seconds, metrics.guards, compile))
+    for slow in by_function.values():
+        seconds, guards, _ = min(slow, key=lambda one: one[0])
+        yield _finding(catalogue.SLOW_GUARDS, SlowGuards(seconds, guards), [compile for _, _, compile in slow])
+
+
+def _tiny_graphs(compiles: list[Compile]) -> Iterator[Finding[TinyGraphs]]:
+    fragments = {
+        compile.function.id: (compile, compile.metrics.ops)
+        for compile in compiles
+        if compile.metrics and compile.metrics.ops and is_a_fragment(compile)
+    }
+    sizes = [operations for _, operations in fragments.values()]
+    if len(sizes) >= _FEWEST_FRAGMENTS and median(sizes) <= _TINY_OPERATIONS:
+        evidence = TinyGraphs(graphs=len(sizes), usual_operations=round(median(sizes)))
+        yield _finding(catalogue.TINY_GRAPHS, evidence, [compile for compile, _ in fragments.values()])
+
+
+def _finding(
+    cause: AnyCause, evidence: Evidence, compiles: list[Compile], at: Frame | None = None
+) -> Finding[Evidence]:
+    place = place_of(compiles[0], (at,) if at else ())
+    return Finding(
+        kind=Kind.SLOW_RUN,
+        severity=Severity.INFO,
+        diagnosis=diagnosis_of(cause),
+        evidence=evidence,
+        former_identity=joined(Kind.SLOW_RUN, *identity_of(place)[:2], cause.name),
+        function=compiles[0].function,
+        place=place,
+        compiles=keys_of(compiles),
+    )

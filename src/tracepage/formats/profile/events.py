@@ -1,0 +1,124 @@
+"""Streams the events that matter into columns of numbers, since a profile has millions, in no order."""
+
+import heapq
+import re
+import sys
+from array import array
+from collections.abc import Iterator
+from enum import Enum, auto
+from types import SimpleNamespace
+from typing import Any
+
+import ijson
+
+from tracepage.model.payload import Stretch
+
+Row = tuple[float, float, int, int, int, int]
+"""Start and negated end in microseconds, so that rows sort outermost first; then thread, name, link and external id."""
+
+_ROWS_SORTED_AT_ONCE = 50_000
+_ON_THE_DEVICE = frozenset(("kernel", "gpu_memcpy", "gpu_memset", "memcpy", "memset"))
+_LAUNCHES = frozenset(("cuda_runtime", "cuda_driver", "runtime", "xpu_runtime"))
+_ON_THE_HOST = frozenset(("cpu_op", "user_annotation", "operator"))
+_LONGEST_NAME = 300
+NO_LINK = -1
+
+FUNCTION = re.compile(r"(?P<file>(?P<package>[^/\\.]*).*\.py)\((?P<line>\d{1,9})\): (?P<name>.*)")
+
+
+class Role(Enum):
+    COMPILING = auto()
+    REGION = auto()
+    GUARDS = auto()
+    WRAPPER = auto()
+    FORWARD = auto()
+    BACKWARD = auto()
+    GRAPH = auto()
+    OPERATOR = auto()
+    OPTIMIZER = auto()
+    LOADING = auto()
+    STEP = auto()
+    FUNCTION = auto()
+    LAUNCH = auto()
+    DEVICE = auto()
+
+
+_BY_NAME = {
+    Role.COMPILING: r"dynamo|entire_(?:frame|backward)_compile|.* \(dynamo_timed\)|compiled_autograd",
+    Role.REGION: r"Torch-Compiled Region.*",
+    Role.GUARDS: r"TorchDynamo Cache Lookup",
+    Role.WRAPPER: r"Pregraph bytecode|AOTDispatcher Runtime Wrapper Prologue",
+    Role.FORWARD: r"CompiledFunction",
+    Role.BACKWARD: r"CompiledFunctionBackward",
+    Role.GRAPH: r"## Call CompiledFxGraph .*",
+    Role.OPERATOR: r"\w+::\w+|triton_\w*|(?:graph_\d+_)?cpp_fused\w*",
+    Role.OPTIMIZER: r"Optimizer\.step#.*",
+    Role.LOADING: r"enumerate\(DataLoader\)#.*",
+    Role.STEP: r"ProfilerStep#\d+",
+}
+
+
+def _role_of(category: str, name: str) -> Role | None:
+    if category in _ON_THE_HOST:
+        return next((role for role, pattern in _BY_NAME.items() if re.fullmatch(pattern, name)), None)
+    if category == "python_function":
+        function = FUNCTION.fullmatch(name)
+        is_the_programs = function and function["package"] not in ("torch", *sys.stdlib_module_names)
+        return Role.FUNCTION if is_the_programs else None
+    if category in _LAUNCHES:
+        return Role.LAUNCH
+    return Role.DEVICE if category in _ON_THE_DEVICE else None
+
+
+class _Table:
+    def __init__(self) -> None:
+        self._runs: list[list[array[Any]]] = []
+        self._rows: list[Row] = []
+
+    def add(self, row: Row) -> None:
+        self._rows.append(row)
+        if len(self._rows) == _ROWS_SORTED_AT_ONCE:
+            columns = zip(*sorted(self._rows), strict=True)
+            self._runs.append([array(code, column) for code, column in zip("ddiiqq", columns, strict=True)])
+            self._rows = []
+
+    def in_order(self) -> Iterator[Row]:
+        return heapq.merge(sorted(self._rows), *(zip(*run, strict=True) for run in self._runs))
+
+
+class Events:
+    def __init__(self, content: Stretch) -> None:
+        """Raises `ijson.JSONError` for a file that is cut off or is no JSON."""
+        self.on_the_host, self.on_the_device = _Table(), _Table()
+        self.names: list[tuple[Role, str]] = []
+        self.threads: dict[tuple[object, object], int] = {}
+        self.count = 0
+        self._numbers: dict[tuple[str, str], int | None] = {}
+        with open(content.file, encoding="utf-8-sig", errors="replace") as file:
+            text = SimpleNamespace(read=lambda size: file.read(size).encode())  # ijson takes bytes
+            for event in ijson.items(text, "traceEvents.item"):
+                try:
+                    self._add(event)
+                except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+                    continue  # metadata and flows have no duration
+
+    def _add(self, event: dict[str, Any]) -> None:
+        if event["ph"] != "X":
+            return
+        named = event["cat"], event["name"]
+        if named not in self._numbers:
+            role = _role_of(named[0].lower(), named[1][:_LONGEST_NAME])
+            self._numbers[named] = len(self.names) if role else None
+            self.names += [(role, named[1][:_LONGEST_NAME])] if role else []
+        if (number := self._numbers[named]) is None:
+            return
+        start, args = float(event["ts"]), event.get("args", {})
+        end = start + max(float(event["dur"]), 0)
+        link = int(args.get("correlation", args.get("Sequence number", NO_LINK))) % 2**63
+        external = int(args.get("External id", NO_LINK)) % 2**63
+        if self.names[number][0] is Role.DEVICE:
+            self.on_the_device.add((start, -end, 0, number, link, external))
+        else:
+            thread = self.threads.setdefault((event["pid"], event["tid"]), len(self.threads))
+            self.on_the_host.add((start, -end, thread, number, link, external))
+        self.count += 1

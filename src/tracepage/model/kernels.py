@@ -1,0 +1,95 @@
+"""What Inductor made of a graph: the kernels that its code calls."""
+
+import re
+
+from msgspec import Struct
+
+from tracepage.model.compile import Artifact
+from tracepage.model.stack import Frame, Stack
+from tracepage.model.text import Operator, Own, Private, Term
+
+_TUNED = re.compile(
+    r"mm_?$|^_?(?:mkl|cudnn|miopen|(?:mkl|one)dnn)|^_?(?:linear|matmul|einsum|conv|lstm|gru|addmv|mv$)|attention"
+)
+_COLLECTIVE = re.compile(r"c10d|_dtensor|symm_mem|nccl")
+_NAMESPACE = re.compile(r"^(?:torch\.ops\.\w+\.|extern_kernels\.(?:bias_)?|aten\.|\w+::|aoti_torch_[a-z]+_|graph_\d+_)")
+
+
+class KernelKind(Term):
+    TRITON = "triton"
+    CPP = "cpp"
+    EXTERN = "extern"
+    FALLBACK = "fallback"
+    COLLECTIVE = "collective"
+
+    @property
+    def is_generated(self) -> bool:
+        return self in (KernelKind.TRITON, KernelKind.CPP)
+
+
+def bare_name(called: str) -> str:
+    """The same for an operator in a graph, in generated code and in a profile: `mm`, `sort`."""
+    return _NAMESPACE.sub("", called).partition(".")[0].removesuffix("_out")
+
+
+def is_tuned(called: str) -> bool:
+    """A matmul, a convolution or attention, for which torch calls a library whether it compiles or not."""
+    return bool(_TUNED.search(bare_name(called)))
+
+
+def kind_of(called: str) -> KernelKind:
+    """Of an operator, or of a generated kernel that has Inductor's usual name."""
+    if bare_name(called).startswith(("triton_", "cpp_")):
+        return KernelKind.TRITON if "triton_" in called else KernelKind.CPP
+    if _COLLECTIVE.search(called):
+        return KernelKind.COLLECTIVE
+    is_extern = called.startswith("extern_kernels.") or (is_tuned(called) and not called.startswith("torch.ops."))
+    return KernelKind.EXTERN if is_extern else KernelKind.FALLBACK
+
+
+class Kernel(Struct, eq=False):
+    """A generated kernel with all its calls in one graph, or one call of an operator."""
+
+    name: Operator
+    kind: KernelKind
+    backward: bool
+    compile: Own | None = None
+    """Its key."""
+    operators: tuple[Operator, ...] = ()
+    frames: Stack = ()
+    are_frames_inferred: bool = False
+    code: Artifact | None = None
+    line: int = 1
+    calls: int | None = None
+    seconds: float | None = None
+
+
+class Program(Struct, eq=False):
+    """The generated code of one graph."""
+
+    backward: bool
+    sequence: list[Kernel]
+    """In the order of the calls, so a generated kernel may come again."""
+    copies: list[Frame | None]
+    """The line of each copy from one device to another."""
+    compile: Own | None = None
+    cache_key: str | None = None
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        return list(dict.fromkeys(self.sequence))
+
+
+class Tuning(Struct, frozen=True):
+    """What autotuning chose for one operator."""
+
+    compile: Own | None
+    operator: Operator
+    choices: int
+    winner: Operator
+    milliseconds: float
+    settings: Private[str | None]
+
+    @property
+    def kept_the_library(self) -> bool:
+        return not self.winner.startswith(("triton", "cpp", "cuda", "cutlass", "decompose"))

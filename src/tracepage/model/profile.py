@@ -1,0 +1,147 @@
+"""What a torch.profiler trace measured, before and after it is joined with a log. Times are in seconds."""
+
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from tracepage.model.stack import Frame
+from tracepage.model.text import Operator, Own, Term
+
+
+class Tally(Struct, eq=False, gc=False):
+    """The times are without those of what has a tally of its own."""
+
+    calls: int = 0
+    host: float = 0
+    device: float = 0
+
+
+class Step(NamedTuple):
+    name: str
+    occurrence: int
+    """How many of that name came before it in the same call."""
+
+
+class Body(Struct, eq=False):
+    """All the calls of something that runs operators."""
+
+    own: Tally = field(default_factory=Tally)
+    steps: dict[Step, Tally] = {}
+
+
+class GraphName(NamedTuple):
+    key: str | None
+    """Inductor's cache key. None for autograd's function around the graphs."""
+    backward: bool
+    position: int
+    """Among the graphs of one call."""
+
+
+class Region(Struct, eq=False):
+    """All the calls of one compile."""
+
+    label: Own | None
+    """Its id, unless torch is old, or only its backward is in the profile."""
+    first_call: float
+    """In microseconds since the epoch."""
+    body: Body = field(default_factory=Body)
+    guards: float = 0
+    wrappers: Tally = field(default_factory=Tally)
+    graphs: dict[GraphName, Body] = {}
+
+
+class Scope(NamedTuple):
+    """What an operator outside any compile was called from."""
+
+    frames: tuple[Frame, ...] = ()
+    """Only under `with_stack=True`. Each has its function's first line."""
+    is_an_optimizers: bool = False
+
+
+class Call(NamedTuple):
+    label: Own | None
+    backward: bool
+    thread: int
+    start: float
+    """In microseconds since the epoch, as is the end."""
+    end: float
+
+
+class Profile(Struct):
+    pids: set[int] = set()
+    has_a_clock: bool = False
+    seconds: float = 0
+    """From its first operator to its last, without compiling."""
+    compiling: Tally = field(default_factory=Tally)
+    guards: Tally = field(default_factory=Tally)
+    loading: Tally = field(default_factory=Tally)
+    """In a `DataLoader`."""
+    steps: int = 0
+    device_busy: float | None = None
+    regions: dict[Own | None, Region] = {}
+    eager: dict[tuple[Scope, str], Tally] = {}
+    calls: list[Call] = []
+
+
+class Part(Term):
+    GENERATED = "Generated kernels"
+    EXTERN = "Extern calls"
+    FALLBACK = "Fallbacks"
+    COLLECTIVE = "Collectives"
+    BACKEND = "Other backends"
+    OVERHEAD = "Guards and wrappers"
+    EAGER = "Eager operators"
+    LOADING = "Loading data"
+    PYTHON = "Python and waiting"
+    IDLE = "Idle device"
+
+
+class Timed(NamedTuple):
+    name: Operator
+    calls: int
+    seconds: float
+
+
+class RunTime(Struct, kw_only=True):
+    """Where the profiles of a rank or a job went. Work is timed on the device, if there is one."""
+
+    parts: dict[Part, float]
+    compiled_seconds: float
+    tuned_seconds: float
+    """In matmuls, convolutions and attention that a library runs."""
+    compiling_seconds: float
+    steps: int
+    """0 unless the program called `step()` on the profiler."""
+    is_on_a_device: bool
+    eager: list[Timed]
+    regions: list[Timed]
+    """The compiles that no log explains, by their ids."""
+
+    @property
+    def seconds(self) -> float:
+        return sum(self.parts.values())
+
+
+def summed(timed: list[Timed]) -> list[Timed]:
+    """By name, the costliest first."""
+    by_name: dict[str, Timed] = {}
+    for name, calls, seconds in timed:
+        earlier = by_name.get(name, Timed(name, 0, 0))
+        by_name[name] = Timed(name, earlier.calls + calls, earlier.seconds + seconds)
+    return sorted(by_name.values(), key=lambda one: -one.seconds)
+
+
+def together(run_times: list[RunTime]) -> RunTime | None:
+    if not run_times:
+        return None
+    parts = {part: sum(one.parts.get(part, 0) for one in run_times) for part in Part}
+    return RunTime(
+        parts={part: seconds for part, seconds in parts.items() if seconds > 0},
+        compiled_seconds=sum(one.compiled_seconds for one in run_times),
+        tuned_seconds=sum(one.tuned_seconds for one in run_times),
+        compiling_seconds=sum(one.compiling_seconds for one in run_times),
+        steps=sum(one.steps for one in run_times) if all(one.steps for one in run_times) else 0,
+        is_on_a_device=any(one.is_on_a_device for one in run_times),
+        eager=summed([timed for one in run_times for timed in one.eager]),
+        regions=summed([timed for one in run_times for timed in one.regions]),
+    )
