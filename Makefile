@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test snapshots bench fuzz fixtures prove test-torch causes schema
+.PHONY: demo test snapshots bench fuzz fixtures prove test-torch test-firefox causes schema
 
 demo: $(VENV)/product
 	$(BIN)/tracepage fixtures/torch-2.13.0/recompiles/logs
@@ -43,6 +43,10 @@ test-torch: $(VENV)/tools
 	$(PYTHON) -m venv .venv-torch
 	.venv-torch/bin/pip install -q torch==$(or $(TORCH),2.13.0) numpy pytest -e .
 	.venv-torch/bin/pytest -q --noconftest tests_with_torch
+
+test-firefox: $(VENV)/tools
+	$(BIN)/pip install -q marionette-driver
+	$(BIN)/pytest -q tests_in_firefox
 
 causes: $(VENV)/tools
 	$(BIN)/python tests/causes_page.py > docs/causes.md

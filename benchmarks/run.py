@@ -96,6 +96,13 @@ class Benchmarks:
         yield "Page", "Measured"
         self._built(workloads.written(self.folder / "long.log", workloads.long_artifact()))
         yield "An artifact of 100,000 lines", self._slowest()
+        graph, bundle = workloads.written(self.folder / "graph.log", workloads.long_graph()), self.folder / "graph.html"
+        self._built(graph, "--bundle", str(bundle))
+        drawn = "viewer.html#file=-_0_0_0/dynamo_output_graph_0.txt&graph=1"
+        times = (
+            measure.load_seconds(self.browser, f"{at}/{drawn}") for at in (self.out.as_uri(), f"{bundle.as_uri()}#")
+        )
+        yield "A drawn graph of 5,000 nodes", "{:.2f} s; in a bundle, {:.2f} s".format(*times)
         self._built(workloads.written(self.folder / "spans.log", workloads.many_spans()))
         frame = measure.frame_milliseconds(self.browser, self.out)
         yield "A timeline of 100,000 spans", f"{self._slowest()}; 95% of frames within {frame:.0f} ms"

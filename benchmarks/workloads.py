@@ -111,6 +111,14 @@ def long_artifact() -> Iterator[bytes]:
     yield compiled((0, 0), record("dynamo_output_graph", payload="\n".join(lines), id=(0, 0)))
 
 
+def long_graph() -> Iterator[bytes]:
+    lines = ['    def forward(self, v0: "f32[4]"):']
+    for n in range(1, 5001):
+        lines.append(f"        # File: /m.py:{n % 50} in f{n % 50 // 10}, code: x")
+        lines.append(f'        v{n}: "f32[4]" = torch.ops.aten.add.Tensor(v{n - 1}, v{n // 2})')
+    yield compiled((0, 0), record("dynamo_output_graph", payload="\n".join(lines), id=(0, 0)))
+
+
 def many_spans() -> Iterator[bytes]:
     for frame in range(100):
         id, time = (frame, 0), frame * 10

@@ -123,7 +123,7 @@ function followLinksInBundle() {
   setTitle(document.title);
   async function follow(event) {
     const link = event.target.closest("a[href]");
-    const href = link?.getAttribute("href");
+    const href = link && tracepage.innerAddress(link);
     if (!link || event.defaultPrevented || event.button > 1 || /^[a-z]+:/i.test(href)) return;
     event.preventDefault();
     if ("raw" in link.dataset) {

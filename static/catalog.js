@@ -14,9 +14,9 @@ async function openArtifact(path) {
   for (const owner of catalog.owners) {
     const file = owner.files.find(([known]) => known === inner);
     if (!file) continue;
-    const [, name, pack, damaged] = file;
+    const [, name, pack, damaged, label] = file;
     const text = (await load(`${folder}data/pack-${pack}.js`)).get(inner);
-    return { path, folder, name, damaged, text, owner, catalog };
+    return { path, folder, name, label, damaged, text, owner, catalog };
   }
   throw new Error(path ? `This report has no file ${path}.` : "Pick a file on a compile's page, or press / to search.");
 }

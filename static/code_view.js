@@ -85,7 +85,8 @@ class CodeView {
     const widest = lines.reduce((most, line) => Math.max(most, line.length), 0);
     container.style.setProperty("--width", `${Math.min(widest, WIDEST) + 10}ch`);
     container.tabIndex = 0;
-    container.dataset.keys = JSON.stringify([["↑ ↓", "In code: move from line to line"], ["Enter", "In code: mark the value that the line defines"]]);
+    container.dataset.keys = JSON.stringify([["↑ ↓", "In code: move from line to line"], ["Enter", "In code: mark the line's values, one by one"]]);
+    container.codeView = this;
     this.blocks = new LazyBlocks(container, lines.length, (position) => this.buildLine(position + 1));
     container.onclick = (event) => {
       const line = event.target.closest(".line");

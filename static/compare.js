@@ -42,10 +42,12 @@ function markChangedWords(texts, lines, keyOf) {
 
 function showDiff(parts, artifacts, settings) {
   const exact = Boolean(state.get("exact"));
-  const [withoutNoise, keyOf] = [settings.noise, settings.numbering].map((patterns) => evener(exact ? [] : patterns));
+  const withoutNoise = evener(exact ? [] : tracepage.evening.noiseIn(artifacts, settings));
+  const keyOf = exact ? (text) => text : tracepage.evening.withoutNumbering;
   const sides = artifacts.map((artifact) => linesOf(artifact).map(withoutNoise));
   const languages = artifacts.map((artifact, which) => languagesOf(sides[which], languageOf(artifact)));
   const all = alignedRows(...sides.map((lines) => lines.map((line) => keyOf(exact ? line : line.trimEnd()))));
+  if (!exact) tracepage.evening.matchNames(all, sides);
   const changes = all.filter((row) => row.changed).length;
   let [rows, blocks, position] = [changes ? foldUnchanged(all) : all, null, -1];
 
@@ -55,7 +57,7 @@ function showDiff(parts, artifacts, settings) {
     const texts = lines.map((line, which) =>
       element("span", { className: "text" }, line === null ? [] : highlighted(sides[which][line], languages[which][line])),
     );
-    if (changed && !lines.includes(null)) markChangedWords(texts, lines.map((line, which) => sides[which][line]), keyOf);
+    if (changed && !lines.includes(null)) markChangedWords(texts, lines.map((line, which) => sides[which][line]), rows[at].rewired ? String : keyOf);
     const halves = lines.map((line, which) => {
       const className = `line ${changed && line !== null ? ["removed", "added"][which] : ""}`;
       return element("div", { className }, gutter(line === null ? null : line + 1), texts[which]);
@@ -79,6 +81,7 @@ function showDiff(parts, artifacts, settings) {
   parts.exact.setAttribute("aria-pressed", exact);
   const evened = exact ? "" : " Addresses and temporary names are evened out.";
   parts.message.textContent = (changes ? `${plural(changes, "line")} of ${all.length.toLocaleString("en")} changed.` : "No differences.") + evened;
+  if (!changes && artifacts[0].text !== artifacts[1].text) parts.message.textContent = "No differences but in addresses and temporary names. Exact shows those.";
 }
 
 view("compare", (parts, settings) => {
@@ -86,8 +89,8 @@ view("compare", (parts, settings) => {
     parts.message.textContent = "Loading…";
     try {
       const artifacts = await Promise.all(["a", "b"].map((side) => openArtifact(state.get(side))));
-      artifacts.forEach(({ path, folder, name, owner }, which) => {
-        const textContent = `${folder.replaceAll("_", " ").replaceAll("/", ": ")}${owner.title} · ${name}`;
+      artifacts.forEach(({ path, folder, label, owner }, which) => {
+        const textContent = `${folder.replaceAll("_", " ").replaceAll("/", ": ")}${owner.title} · ${label}`;
         Object.assign(parts["ab"[which]], { textContent, href: root + fileLink("viewer.html", { file: path }) });
       });
       showDiff(parts, artifacts, settings);

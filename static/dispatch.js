@@ -2,10 +2,11 @@
 
 const CALLS_AT_ONCE = 300;
 
-function showCalls(parts, { routes, calls, roots, output }) {
+function showCalls(parts, { routes, calls, roots, output, entries }) {
   const [op, key, marked] = [(state.get("op") ?? "").toLowerCase(), state.get("key"), Boolean(state.get("marked"))];
   const filtering = Boolean(op || key || marked);
-  const fits = routes.map(([name, keys, mark]) => name.toLowerCase().includes(op) && (!key || keys.includes(key)) && (!marked || mark));
+  const isWholeName = Object.hasOwn(entries, op);
+  const fits = routes.map(([name, keys, mark]) => (isWholeName ? name.toLowerCase() === op : name.toLowerCase().includes(op)) && (!key || keys.includes(key)) && (!marked || mark));
   // A call comes after all its children, so one pass counts the matches in each.
   const matches = new Float64Array(calls.length);
   const matchesIn = (children) => {
@@ -31,7 +32,7 @@ function showCalls(parts, { routes, calls, roots, output }) {
     const below = filtered && !fits[route];
     const fill = (left) => details.children.length === 1 && addCalls(details, children, 0, below, left);
     if (below && room.rows > 0) fill((details.open = true) && room);
-    details.ontoggle = () => fill({ rows: 50 });
+    details.fill = details.ontoggle = () => fill({ rows: 50 });
     return details;
   }
 
@@ -53,6 +54,9 @@ function showCalls(parts, { routes, calls, roots, output }) {
   parts.key.value = key ?? "";
   if (parts.op.value.toLowerCase() !== op) parts.op.value = state.get("op") ?? "";
   parts.message.textContent = filtering ? plural(matchesIn(roots), "matching call") : "Equal calls in a row are shown once, with their count.";
+  if (isWholeName && !key && !marked && entries[op] > matchesIn(roots)) {
+    parts.message.textContent += `. The table has ${entries[op]}: it also counts a call again where it goes on, boxed, at a lower key.`;
+  }
 }
 
 view("dispatch", async (parts) => {

@@ -18,7 +18,9 @@ function layOut(events) {
       slice.end = slice.ts + (slice.dur ?? 0);
       [layout.start, layout.end] = [Math.min(layout.start, slice.ts), Math.max(layout.end, slice.end)];
       if (slice.ph !== "X") {
+        slice.dur = 0;
         marks.push(slice);
+        layout.tops.push(slice);
         continue;
       }
       while (around.length && around.at(-1).end <= slice.ts) around.pop();

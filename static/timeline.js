@@ -58,7 +58,8 @@ function startTimeline(parts, layout) {
     const slice = (shown.picked = layout.tops.at((at < 0 && by < 0 ? -1 : at + by) % layout.tops.length));
     parts.message.textContent = describeSlice(slice).replaceAll("\n", " · ");
     const row = layout.rows.findIndex(({ slices }) => slices.includes(slice));
-    show(slice.ts - layout.start - slice.dur * 0.1, slice.end - layout.start + slice.dur * 0.1, (row - 3) * ROW);
+    const margin = slice.dur * 0.1 || (shown.to - shown.from) / 2;
+    show(slice.ts - layout.start - margin, slice.end - layout.start + margin, (row - 3) * ROW);
   }
 
   canvas.onwheel = (event) => {
@@ -96,7 +97,7 @@ function startTimeline(parts, layout) {
     ...{ ArrowLeft: () => pan(-150), ArrowRight: () => pan(150), ArrowUp: () => pan(0, -3 * ROW), ArrowDown: () => pan(0, 3 * ROW) },
     ...{ n: () => step(1), p: () => step(-1), Enter: () => open(shown.picked) },
   };
-  canvas.dataset.keys = JSON.stringify([["+ -", "Zoom"], ["← → ↑ ↓", "Pan"], ["n p", "Next or previous compile"], ["Enter", "Open that compile"]]);
+  canvas.dataset.keys = JSON.stringify([["+ -", "Zoom"], ["← → ↑ ↓", "Pan"], ["n p", "Next or previous compile or finding"], ["Enter", "Open it"]]);
   canvas.onkeydown = (event) => {
     if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
@@ -109,7 +110,7 @@ function startTimeline(parts, layout) {
   });
   parts.message.textContent = `${plural(layout.count, "span")} over ${microseconds(whole)}`;
   state.watch(() => (state.get("to") > 0 ? show(Number(state.get("from")) || 0, Number(state.get("to"))) : parts.reset.click()));
-  canvas.focus({ focusVisible: false });
+  canvas.focus();
 }
 
 view("timeline", async (parts) => {

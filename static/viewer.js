@@ -6,7 +6,7 @@ function namesIn(line, language) {
 
 // Python names are local to their `def`. XLA's are unique, but for StableHLO's, which are local to their function.
 function traceValue(code, name, from) {
-  const startsScope = (line) => /^\s*(?:def |func\.func )/.test(line);
+  const startsScope = (line) => /^\s*(?:def |func\.func |extern "C"|\w+ = async_compile\.|''')/.test(line);
   let [first, last] = [from, from];
   while (first > 1 && !startsScope(code.lines[first - 1])) first--;
   while (last < code.lines.length && !startsScope(code.lines[last])) last++;
@@ -16,23 +16,23 @@ function traceValue(code, name, from) {
     const line = code.lines[number - 1];
     if (!line.includes(name) || !namesIn(line, code.languages[number - 1]).includes(name)) continue;
     lines.add(number);
-    const defines = startsScope(line) || namesIn(line.split(" = ")[0], code.languages[number - 1]).includes(name);
+    const defines = (startsScope(line) && !line.includes("'''")) || namesIn(line.split(" = ")[0], code.languages[number - 1]).includes(name);
     if (defines && !definition) definition = number;
   }
   return { name, lines, definition };
 }
 
-function fillHeading(parts, { path, name, owner, catalog, folder, damaged }) {
-  setTitle(`${name} · ${owner.title} · tracepage`);
-  parts.name.textContent = name;
+function fillHeading(parts, { path, name, label, owner, catalog, folder, damaged }) {
+  setTitle(`${label} · ${owner.title} · tracepage`);
+  parts.name.textContent = label;
   Object.assign(parts.owner, { textContent: owner.title, href: root + folder + owner.page });
   parts.about.textContent = catalog.about[name] + (damaged ? ". Damaged: its hash is wrong, so it may be cut off or changed." : "");
   const option = (value, label) => element("option", { value, selected: value === path }, label);
-  const siblings = owner.files.map(([file, label]) => [folder + file, label]);
+  const siblings = owner.files.map((file) => [folder + file[0], file[4]]);
   parts.files.replaceChildren(...siblings.map((sibling) => option(...sibling)));
   parts.files.onchange = () => go(fileLink("viewer.html", { file: parts.files.value }));
   const family = catalog.owners.filter((other) => other !== owner && other.family && other.family === owner.family);
-  const cousins = family.flatMap((other) => other.files.filter((file) => file[1] === name).map(([file]) => [folder + file, other.title]));
+  const cousins = family.flatMap((other) => other.files.filter((file) => file[4] === label).map(([file]) => [folder + file, other.title]));
   const group = (label, files) => files.length && element("optgroup", { label }, files.map((file) => option(...file)));
   const groups = [group("The same in another compile", cousins.slice(0, 500)), group("Another stage", siblings.filter(([file]) => file !== path))];
   parts.compare.replaceChildren(option("", "Compare with…"), ...groups.filter(Boolean));
@@ -54,13 +54,16 @@ function showArtifact(parts, artifact) {
 
   function onPick(line, event) {
     const clicked = event.target.closest(".name")?.textContent;
-    const value = event.key === "Enter" ? namesIn(lines[line - 1], code.languages[line - 1])[0] : clicked;
+    const names = [...new Set(namesIn(lines[line - 1], code.languages[line - 1]))];
+    const following = line === code.current ? names.indexOf(state.get("value")) + 1 : 0;
+    const value = event.key === "Enter" ? names[following % names.length] : clicked;
     state.set({ line, value: event.key && !value ? state.get("value") : value });
     update();
   }
 
   const code = new CodeView(parts.code, lines, language, { onPick, linkFor });
   const guards = language === "guards" && guardTree(lines);
+  const drawing = tracepage.graph.attach(parts, { artifact, lines, language, change });
   let matches = [];
 
   function update() {
@@ -68,12 +71,13 @@ function showArtifact(parts, artifact) {
     const query = (state.get("find") ?? "").toLowerCase();
     const asTree = Boolean(guards) && !state.get("text") && !line;
     if (parts.find.value.toLowerCase() !== query) parts.find.value = state.get("find") ?? "";
-    parts.code.hidden = asTree;
+    parts.code.hidden = asTree || drawing.isShown();
     parts.guards.hidden = !asTree;
     parts.next.disabled = parts.previous.disabled = asTree;
     parts.tree.setAttribute("aria-pressed", asTree);
     parts.wrap.setAttribute("aria-pressed", parts.code.classList.toggle("wrapped", Boolean(state.get("wrap"))));
     parts.find.placeholder = asTree ? "Filter" : "Find";
+    drawing.update(line);
     if (asTree) return (parts.message.textContent = showGuards(parts.guards, guards, query));
     matches = query ? lines.flatMap((text, at) => (text.toLowerCase().includes(query) ? [at + 1] : [])) : [];
     const value = state.get("value") && line ? traceValue(code, state.get("value"), line) : null;

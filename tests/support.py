@@ -164,6 +164,19 @@ class Page(HTMLParser):
         return " ".join(" ".join(self.texts).split())
 
 
+def visit(page, folder, pattern="index.html", state=""):
+    page.goto(next(folder.glob(pattern)).as_uri() + state)
+
+
+def view(page, folder, pattern, state=""):
+    visit(page, folder, "viewer.html", f"#file={next(folder.glob(pattern)).relative_to(folder)}{state}")
+
+
+def one_page_of_each_kind(folder):
+    files = sorted(folder.glob("**/*.html"), key=lambda file: file.stat().st_size)
+    return list({re.sub(r"[\w-]*\d[\w-]*", "", file.relative_to(folder).as_posix()): file for file in files}.values())
+
+
 def page_text(file):
     return Page(file.read_text(encoding="utf-8")).text
 

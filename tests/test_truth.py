@@ -100,7 +100,9 @@ class Evidence:
 
     def provenance(self, planted):
         operation = re.search(r"(?:extern|fused) (\w+)", planted["cause"])[1]
-        kernels = (kernel for kernel in self.details.kernels if planted["line"] in [at.line for at in kernel.frames])
+        kernels = (
+            kernel for kernel in self.analysis.ranks[0].kernels if planted["line"] in [at.line for at in kernel.frames]
+        )
         return any(operation in re.split(r"[._]", kernel.name) for kernel in kernels)
 
     def shape_guard(self, planted):

@@ -14,6 +14,7 @@ from tracepage.compiles.functions import assign_functions, assign_keys, families
 from tracepage.compiles.kernels.tunings import tunings_in
 from tracepage.compiles.lowerings import read_lowerings
 from tracepage.compiles.ordering import Merger, by_importance
+from tracepage.compiles.pieces import entries_of
 from tracepage.compiles.ranks.comparison import compare_ranks
 from tracepage.compiles.ranks.divergence import is_only_a_lag
 from tracepage.compiles.ranks.sketches import sketch_of
@@ -26,6 +27,7 @@ from tracepage.compiles.speed.break_costs import charge_breaks
 from tracepage.compiles.speed.joining import measure
 from tracepage.compiles.summaries import summary_of
 from tracepage.compiles.timing import phases_of, timing_of
+from tracepage.compiles.vllm import compile_calls
 from tracepage.formats import FORMATS
 from tracepage.inputs.payloads import read
 from tracepage.inputs.source_files import read_source
@@ -36,7 +38,7 @@ from tracepage.model.kernels import Kernel
 from tracepage.model.mapping import Map
 from tracepage.model.parcel import Parcel
 from tracepage.model.profile import RunTime
-from tracepage.model.recording import Input, Recording
+from tracepage.model.recording import Gap, Input, Recording
 from tracepage.model.sections import Section
 from tracepage.model.sources import SourceFile
 from tracepage.model.text import joined, short_hash
@@ -69,7 +71,9 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
         blamed_families.append(Family(compiles, blamed))
     for question in (breaks.find, specializations.find, caches.find, slow.find, cudagraphs.find):
         findings += question(recording, read)
-    findings += obstacles.find(recording, programs, tunings)
+    # Console text tells of too few compiles to put them together.
+    entries = [] if Gap.CONSOLE_ONLY in recording.gaps else entries_of(summaries, findings)
+    findings += obstacles.find(recording, programs, tunings, entries)
     if measured:
         charge_breaks(findings, measured)
         findings += slow_runs.find(recording, measured, kernels)
@@ -89,6 +93,8 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
         sections=sections,
         sources=_sources(recording, summaries, findings, kernels, sections, source_root),
         provenance=provenance,
+        entries=entries,
+        vllm=compile_calls(recording, summaries, read),
         tunings=tunings,
         calls=[call for profile in recording.profiles for call in profile.calls],
         config=config_of(recording, summaries),
@@ -115,6 +121,8 @@ def _sources(
     sources.add_findings(findings)
     if source_root:
         sources.read_from_disk(partial(read_source, source_root))
+        if sources.files and not any(file.is_from_disk or file.is_stale for file in sources.files.values()):
+            recording.gaps.append(Gap.NO_SOURCES)
     sources.quote_in(findings)
     return list(sources.files.values())
 

@@ -58,8 +58,9 @@ def test_forward_and_backward_with_their_lines_on_a_cache_hit_too(variant):
     }
 
 
-def test_the_lines_that_are_worked_out_are_among_those_that_provenance_records(load):
-    text = content(logs("provenance")[0])
+@pytest.mark.parametrize("log", [logs("provenance")[0], *FIXTURES.glob("profiled/provenance/slow/*.log.gz")])
+def test_the_lines_that_are_worked_out_are_among_those_that_provenance_records(load, log):
+    text = content(log)
     exact = load(text).kernels
     inferred = load(rewritten(text, lambda text: text.replace("postToCppCode", "unused"))).kernels
     assert any(kernel.kind == "cpp" for kernel in exact)
@@ -115,7 +116,7 @@ def test_a_replayed_cuda_graph_is_timed_on_the_device(write):
     ]
 
 
-@pytest.mark.parametrize(("microseconds", "causes"), [(700, []), (9000, ["slow-guards"])])
+@pytest.mark.parametrize(("microseconds", "causes"), [(700, []), (9000, []), (30_000, ["slow-guards"])])
 def test_slow_guards(load, microseconds, causes):
     assert [one.cause for one in load(compiled((0, 0), fields={"guard_latency_us": microseconds})).findings] == causes
 

@@ -4,26 +4,26 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from support import FIXTURES, RECORDINGS, XLA, artifact, compiled, logs, name_of, record
+from support import (
+    FIXTURES,
+    RECORDINGS,
+    XLA,
+    artifact,
+    compiled,
+    logs,
+    name_of,
+    one_page_of_each_kind,
+    record,
+    view,
+    visit,
+)
 
 import tracepage
 
 
-def visit(page, folder, pattern="index.html", state=""):
-    page.goto(next(folder.glob(pattern)).as_uri() + state)
-
-
-def view(page, folder, pattern, state=""):
-    visit(page, folder, "viewer.html", f"#file={next(folder.glob(pattern)).relative_to(folder)}{state}")
-
-
 @pytest.mark.parametrize("recording", [one for one in RECORDINGS if one.parent.name == "torch-2.13.0"], ids=name_of)
 def test_every_kind_of_page_opens_without_an_error(page, built, recording):
-    folder = built(recording.name)
-    kinds = {
-        re.sub(r"[\w-]*\d[\w-]*", "", file.relative_to(folder).as_posix()): file for file in folder.glob("**/*.html")
-    }
-    for file in kinds.values():
+    for file in one_page_of_each_kind(built(recording.name)):
         page.goto(file.as_uri())
         expect(page.locator("h1")).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 1280, file
@@ -147,7 +147,7 @@ def test_the_timeline_zooms_pans_hovers_and_clicks_through(page, built):
     expect(page.locator("h1")).to_have_text("Compilation Info for [0/0]")
     page.go_back()
     expect(page.get_by_role("status")).to_contain_text("spans over")
-    for key in ("n", "n", "Enter"):
+    for key in ("n", "n", "p", "n", "Enter"):
         page.locator("canvas").press(key)
     expect(page.locator("h1")).to_have_text("Compilation Info for [0/1]")
 

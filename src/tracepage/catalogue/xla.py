@@ -5,6 +5,9 @@ from tracepage.catalogue.entry import Cause, Cure
 _PAD = "XLA compiles for exact shapes. Pad the inputs to a few fixed sizes, and drop or pad the last batch."
 
 CHANGING_SHAPE: Cause[None] = Cause(name="xla-changing-shape", cures=(Cure(_PAD),))
+CHANGING_DTYPE: Cause[None] = Cause(
+    name="xla-changing-dtype", cures=(Cure("Give that input the same dtype in every step, with `.to(dtype)`."),)
+)
 CHANGING_OPERATIONS: Cause[None] = Cause(
     name="xla-changing-operations",
     cures=(
@@ -41,6 +44,7 @@ UNLOWERED_OPERATOR: Cause[None] = Cause(
 
 CAUSES = [
     CHANGING_SHAPE,
+    CHANGING_DTYPE,
     CHANGING_OPERATIONS,
     CHANGING_CONSTANT,
     CHANGE_NOT_DUMPED,

@@ -8,8 +8,9 @@ from tracepage.cli.telling import MOST, tell_findings, tell_input, tell_verdict
 from tracepage.cli.terminal import progress_bar, say
 from tracepage.model.changes import Changes
 from tracepage.reporting.wording import wording_of
+from tracepage.reporting.wording.parts import title_of
 from tracepage.reporting.wording.speed import change_in_words
-from tracepage.spelling import clip, duration, plural
+from tracepage.spelling import clip, duration, plural, some
 
 
 def _tell_counts(changes: Changes) -> None:
@@ -31,8 +32,10 @@ def _tell_counts(changes: Changes) -> None:
         plural(len(changes.lost_entries), "lost cache entry", "lost cache entries"),
     )
     say(", ".join(counts) + ".")
-    if changes.graphs_gone:
-        say(f"{plural(changes.graphs_gone, 'graph')} of the earlier run gone.")
+    for what, graphs in (("added", changes.graphs_added), ("removed", changes.graphs_removed)):
+        if graphs:
+            titles = list(dict.fromkeys(title_of(graph.compile.function) for graph in graphs))
+            say(f"{plural(len(graphs), 'graph')} {what}: {some(titles)}.")
     if changes.not_reached:
         say((f"The later run did not get as far as {plural(len(changes.not_reached), 'finding')}.", "warning"))
 

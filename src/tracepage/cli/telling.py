@@ -89,6 +89,8 @@ def tell_totals(analysis: Analysis) -> None:
         counts = {"recompile": totals.recompiles, "graph break": totals.graph_breaks, "failure": totals.failures}
         listed = ", ".join(plural(count, noun) for noun, count in counts.items())
         sentences.append(f"{plural(totals.compiles, 'compile')}{time}{ranks}: {listed}.")
+    elif any(rank.was_traced for rank in analysis.ranks):
+        sentences.append(f"Export or ahead-of-time compile: {plural(totals.failures, 'failure')} logged.")
     sentences += [f"{label}: {count:,}." for label, count in analysis.section_counts.items()]
     records = sum(source.records for source in analysis.inputs)
     if sentences or not analysis.run_time:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import chain, cycle, zip_longest
+from typing import NamedTuple
 
 from tracepage.compiles.caches import differences
 from tracepage.compiles.common import total
@@ -16,6 +17,7 @@ from tracepage.model.changes import (
     Changes,
     FunctionChange,
     GraphChange,
+    LoneGraph,
     Loss,
     LostEntry,
     LostLookup,
@@ -58,8 +60,9 @@ def compare(before: Analysis, after: Analysis, read: Read) -> Changes:
         config=[Setting(name, old_config[name], new_config[name]) for name in _differing(old_config, new_config)],
         config_is_logged=bool(old_config and new_config),
         functions=_function_times(before, after),
-        graphs=[change for changed, _ in graphs for change in changed],
-        graphs_gone=sum(gone for _, gone in graphs),
+        graphs=[change for one in graphs for change in one.changed],
+        graphs_added=[graph for one in graphs for graph in one.added],
+        graphs_removed=[graph for one in graphs for graph in one.removed],
         lost_entries=[entry for pair in pairs for entry in _lost_entries(*pair)],
         run_time=run_changes(before, after),
     )
@@ -106,8 +109,14 @@ def _graph_hash(compile: CompileSummary, read: Read) -> bytes:
     return hashlib.sha256(plain.encode()).digest()
 
 
-def _graphs(before: Rank, after: Rank, read: Read) -> tuple[list[GraphChange | SectionGraphChange], int]:
-    """Each graph that is new, beside the one that it most likely replaces; and how many others are gone."""
+class _Graphs(NamedTuple):
+    changed: list[GraphChange | SectionGraphChange]
+    added: list[LoneGraph]
+    removed: list[LoneGraph]
+
+
+def _graphs(before: Rank, after: Rank, read: Read) -> _Graphs:
+    """A graph that is new stands beside the one that it most likely replaces, if there is one."""
     old, new = ({one: _graph_hash(one, read) for one in rank.compiles if one.graph} for rank in (before, after))
     kept = set(old.values()) & set(new.values())
     gone = dict.fromkeys(compile for compile, graph in old.items() if graph not in kept)
@@ -118,13 +127,18 @@ def _graphs(before: Rank, after: Rank, read: Read) -> tuple[list[GraphChange | S
         replaces.update(zip(fresh, chain(namesakes, cycle(namesakes[-1:])), strict=False))
     replaced = set(replaces.values())
     # The function may have another name now, as when a block is compiled in place of the model.
-    others = chain((compile for compile in gone if compile not in replaced), cycle(list(gone or old)[-1:]))
+    others = (compile for compile in gone if compile not in replaced)
     changes = [
         GraphChange(RankPair(before.number, after.number), earlier_one, compile)
         for compile, graph in new.items()
         if graph not in kept and (earlier_one := replaces.get(compile) or next(others, None))
     ]
-    return [*changes, *_changed_sections(before, after)], len(gone.keys() - {change.before for change in changes})
+    paired = {compile for change in changes for compile in (change.before, change.after)}
+    return _Graphs(
+        changed=[*changes, *_changed_sections(before, after)],
+        added=[LoneGraph(after.number, one) for one, graph in new.items() if graph not in kept and one not in paired],
+        removed=[LoneGraph(before.number, compile) for compile in gone if compile not in paired],
+    )
 
 
 def _changed_sections(before: Rank, after: Rank) -> Iterator[SectionGraphChange]:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
+from tracepage.compiles.kernels.lowered import lowered_of
 from tracepage.compiles.kernels.programs import program_of
-from tracepage.compiles.provenance import Mappings, provenance_of
+from tracepage.compiles.provenance import provenance_of
 from tracepage.model.compile import Compile, Records
 from tracepage.model.kernels import Program
 from tracepage.model.mapping import Map, in_batches
@@ -18,6 +19,7 @@ _PRE_GRAD = ("dynamo_output_graph", "before_pre_grad_graph", "inductor_pre_grad_
 _POST_GRAD = ("inductor_post_grad_graph", "after_post_grad_graph")
 _CODE = ("inductor_output_code", "inductor_aot_wrapper_code", "inductor_aot_code")
 _MAPPINGS = "inductor_provenance_tracking_node_mappings"
+_STACK_TRACES = "inductor_provenance_tracking_kernel_stack_traces"
 _LOWERINGS_IN_A_BATCH = 10
 
 
@@ -40,6 +42,8 @@ def _lowerings(owner: Records) -> list[Lowering]:
             post_grad = None
         elif artifact.name == _MAPPINGS and lowerings:
             lowerings[-1].mappings = artifact
+        elif artifact.name == _STACK_TRACES and lowerings:
+            lowerings[-1].stack_traces = artifact
     lookups = [lookup for lookup in owner.caches if lookup.cache is Cache.INDUCTOR]
     if len(lookups) == len(lowerings):
         for lowering, lookup in zip(lowerings, lookups, strict=True):
@@ -50,6 +54,6 @@ def _lowerings(owner: Records) -> list[Lowering]:
 def _read_each(read: Read, lowerings: Sequence[Lowering]) -> list[tuple[Program, Provenance | None]]:
     results = []
     for lowering in lowerings:
-        mappings = Mappings.of(lowering, read)
-        results.append((program_of(lowering, mappings.to_code, read), provenance_of(lowering, mappings, read)))
+        lowered = lowered_of(lowering, read)
+        results.append((program_of(lowering, lowered), provenance_of(lowering, lowered, read)))
     return results

@@ -1,10 +1,11 @@
-"""Text that differs between two runs of the same thing. The browser's diff uses these patterns too."""
+"""Text that differs between two runs of the same thing."""
 
 import re
 
+OBJECT_ID = (r"\b\d{14,15}\b", "<id>")
 NOISE = (
     (r"\b0x[0-9a-f]{6,}\b", "0x…"),
-    (r"\b\d{14,15}\b", "<id>"),
+    OBJECT_ID,
     (r"/tmp/[\w./-]+", "/tmp/…"),
     (r"\b[cfa][a-z2-7]{51}\b", "<key>"),
     (r"__compiled_fn_\w+", "__compiled_fn"),
@@ -14,13 +15,13 @@ NOISE = (
     (r", (?:location|scope)=[^,]*", ""),
     (r' (?:"[^"]*"\(#loc\d*\)|loc\(#loc\d*\)|\[unknown\])', ""),
 )
-NUMBERING = (
-    (r"\b(buf|arg|s|u|op)\d+", "$1#"),
-    (r"([A-Za-z#])_\d+\b", "$1"),
-    (r"(%[A-Za-z_-]*)[\d.]*\d", "$1"),
-    (r"\b(IrToHlo|SyncTensorsGraph)\.\d+", "$1"),
+"""Stored fingerprints rely on these."""
+SHOWN_NOISE = (
+    *(noise for noise in NOISE if noise is not OBJECT_ID),
+    (r"\b(__builtins_dict__|__resume_at_\d+|__gen_rand_values|___unnamed_scope)_\w+", "$1"),
+    (r"^#loc\d* = .*", "#loc"),
 )
-"""One added node renumbers all that follow it."""
+"""For the browser's diff, which compares the ids of objects if both sides are of one process."""
 
 _NOISE = [(re.compile(pattern, re.MULTILINE), stand_in) for pattern, stand_in in NOISE]
 

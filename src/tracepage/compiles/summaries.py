@@ -21,6 +21,7 @@ def summary_of(compile: Compile) -> CompileSummary:
         lookups=tuple(Lookup(lookup.cache, lookup.outcome) for lookup in compile.caches),
         graphs=tuple(compile.graphs),
         is_a_fragment=is_a_fragment(compile),
+        pid=compile.pid,
         calls=compile.calls,
         run_seconds=compile.run_seconds,
     )

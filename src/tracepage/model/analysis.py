@@ -11,6 +11,7 @@ from tracepage.model.divergence import Comparison
 from tracepage.model.finding import AnyFinding
 from tracepage.model.kernels import Kernel, Tuning
 from tracepage.model.parcel import Parcel
+from tracepage.model.pieces import Entry
 from tracepage.model.profile import Call, RunTime, together
 from tracepage.model.reasons import GuardFailure
 from tracepage.model.recording import Gap, Input, Recording, Skipped
@@ -19,6 +20,7 @@ from tracepage.model.sources import Provenance, SourceFile
 from tracepage.model.spans import Phase
 from tracepage.model.text import LogPath, Own, Private, Version
 from tracepage.model.verdict import Verdict
+from tracepage.model.vllm import CompileCall
 
 
 class Timing(Struct):
@@ -64,6 +66,8 @@ class Details(Struct, kw_only=True):
     sections: list[Section]
     sources: list[SourceFile]
     provenance: Private[list[Provenance]]
+    entries: list[Entry]
+    vllm: Private[list[CompileCall]]
     tunings: list[Tuning]
     calls: list[Call]
     """Of compiled code, from a profile."""

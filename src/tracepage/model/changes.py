@@ -44,6 +44,13 @@ class GraphChange(Struct, frozen=True):
     after: CompileSummary
 
 
+class LoneGraph(Struct, frozen=True):
+    """The other run has nothing in its place."""
+
+    rank: int | None
+    compile: CompileSummary
+
+
 class SectionGraphChange(Struct, frozen=True):
     ranks: RankPair
     section: Own
@@ -109,15 +116,16 @@ class Changes(Struct, kw_only=True):
     config_is_logged: bool
     functions: list[FunctionChange]
     graphs: list[GraphChange | SectionGraphChange]
-    graphs_gone: int
-    """Of the earlier run, with nothing in their place."""
+    graphs_added: list[LoneGraph]
+    graphs_removed: list[LoneGraph]
     lost_entries: list[LostEntry]
     run_time: RunChanges | None
 
     @property
     def is_empty(self) -> bool:
         findings = (self.new, self.fixed, self.not_reached, self.recounted)
-        return not any((*findings, self.versions, self.config, self.graphs, self.graphs_gone, self.lost_entries))
+        graphs = (self.graphs, self.graphs_added, self.graphs_removed)
+        return not any((*findings, *graphs, self.versions, self.config, self.lost_entries))
 
     @property
     def is_in_doubt(self) -> bool:

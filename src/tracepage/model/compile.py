@@ -230,6 +230,8 @@ class Compile(Records, eq=False):
     limit: Limit | None = None
     """The one that it hit."""
     was_interrupted: bool = False
+    pid: int | None = None
+    """Only if several processes of the rank compiled."""
     calls: int | None = None
     run_seconds: float | None = None
     """From a profile, with the backward and without the compiles that it calls."""
@@ -300,6 +302,7 @@ class CompileSummary(Struct, eq=False):
     lookups: tuple[Lookup, ...]
     graphs: tuple[InductorGraph, ...]
     is_a_fragment: bool
+    pid: int | None
     calls: int | None = None
     run_seconds: float | None = None
     sketch: Sketch | None = None

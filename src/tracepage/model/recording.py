@@ -64,6 +64,7 @@ class Gap(Term):
     BEFORE_2_5 = "torch before 2.5"
     CONSOLE_ONLY = "console text only"
     PROFILE_ONLY = "profile only"
+    NO_SOURCES = "no source file found"
     CODE_REDACTED = "code redacted"
 
 

@@ -17,6 +17,7 @@ class Lowering(Struct):
     code: Artifact
     compile: Own | None
     mappings: Artifact | None = None
+    stack_traces: Artifact | None = None
     cache_key: str | None = None
 
 

@@ -10,7 +10,7 @@ from tracepage.model.compile import Artifact
 from tracepage.output.sink import Sink
 from tracepage.reporting.packs import write_data
 from tracepage.reporting.pages.findings import FindingCard
-from tracepage.reporting.pages.stages import describe
+from tracepage.reporting.pages.stages import describe, label_of
 from tracepage.reporting.urls import artifact_path
 
 
@@ -18,6 +18,7 @@ class _Owner(Struct, frozen=True):
     title: str
     page: str
     family: str
+    pid: int | None
     artifacts: list[Artifact]
 
 
@@ -40,19 +41,27 @@ class SearchIndex:
         self._sources[file] = page
         self.add("file", name, page, note=file)
 
-    def add_artifacts(self, artifacts: list[Artifact], *, title: str, page: str, family: str = "") -> None:
+    def add_artifacts(
+        self, artifacts: list[Artifact], *, title: str, page: str, family: str = "", pid: int | None = None
+    ) -> None:
         """Those of owners in one `family` can be compared."""
-        self._owners.append(_Owner(title, page, family, artifacts))
+        self._owners.append(_Owner(title, page, family, pid, artifacts))
 
     def write(self, sink: Sink, pack_of: Mapping[int, int]) -> None:
         """`pack_of` is by the number of the artifact."""
 
         def listed(owner: _Owner) -> dict[str, Any]:
             files = [
-                (artifact_path(artifact), artifact.name, pack_of[artifact.number], int(artifact.damaged))
+                (
+                    artifact_path(artifact),
+                    artifact.name,
+                    pack_of[artifact.number],
+                    int(artifact.damaged),
+                    label_of(artifact),
+                )
                 for artifact in owner.artifacts
             ]
-            return {"title": owner.title, "page": owner.page, "family": owner.family, "files": files}
+            return {"title": owner.title, "page": owner.page, "family": owner.family, "pid": owner.pid, "files": files}
 
         names = (artifact.name for owner in self._owners for artifact in owner.artifacts)
         content = {

@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import partial
 
 import orjson
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tracepage.model.analysis import Analysis, Details, Rank
@@ -23,11 +24,16 @@ from tracepage.reporting.exports.tlparse_ranks import RankFiles, write_parity
 from tracepage.reporting.exports.trace import join_traces, write_trace
 from tracepage.reporting.packs import into_packs, write_data, write_pack
 from tracepage.reporting.pages.diff import diff_pages
-from tracepage.reporting.pages.job import job_pages
+from tracepage.reporting.pages.job import divergences_by_rank, job_pages
 from tracepage.reporting.pages.rank import rank_pages
 from tracepage.reporting.site import Site, write_pages
 
 _PAGES_IN_A_BATCH = 50
+
+
+class _InAJob(Struct, frozen=True):
+    position: int
+    divergences: list[urls.Link]
 
 
 def write_report(
@@ -54,9 +60,11 @@ def write_diff(changes: Changes, sink: Sink, map: Map, *, cleaner: WordRedactor 
 
 def _write_run(analysis: Analysis, site: Site, map: Map, cleaner: WordRedactor | None) -> None:
     if not analysis.comparison:
-        _write_rank(analysis, analysis.ranks[0].details.open(), site, map, cleaner=cleaner, position=None)
+        _write_rank(analysis, analysis.ranks[0].details.open(), site, map, cleaner=cleaner, in_a_job=None)
         return
-    written = map(partial(_write_rank_of_a_job, site, cleaner, analysis.verdict), list(enumerate(analysis.ranks)))
+    divergences = divergences_by_rank(analysis)
+    tasks = [(rank, _InAJob(position, divergences[rank.number])) for position, rank in enumerate(analysis.ranks)]
+    written = map(partial(_write_rank_of_a_job, site, cleaner, analysis.verdict), tasks)
     navigation, pages, index = job_pages(analysis, analysis.comparison)
     write_pages(replace(site, navigation=navigation), pages)
     index.write(site.sink, {})
@@ -68,20 +76,28 @@ def _write_run(analysis: Analysis, site: Site, map: Map, cleaner: WordRedactor |
     join_traces(site.sink, analysis)
 
 
-def _write_rank_of_a_job(site: Site, cleaner: WordRedactor | None, verdict: Verdict, task: tuple[int, Rank]) -> None:
-    position, rank = task
+def _write_rank_of_a_job(
+    site: Site, cleaner: WordRedactor | None, verdict: Verdict, task: tuple[Rank, _InAJob]
+) -> None:
+    rank, in_a_job = task
     details, own_site = rank.details.open(), site.within(urls.rank_folder(rank.number))
     alone = Analysis(ranks=[rank], findings=details.findings, verdict=verdict)
-    _write_rank(alone, details, own_site, one_by_one, cleaner=cleaner, position=position)
+    _write_rank(alone, details, own_site, one_by_one, cleaner=cleaner, in_a_job=in_a_job)
     write_parity(own_site.sink, rank)
 
 
 def _write_rank(
-    analysis: Analysis, details: Details, site: Site, map: Map, *, cleaner: WordRedactor | None, position: int | None
+    analysis: Analysis,
+    details: Details,
+    site: Site,
+    map: Map,
+    *,
+    cleaner: WordRedactor | None,
+    in_a_job: _InAJob | None,
 ) -> None:
-    """`analysis` is of this rank alone, and `position` is the rank's among those of a job."""
+    """`analysis` is of this rank alone."""
     sink, recording = site.sink, details.recording
-    folder = "" if position is None else urls.rank_folder(recording.rank)
+    folder = urls.rank_folder(recording.rank) if in_a_job else ""
 
     graphs = (graph for outline in analysis.ranks[0].outlines for graph in outline.graphs or ())
     artifacts = [artifact for owner in recording.owners() for artifact in owner.artifacts]
@@ -98,7 +114,7 @@ def _write_rank(
         joined.append(RecordFiles(sink, recording, cleaner, is_in_a_job=bool(folder)))
     copying = map(_call, [*(task for file in joined for task in file.tasks()), *copies])
 
-    navigation, pages, index = rank_pages(analysis, details, folder)
+    navigation, pages, index = rank_pages(analysis, details, folder, in_a_job.divergences if in_a_job else None)
     site = replace(site, navigation=navigation)
     rendering = map(partial(write_pages, site), in_batches(pages, _PAGES_IN_A_BATCH))
 
@@ -106,7 +122,7 @@ def _write_rank(
     for section in details.sections:
         if data := section.browser_data():
             write_data(sink, section.name, [orjson.dumps(data, default=list)])
-    write_trace(sink, details, position or 0, folder)
+    write_trace(sink, details, in_a_job.position if in_a_job else 0, folder)
     write_directory(sink, recording)
     sink.write("summary.json", summary_json(analysis))
     list(copying)

@@ -3,7 +3,9 @@
 import json
 import re
 
-from support import XLA, page_text
+import pytest
+from playwright.sync_api import expect
+from support import XLA, analysis_of, page_text, visit
 
 import tracepage
 
@@ -24,3 +26,29 @@ def test_a_flat_trace_says_so(write, out):
     flat = re.sub(rb"(?m)^ +", b"", (XLA / "dispatch/console.txt").read_bytes())
     assert tracepage.report(write(flat), out).dispatch.events == 82
     assert "no indentation" in page_text(out / "dispatch.html")
+
+
+@pytest.mark.parametrize("output", ["a line\n", "loss: ", "no line end"])
+def test_the_programs_output_does_not_change_the_nesting(write, output):
+    lines = [line for line in (XLA / "dispatch/console.txt").read_text().split("\n") if "op=[" in line]
+
+    def nesting(text):
+        _, steps = analysis_of([write(text.encode())]).ranks[0].details.open().sections[0].trace_steps()
+        return [(step.name, step.length) for step in steps]
+
+    assert nesting("\n".join(output + line for line in lines)) == nesting("\n".join(lines))
+
+
+def test_the_tree_expands_whole_and_an_operators_count_is_explained(page, out):
+    tracepage.report(XLA / "dispatch", out)
+    visit(page, out, "dispatch.html")
+    expect(page.locator(".calls details").first).to_be_visible()
+    page.get_by_role("button", name="Expand all").click()
+    expect(page.locator(".calls details details[open]").first).to_be_visible()
+    expect(page.locator(".calls details:not([open])")).to_have_count(0)
+    page.get_by_role("button", name="Collapse all").click()
+    expect(page.locator(".calls details[open]")).to_have_count(0)
+    for row in page.locator("[data-table=ops] tbody tr").all():
+        count = row.locator(".number").first.text_content()
+        row.get_by_role("link").click()
+        expect(page.get_by_role("status").first).to_have_text(re.compile(f"^{count} matching|table has {count}:"))

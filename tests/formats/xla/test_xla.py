@@ -138,3 +138,35 @@ def test_a_dump_from_before_graph_hashes(load):
         b"Root Hashes", b"Hashes"
     )
     assert len(load(dump).xla.graphs) == 6
+
+
+def dumps(*signatures):
+    """Of one line, each with a hash of its own."""
+    for number, shapes in enumerate(signatures):
+        inputs = "".join(f"  %{at} = {shape} xla::device_data()\n" for at, shape in enumerate(shapes))
+        yield (
+            "[ScheduleSyncTensorsGraph]\nTensorsGraphInfo:\n  step (/home/user/train.py:9)\n\n"
+            f"## BEGIN_GRAPH\nIR {{\n{inputs}  %9 = f32[] aten::sum(%0), ROOT=0\n}}\n\nGraph Hash: {number + 1:032x}\n\n## END_GRAPH\n"
+        ).encode()
+
+
+def test_the_lengths_that_keep_changing_are_named_despite_a_first_step_that_sets_up(load):
+    steps = (["f32[8,8]", "f32[2,5]"], ["f32[2,7]", "f32[8,8]", "f32[8]"], ["f32[2,9]", "f32[8,8]", "f32[8]"])
+    [finding] = load(*dumps(*steps)).findings
+    assert finding.cause == "xla-changing-shape" and "`f32[2,5]`, `f32[2,7]`, `f32[2,9]`" in finding.detail
+
+
+def test_a_dtype_is_no_shape(load):
+    [finding] = load(*dumps(["f32[2,5]"], ["bf16[2,5]"])).findings
+    assert finding.cause == "xla-changing-dtype" and "dtype" in finding.detail
+
+
+def test_a_backward_that_recompiles_follows_from_its_forward():
+    forward, backward = (one for one in tracepage.load(XLA / "dynamo-joined").findings if one.kind == "xla-recompile")
+    assert "backward" in backward.title
+    assert (backward.caused_by, backward.line, backward.count) == (forward.fingerprint, 24, 2)
+
+
+def test_one_compile_and_a_cached_run_has_settled(out):
+    tracepage.report(XLA / "spmd", out)
+    assert "It settles" in page_text(out / "index.html")

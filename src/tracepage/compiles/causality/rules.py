@@ -245,8 +245,14 @@ def _cut_by_breaks(run: Run) -> Links:
         caller = finding.evidence.function if isinstance(finding.evidence, TimeOutside) else None
         if caller and identity_of(caller)[:2] in uncompiled:
             yield finding, uncompiled[identity_of(caller)[:2]]
-        if isinstance(finding.evidence, TinyGraphs | Overhead) and (cause := run.break_behind(finding)):
+        if isinstance(finding.evidence, Overhead) and (cause := run.break_behind(finding)):
             yield finding, cause
+    yield from _in_the_same_compile((one for one in run.findings if isinstance(one.evidence, TinyGraphs)), run.breaks)
+
+
+def _xla_backwards(run: Run) -> Links:
+    """A backward's finding is at the line of its forward's, and comes after it."""
+    return _alike(run.of_kind(Kind.XLA_RECOMPILE), lambda finding: finding.place)
 
 
 RULES: list[Callable[[Run], Links]] = [
@@ -262,4 +268,5 @@ RULES: list[Callable[[Run], Links]] = [
     _errors_that_were_asked_for,
     _caches,
     _cut_by_breaks,
+    _xla_backwards,
 ]

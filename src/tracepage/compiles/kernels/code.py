@@ -7,6 +7,7 @@ from tracepage.model.kernels import KernelKind, kind_of
 
 _STATEMENT = re.compile(
     r"\n *(?:(?:#|//) (?:Topologically Sorted )?Source Nodes: \[(?P<nodes>.*)\], Original ATen: \[(?P<operators>.*)\]"
+    r"|(?:#|//) \[Provenance debug handles\] (?P<handles>.*)"
     r"|#   %(?P<fragment>\w+) : .*call_function"
     r"|(?P<defined>\w+) = async_compile\.(?P<how>\w+)\("
     r"|async_compile\.triton\('(?P<embedded>\w+)'"
@@ -16,6 +17,8 @@ _STATEMENT = re.compile(
     r"(?P<called>(?:extern_kernels|torch\.ops|aten)\.[\w.]+|(?:cpp|triton)_(?!wrapper)\w+|aoti_torch_(?:cpu|cuda|xpu)_\w+)\()"
 )
 _TUNING_BLOCK = re.compile(r'\s*r?"""\s*Compile-time auto-tuning block.*?\n"""', re.DOTALL)
+_END_OF_A_FUNCTION = re.compile(r"\n\}|\Z")
+_END_OF_A_STRING = re.compile(r"\n *'''|\n(?=\w+ = async_compile)|\Z")
 _HOUSEKEEPING = re.compile(r"aten\.(?:set_|view|reshape|sym_|_local_scalar)|inductor\.resize|_(?:stream|guard)$")
 
 
@@ -33,14 +36,17 @@ class Site(NamedTuple):
     name: str
     kind: KernelKind
     line: int
-    """Of its definition, if it has one."""
     comment: Comment
+    body: range = range(0)
+    """The lines of its definition."""
+    handles: tuple[str, ...] = ()
+    """What the provenance mappings call it."""
 
 
 def sites_in(code: str) -> list[Site]:
     tuning = _TUNING_BLOCK.match(code)
     position, line = 0, 1
-    sites, defined, comment = [], dict[str, Site](), Comment()
+    sites, defined, comment, handles = [], dict[str, Site](), Comment(), tuple[str, ...]()
     for statement in _STATEMENT.finditer(code, tuning.end() if tuning else 0):
         if statement.lastgroup == "operators":
             comment = Comment(_listed(statement["nodes"]), _listed(statement["operators"]))
@@ -48,17 +54,22 @@ def sites_in(code: str) -> list[Site]:
         if statement.lastgroup == "fragment":
             comment = comment._replace(fragment=(*comment.fragment, statement["fragment"]))
             continue
+        if statement.lastgroup == "handles":
+            handles += tuple(re.findall(r"[\w.]+:\d+", statement["handles"]))
+            continue
         line += code.count("\n", position, statement.start() + 1)
         position = statement.start() + 1
         if name := statement["defined"] or statement["embedded"] or statement["exported"]:
             is_cpp = statement["exported"] or (statement["how"] or "").startswith("cpp")
-            defined[name] = Site(name, KernelKind.CPP if is_cpp else KernelKind.TRITON, line, comment)
+            end = (_END_OF_A_FUNCTION if statement["exported"] else _END_OF_A_STRING).search(code, statement.end())
+            body = range(line, line + code.count("\n", position, end.end() if end else position) + 1)
+            defined[name] = Site(name, KernelKind.CPP if is_cpp else KernelKind.TRITON, line, comment, body)
         elif definition := defined.get(statement["launched"] or statement["called"]):
             own = comment._replace(fragment=definition.comment.fragment) if comment.operators else definition.comment
-            sites.append(definition._replace(comment=own))
+            sites.append(definition._replace(line=line, comment=own, handles=handles))
         elif (name := statement["called"]) and not _HOUSEKEEPING.search(name):
-            sites.append(Site(name, kind_of(name), line, comment))
-        comment = Comment()
+            sites.append(Site(name, kind_of(name), line, comment, handles=handles))
+        comment, handles = Comment(), ()
     return sites
 
 

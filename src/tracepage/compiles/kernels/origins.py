@@ -17,15 +17,18 @@ _KERNELS_AHEAD = 4
 
 
 class Origins:
-    def __init__(self, pre_grad: list[Node], post_grad: list[Node], *, backward: bool) -> None:
+    def __init__(self, pre_grad: list[Node], post_grad: list[Node], sites: list[Site], *, backward: bool) -> None:
+        self._sites = sites
         self._pre_grad, self._post_grad, self._backward = pre_grad, post_grad, backward
         self._before = {node.name: node.origin for node in pre_grad}
         self._after = {node.name: node.origin for node in post_grad}
         # A backward's nodes that are its own go by their later names, which a forward's may have too.
         self._named = self._before | self._after if backward else self._after | self._before
+        self.calls = self._nodes_of_calls(sites)
+        """By the position of each site that calls an operator, its post-grad node."""
 
-    def of_each(self, sites: list[Site]) -> list[list[Frame | None]]:
-        calls = self._nodes_of_calls(sites)
+    def of_each_site(self) -> list[list[Frame | None]]:
+        sites, calls = self._sites, self.calls
         frames = [[calls[at].origin] if at in calls else self._commented(site) for at, site in enumerate(sites)]
         silent = [at for at, site in enumerate(sites) if site.kind.is_generated and not any(site.comment)]
         if silent:

@@ -7,11 +7,12 @@ from typing import TypeVar
 
 from tracepage.catalogue import speed as catalogue
 from tracepage.catalogue.entry import AnyCause, diagnosis_of
-from tracepage.compiles.common import identity_of, is_a_fragment, keys_of, place_of
-from tracepage.model.compile import Compile
+from tracepage.compiles.common import identity_of, keys_of, place_of
+from tracepage.model.compile import Compile, Metrics
 from tracepage.model.evidence import DeviceCopy, SlowGuards, TinyGraphs, Tuned
 from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
 from tracepage.model.kernels import Program, Tuning
+from tracepage.model.pieces import Entry, Stretch
 from tracepage.model.recording import Recording
 from tracepage.model.stack import Frame
 from tracepage.model.text import joined
@@ -19,11 +20,15 @@ from tracepage.model.text import joined
 Evidence = TypeVar("Evidence")
 
 _SLOW_GUARD_SECONDS = 0.002
-_FEWEST_FRAGMENTS = 10
+_MANY_GUARDS = 1000
+_BEYOND_NOISE_SECONDS = 0.02
+_FEWEST_FRAGMENTS = 8
 _TINY_OPERATIONS = 5
 
 
-def find(recording: Recording, programs: list[Program], tunings: list[Tuning]) -> Iterator[AnyFinding]:
+def find(
+    recording: Recording, programs: list[Program], tunings: list[Tuning], entries: list[Entry]
+) -> Iterator[AnyFinding]:
     compiles: dict[str | None, Compile] = {compile.key: compile for compile in recording.compiles}
     copies: dict[Frame | None, list[Compile]] = defaultdict(list)
     for program in (program for program in programs if program.compile and not program.backward):
@@ -34,7 +39,8 @@ def find(recording: Recording, programs: list[Program], tunings: list[Tuning]) -
 
     if not recording.profiles:
         yield from _slow_guards(recording.compiles)
-    yield from _tiny_graphs(recording.compiles)
+    for entry in entries:
+        yield from _tiny_graphs(entry, compiles)
 
     if tuned := [compiles[tuning.compile] for tuning in tunings if tuning.compile]:
         kept = sum(tuning.kept_the_library for tuning in tunings)
@@ -45,23 +51,22 @@ def find(recording: Recording, programs: list[Program], tunings: list[Tuning]) -
 def _slow_guards(compiles: list[Compile]) -> Iterator[Finding[SlowGuards]]:
     by_function: dict[str, list[tuple[float, int | None, Compile]]] = defaultdict(list)
     for compile in compiles:
-        if (metrics := compile.metrics) and metrics.guard_seconds and metrics.guard_seconds >= _SLOW_GUARD_SECONDS:
+        metrics = compile.metrics or Metrics()
+        # It is timed once, so on a busy machine a few guards may seem slow.
+        least = _SLOW_GUARD_SECONDS if (metrics.guards or 0) >= _MANY_GUARDS else _BEYOND_NOISE_SECONDS
+        if metrics.guard_seconds and metrics.guard_seconds >= least:
             by_function[compile.function.id].append((metrics.guard_seconds, metrics.guards, compile))
     for slow in by_function.values():
         seconds, guards, _ = min(slow, key=lambda one: one[0])
         yield _finding(catalogue.SLOW_GUARDS, SlowGuards(seconds, guards), [compile for _, _, compile in slow])
 
 
-def _tiny_graphs(compiles: list[Compile]) -> Iterator[Finding[TinyGraphs]]:
-    fragments = {
-        compile.function.id: (compile, compile.metrics.ops)
-        for compile in compiles
-        if compile.metrics and compile.metrics.ops and is_a_fragment(compile)
-    }
-    sizes = [operations for _, operations in fragments.values()]
+def _tiny_graphs(entry: Entry, compiles: dict[str | None, Compile]) -> Iterator[Finding[TinyGraphs]]:
+    graphs = [piece for piece in entry.pieces if isinstance(piece, Stretch) and piece.operations]
+    sizes = [graph.operations or 0 for graph in graphs]
     if len(sizes) >= _FEWEST_FRAGMENTS and median(sizes) <= _TINY_OPERATIONS:
         evidence = TinyGraphs(graphs=len(sizes), usual_operations=round(median(sizes)))
-        yield _finding(catalogue.TINY_GRAPHS, evidence, [compile for compile, _ in fragments.values()])
+        yield _finding(catalogue.TINY_GRAPHS, evidence, [compiles[graph.compiles[0].key] for graph in graphs])
 
 
 def _finding(

@@ -23,6 +23,10 @@ def assemble(recording: Recording, readings: list[Reading], read: Read) -> None:
     recording.by_format[NAME] = builder.trace()
 
 
+def _is_doubtful(item: Indented | str) -> bool:
+    return isinstance(item, Indented) and item.follows_output and item.indent > 0
+
+
 class _TreeBuilder:
     def __init__(self) -> None:
         self._steps: dict[Step, int] = {}
@@ -46,13 +50,23 @@ class _TreeBuilder:
         for position, count in Counter(chunk.order).items():
             if position in events:
                 self._counts[events[position][1]] += count
-        for position in chunk.order:
+        doubtful = {position for position, item in enumerate(chunk.items) if position in events and _is_doubtful(item)}
+        for at, position in enumerate(chunk.order):
             if position in events:
                 indent, step = events[position]
+                if position in doubtful:
+                    indent = self._likely_indent(indent, [chunk.items[one] for one in chunk.order[at : at + 2]])
                 self.close(indent if len(self._open) < MOST_DEPTH else min(indent, self._open[-1][0]))
                 self._open.append((indent, [step]))
             else:
                 self._print(str(chunk.items[position]))
+
+    def _likely_indent(self, seen: int, own_and_next: list[Indented | str]) -> int:
+        """A call is at most one deeper than the one before, and exactly one above its own redispatch."""
+        match own_and_next:
+            case [Indented(step=own), Indented(indent=below, step=then)] if then.op == own.op and not then.is_entry:
+                return below - 1
+        return min(seen, self._open[-1][0] + 1) if self._open else min(seen, 1)
 
     def close(self, indent: int) -> None:
         """End the calls at this depth and below it, and put what was printed since after them."""

@@ -21,6 +21,8 @@ _LONGEST_OUTPUT_LINE = 2000
 class Indented(Struct, frozen=True):
     indent: int
     step: Step
+    follows_output: bool = False
+    """On the same line, so some of its indent may be the output's own spaces."""
 
 
 class ScannedTrace(Struct, frozen=True):
@@ -59,7 +61,10 @@ def _items_in(line: str) -> tuple[list[Indented | str], bool]:
     for event in _EVENT.finditer(line):
         before = line[end : event.start()]
         indent = len(before) - len(before.rstrip(" "))
-        items += [*_output(before), Indented(indent, Step(Own(event[1]), event[2], event[3]))]
+        if indent and before.rstrip().endswith((":", "=", ",", "...")):
+            indent -= 1  # as after "loss: "
+        step = Step(Own(event[1]), event[2], event[3])
+        items += [*_output(before), Indented(indent, step, follows_output=bool(before.strip()))]
         end = event.end()
     return [*items, *_output(line[end:])], bool(re.search(_OPENING, line[end:]))
 

@@ -49,7 +49,14 @@ class DispatchSection(Section, kw_only=True):
     def browser_data(self) -> object:
         """The tree is data, since a trace can have millions of calls."""
         output = list(map(_shown, self.trace.output))
-        return {"routes": self.routes, "calls": self.calls, "roots": self.trace.roots, "output": output}
+        entries = {count.op.lower(): count.calls for count in self.ops}
+        return {
+            "routes": self.routes,
+            "calls": self.calls,
+            "roots": self.trace.roots,
+            "output": output,
+            "entries": entries,
+        }
 
 
 def _shown(printed: Printed) -> str:

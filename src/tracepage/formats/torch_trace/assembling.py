@@ -19,6 +19,7 @@ _STAGES = {
     "dynamo_start": Stage.STARTED,
     "compilation_metrics": Stage.MEASURED,
 }
+_AFTER_THE_CODE = ("inductor_provenance", "fx_graph_cache", "triton_kernel")
 _THREAD_ID_DIGITS = 10
 _THREADS = b"threads"
 
@@ -55,11 +56,14 @@ class _Assembler:
                 compile = _compile_of(writer, header, _STAGES.get(header.name, Stage.NONE))
                 if compile is writer.loose and header.name.endswith(("_graph", "_code", "_metrics")):
                     source.without_id += 1
+                if compile.has_an_early_backward and not header.name.startswith(_AFTER_THE_CODE):
+                    compile.has_an_early_backward = False
                 if handler := HANDLERS.get(header.name):
                     handler.add(Target(header, writer, compile), value)
                 if artifact:
                     artifact.number = self._common.recording.next_number()
-                    artifact.backward, artifact.piece = compile.in_backward, compile.piece
+                    artifact.backward = compile.in_backward or compile.has_an_early_backward
+                    artifact.piece = compile.piece
                     compile.records.artifacts.append(artifact)
                     excerpt.artifacts.append(artifact)
         return excerpt

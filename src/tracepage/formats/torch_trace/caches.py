@@ -59,7 +59,7 @@ def _add(target: Target, logged: LoggedLookup | None) -> None:
     if logged is None:
         return
     lookup, common = logged.lookup, target.writer.common
-    lookup.backward = target.compile.in_backward
+    lookup.backward = target.compile.in_backward or target.compile.has_an_early_backward
     if lookup.key and logged.components:
         if lookup.key not in common.keys:
             common.keys[lookup.key] = _key(lookup.cache, logged.components, common)

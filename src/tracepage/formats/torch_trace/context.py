@@ -45,6 +45,8 @@ class OpenCompile(Struct, eq=False):
     stage: int = 0
     started: bool = False
     in_backward: bool = False
+    has_an_early_backward: bool = False
+    """From its code to the last of Inductor's records on it."""
     piece: str | None = None
     open_spans: dict[str, list[Span]] = {}
     described: dict[tuple[Any, ...], Any] = {}

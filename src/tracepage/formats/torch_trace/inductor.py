@@ -1,6 +1,8 @@
 """What Inductor logs of its kernels, and for comparing ranks."""
 
 import re
+from itertools import takewhile
+from typing import NamedTuple
 
 from tracepage.formats.torch_trace.context import Handler, Logged, Target
 from tracepage.formats.torch_trace.decoding import as_text, decode_or_none
@@ -15,6 +17,11 @@ _COLLECTIVE = re.compile(
 )
 
 
+_BACKWARD = re.compile(rb"# AOT ID: \['\d+_backward'\]")
+_LEADS_TO_CODE = re.compile(r"fx_graph_runnable|\w+_post_grad_graph")
+_HEAD = 200
+
+
 def _add_to_graph(target: Target, part: str, value: object) -> None:
     """It belongs to the last graph, unless that has this part already."""
     if value is None:
@@ -26,9 +33,24 @@ def _add_to_graph(target: Target, part: str, value: object) -> None:
     setattr(graph, part, value)
 
 
-def _parse_emitted(record: Logged) -> tuple[str, ...]:
+class _Code(NamedTuple):
+    collectives: tuple[str, ...]
+    is_a_backward: bool
+
+
+def _parse_code(record: Logged) -> _Code:
     calls = _COLLECTIVE.findall(record.payload) if b"c10d_functional" in record.payload else []
-    return tuple((python or cpp).decode() for python, cpp in calls)
+    collectives = tuple((python or cpp).decode() for python, cpp in calls)
+    return _Code(collectives, is_a_backward=bool(_BACKWARD.search(record.payload, 0, _HEAD)))
+
+
+def _add_code(target: Target, code: _Code) -> None:
+    """A backward that is loaded from a cache, or compiled ahead of time, comes amid the forward's records."""
+    _add_to_graph(target, "emitted", code.collectives)
+    if code.is_a_backward and not target.compile.in_backward:
+        target.compile.has_an_early_backward = True
+        for artifact in takewhile(lambda one: _LEADS_TO_CODE.fullmatch(one.name), reversed(target.owner.artifacts)):
+            artifact.backward = True
 
 
 def _parse_schedule(record: Logged) -> tuple[str, ...] | None:
@@ -82,7 +104,7 @@ def _parse_kernel_times(record: Logged) -> list[KernelTime]:
 
 
 KERNEL_TIMES = Handler(_parse_kernel_times, lambda target, times: target.owner.kernel_times.extend(times))
-OUTPUT_CODE = Handler(_parse_emitted, lambda target, calls: _add_to_graph(target, "emitted", calls))
+OUTPUT_CODE = Handler(_parse_code, _add_code)
 SCHEDULE = Handler(_parse_schedule, lambda target, names: _add_to_graph(target, "schedule", names))
 OPERATIONS = Handler(_parse_operations, lambda target, operations: _add_to_graph(target, "operations", operations))
 EXECUTION_ORDER = Handler(_parse_order, _add_order)

@@ -34,6 +34,9 @@ def conclude(recording: Recording, writers: list[Writer], read: Read) -> None:
         for compile, state in compiles.items():
             _locate(compile, places)
             compile.inputs = list({tensor.source: tensor for tensor in compile.inputs}.values())
+            # An attempt that starts again logs the same again.
+            compile.symbols = list(dict.fromkeys(compile.symbols))
+            compile.shape_guards = list(dict.fromkeys(compile.shape_guards))
             compile.status = status_of(writer, state, compile)
             compile.occasion = occasion_of(state, compile, latest.get(compile.id.frame))
             latest[compile.id.frame] = compile
@@ -44,6 +47,10 @@ def conclude(recording: Recording, writers: list[Writer], read: Read) -> None:
         infer_breaks(writer.process.compiles, read)
         recording.processes.append(writer.process)
         recording.compiles += compiles
+    compiling = [process for process in recording.processes if process.compiles]
+    for process in compiling if len(compiling) > 1 else ():
+        for compile in process.compiles:
+            compile.pid = process.pid
     recording.gaps += _gaps(recording.compiles)
     recording.release = _release(recording)
 

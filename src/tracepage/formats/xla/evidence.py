@@ -9,6 +9,7 @@ from tracepage.model.text import Operator, Own, Shapes, Term
 
 class Differs(Term):
     INPUT_SHAPE = "input shape"
+    INPUT_DTYPE = "input dtype"
     OPERATION = "operation"
     SHAPE = "shape"
     CONSTANT = "constant"
@@ -26,6 +27,9 @@ class FirstChange(Struct, frozen=True):
 
 
 class NewGraphs(Struct, kw_only=True):
+    is_a_backward: bool
+    shapes: list[Shapes]
+    """All that the input which changed has had."""
     graphs: int
     runs: int
     first_two: dict[Own, Artifact | None]

@@ -44,6 +44,10 @@ def shapes_in(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"\b[a-z]\w*\[[^\[\]]*\]|tensor<[^<>]*>", text))
 
 
+def dtype_of(shape: str) -> str:
+    return shape.partition("[")[0] if "[" in shape else shape.removeprefix("tensor<").rpartition("x")[2]
+
+
 def dimensions_of(shape: str) -> tuple[int, ...]:
     sizes = shape.partition("[")[2] if "[" in shape else shape.rpartition("x")[0]
     return tuple(map(int, re.findall(r"\d{1,18}", sizes)))

@@ -191,6 +191,6 @@ def _picture(cuts: list[Cut]) -> Picture | None:
         bars=[Bar(compiles=bar.count(True), cached_runs=bar.count(False)) for bar in bars],
         per_bar=per_bar,
         has_runs=any(cut.event is Event.RUN for cut in cuts),
-        has_settled=quiet >= max(2, len(is_compile) / 4),
+        has_settled=quiet >= (1 if is_compile.count(True) == 1 else max(2, len(is_compile) / 4)),
         since_last_compile=quiet,
     )

@@ -4,7 +4,7 @@ import json
 
 from tracepage.model.changes import Changes, RunChanges
 from tracepage.reporting.exports.summary import SCHEMA_VERSION, finding_entry
-from tracepage.reporting.pages.diff import folders_of, graph_rows, lost_rows, run_changes_view
+from tracepage.reporting.pages.diff import folders_of, graph_rows, lone_rows, lost_rows, run_changes_view
 
 
 def _value(logged: list[str]) -> object:
@@ -42,6 +42,7 @@ def diff_json(changes: Changes) -> bytes:
         "versions": [{"name": product, "before": old, "after": new} for product, old, new in changes.versions],
         "config": [{"name": name, "before": _value(old), "after": _value(new)} for name, old, new in changes.config],
         "graphs": [row._asdict() for row in graph_rows(changes)],
+        **{f"graphs_{what}": [row._asdict() for row in rows] for what, rows in lone_rows(changes).items()},
         "run_time": _run_time(changes.run_time) if changes.run_time else None,
         "cache_misses": [row._asdict() for row in lost_rows(changes)],
     }

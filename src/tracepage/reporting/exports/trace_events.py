@@ -1,9 +1,12 @@
 """One rank as Chrome trace events."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from tracepage.model.analysis import Details
 from tracepage.model.compile import Compile, Records
@@ -56,11 +59,29 @@ def _spans_of(owner: Records) -> list[Span]:
     return [Span("compile", start, start + min(round(metrics.seconds * 1e6), _LONGEST_SPAN), Phase.DYNAMO)]
 
 
+def _cut_to_nest(spans: list[Span]) -> list[Span]:
+    """Kernels compile in the background of other steps. A step that outlasts one that it began in goes on apart."""
+    waiting = [(span.start, -span.last, number, span) for number, span in enumerate(spans)]
+    heapq.heapify(waiting)
+    pieces: list[Span] = []
+    running: list[Span] = []
+    while waiting:
+        _, _, number, span = heapq.heappop(waiting)
+        while running and running[-1].last <= span.start:
+            running.pop()
+        if running and running[0].holds(span) and not running[-1].holds(span):
+            heapq.heappush(waiting, (running[-1].last, -span.last, number, replace(span, start=running[-1].last)))
+            span = replace(span, end=running[-1].last)
+        running.append(span)
+        pieces.append(span)
+    return pieces
+
+
 def _trees(owner: Records) -> list[_Tree]:
     """A span that only overlaps the one before it is a top too, since Perfetto wants a track to nest."""
     trees: list[_Tree] = []
     tree_of: dict[Span, _Tree] = {}
-    for span, around in nested(_spans_of(owner)):
+    for span, around in nested(_cut_to_nest(_spans_of(owner))):
         if around and around[-1].holds(span):
             tree = tree_of[span] = tree_of[around[-1]]
             tree.phases[span] = span.phase or tree.phases[around[-1]]

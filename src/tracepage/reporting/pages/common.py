@@ -15,10 +15,13 @@ class Chip(Struct, frozen=True):
     status: Status
     title: str
     page: str
+    pid: int | None
 
 
 def chip_of(compile: Compile | CompileSummary, folder: str = "") -> Chip:
-    return Chip(str(compile.id), compile.status, title_of(compile.function), folder + compile_page(compile))
+    return Chip(
+        str(compile.id), compile.status, title_of(compile.function), folder + compile_page(compile), compile.pid
+    )
 
 
 class PhaseShare(Struct, frozen=True):

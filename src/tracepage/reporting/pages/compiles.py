@@ -114,9 +114,10 @@ def compile_pages(
                 kernels=kernels.get(compile.key),
             )
             path, title = urls.compile_page(compile), f"[{compile.id}] {data.title}"
+            title += f", pid {compile.pid}" if compile.pid else ""
             pages.append(Page(path, "compile.html", data, section=urls.INDEX))
             index.add("compile", title, path, note=compile.place.where if compile.place else "")
-            index.add_artifacts(compile.artifacts, title=title, page=path, family=data.function_page)
+            index.add_artifacts(compile.artifacts, title=title, page=path, family=data.function_page, pid=compile.pid)
     return pages
 
 

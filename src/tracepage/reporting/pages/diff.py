@@ -4,13 +4,22 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from tracepage.model.changes import Changes, FunctionChange, GraphChange, RunChange, RunChanges, SectionGraphChange
+from tracepage.model.changes import (
+    Changes,
+    FunctionChange,
+    GraphChange,
+    LoneGraph,
+    RunChange,
+    RunChanges,
+    SectionGraphChange,
+)
 from tracepage.model.profile import Part
 from tracepage.model.spans import Phase
 from tracepage.model.stack import Frame
 from tracepage.reporting import urls
 from tracepage.reporting.pages.common import Chip, chip_of
 from tracepage.reporting.pages.findings import FindingList, Findings
+from tracepage.reporting.pages.program_map import ProgramMap, usual_map
 from tracepage.reporting.pages.tools import viewer_pages
 from tracepage.reporting.search_index import SearchIndex
 from tracepage.reporting.site import Page
@@ -55,6 +64,14 @@ class GraphRow(NamedTuple):
     page: str
 
 
+class LoneRow(NamedTuple):
+    """Its fields are those of `diff.json`."""
+
+    function: str
+    compile: str
+    page: str
+
+
 class LostRow(NamedTuple):
     """Its fields are those of `diff.json`."""
 
@@ -91,6 +108,8 @@ class DiffPage(Struct, frozen=True):
     config: list[Stat]
     lacks_config: bool
     graphs: list[GraphRow]
+    lone_graphs: dict[str, list[LoneRow]]
+    maps: dict[str, ProgramMap | None]
     lost_entries: list[LostRow]
     functions: list[FunctionRow]
     phases: dict[Phase, TimeChange]
@@ -125,6 +144,8 @@ def diff_pages(changes: Changes) -> tuple[list[Link], list[Page], SearchIndex]:
         config=[Stat(name, " and ".join(old), " and ".join(new)) for name, old, new in changes.config],
         lacks_config=not changes.config_is_logged and bool(changes.functions),
         graphs=graph_rows(changes),
+        lone_graphs=lone_rows(changes),
+        maps={"Before": usual_map(changes.before, before), "After": usual_map(changes.after, after)},
         lost_entries=lost_rows(changes),
         functions=[_function_row(change, after if change.is_in_after else before) for change in changes.functions],
         phases={
@@ -188,6 +209,18 @@ def _graph_row(change: GraphChange | SectionGraphChange, before: Folders, after:
         row = GraphRow(f"{change.label} graph", change.before[:8] if change.before else "none", change.after[:8], page)
         old, new = change.texts
     return row._replace(page=urls.diff_page(old, new, old_folder, new_folder)) if old and new else row
+
+
+def lone_rows(changes: Changes) -> dict[str, list[LoneRow]]:
+    def row(graph: LoneGraph, folders: Folders) -> LoneRow:
+        chip = chip_of(graph.compile, folders.of_rank(graph.rank))
+        return LoneRow(_on_rank(chip.title, graph.rank, folders), chip.id, chip.page)
+
+    before, after = folders_of(changes)
+    return {
+        "added": [row(graph, after) for graph in changes.graphs_added],
+        "removed": [row(graph, before) for graph in changes.graphs_removed],
+    }
 
 
 def lost_rows(changes: Changes) -> list[LostRow]:

@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from tracepage.compiles.failures import error_line
-from tracepage.model.compile import Compile, Status
+from tracepage.model.compile import Compile, Records, Status
+from tracepage.model.reasons import Failure
+from tracepage.model.recording import Recording
 from tracepage.model.stack import Frame, user_frame
 from tracepage.reporting.pages.common import Chip, chip_of
 from tracepage.spelling import clip
 
 
 class FailureRow(Struct, frozen=True):
-    compile: Chip
+    compile: Chip | None
+    """None for an export."""
     rank: str
     """Empty on a rank's own page."""
     folder: str
@@ -21,12 +24,30 @@ class FailureRow(Struct, frozen=True):
     place: Frame | None
 
 
-def failure_rows(compiles: list[Compile], *, rank: str = "", folder: str = "") -> list[FailureRow]:
-    return [
+def failure_rows(recording: Recording, *, rank: str = "", folder: str = "") -> list[FailureRow]:
+    rows = [
         FailureRow(chip_of(compile, folder), rank, folder, what, reason, place or compile.function.place)
-        for compile in compiles
+        for compile in recording.compiles
         for what, reason, place in _events(compile)
     ]
+    for process in recording.processes:
+        rows += (FailureRow(None, rank, folder, *event) for event in _events_of_exports(process.loose))
+    return rows
+
+
+def _told(failure: Failure) -> str:
+    return clip(f"{failure.type or 'Error'}: {error_line(failure)}", 600)
+
+
+def _events_of_exports(loose: Records) -> Iterator[tuple[str, str, Frame | None]]:
+    for failure in loose.failures:
+        yield "Failure", _told(failure), user_frame(failure.stack, failure.traceback)
+    for issue in loose.export_issues:
+        yield (
+            "Export",
+            clip(f"{issue.obstacle}: {issue.subject}".strip(": "), 300),
+            user_frame(issue.user_stack, issue.stack),
+        )
 
 
 def _events(compile: Compile) -> Iterator[tuple[str, str, Frame | None]]:
@@ -37,8 +58,7 @@ def _events(compile: Compile) -> Iterator[tuple[str, str, Frame | None]]:
         for reason in compile.metrics.restart_reasons:
             yield "Restart", clip(reason, 300), None
     for failure in compile.failures[-1:]:
-        reason = clip(f"{failure.type or 'Error'}: {error_line(failure)}", 600)
-        yield "Suppressed error" if failure.suppressed else "Failure", reason, user_frame(failure.stack)
+        yield "Suppressed error" if failure.suppressed else "Failure", _told(failure), user_frame(failure.stack)
     if compile.hit_limit:
         yield "Recompile limit", "torch stopped compiling this function", None
     if compile.status is Status.UNFINISHED:

@@ -11,6 +11,7 @@ from tracepage.reporting.pages.common import Chip, chip_of
 from tracepage.reporting.site import Page
 from tracepage.reporting.urls import INDEX, Folders, Link, is_web
 from tracepage.reporting.wording import run_cost_of, wording_of
+from tracepage.spelling import plural
 
 _CARDS = 12
 _OPEN_INFO_CARDS = 2
@@ -30,7 +31,8 @@ class FindingCard(Struct, kw_only=True, eq=False):
     page: str
     place: Frame | None
     place_folder: str
-    count: int
+    count: str
+    """Empty for one."""
     seconds: float | None
     run_cost: str
     ranks: list[int]
@@ -88,6 +90,7 @@ class Findings:
 
     def _card(self, finding: AnyFinding) -> FindingCard:
         wording, evidence, folder = self._wordings[finding], finding.evidence, self._folders.of_finding(finding)
+        noun = "rank" if isinstance(evidence, Diverged) else "time"
         return FindingCard(
             kind=finding.kind.replace("-", " "),
             severity=finding.severity,
@@ -97,7 +100,7 @@ class Findings:
             page=self._folders.finding_page(finding),
             place=finding.place,
             place_folder=self._folders.of_rank(evidence.place_rank) if isinstance(evidence, Diverged) else folder,
-            count=finding.count,
+            count=plural(finding.count, noun) if finding.count > 1 else "",
             seconds=finding.seconds,
             run_cost=run_cost_of(finding),
             ranks=finding.ranks,

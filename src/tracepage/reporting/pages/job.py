@@ -1,19 +1,24 @@
 """The top of a report on many ranks."""
 
+from collections import defaultdict
+
 from msgspec import Struct
 
 from tracepage.model.analysis import Analysis
 from tracepage.model.divergence import CheckResult, Comparison, EstimateRange, GridCell, GridRow
+from tracepage.model.finding import Kind
 from tracepage.model.stack import Frame
 from tracepage.reporting import urls
 from tracepage.reporting.pages.common import Chip, chip_of
 from tracepage.reporting.pages.failures import failure_rows
 from tracepage.reporting.pages.findings import Findings
 from tracepage.reporting.pages.overview import Overview, overview_of
+from tracepage.reporting.pages.program_map import usual_map
 from tracepage.reporting.pages.tools import timeline_page, viewer_pages
 from tracepage.reporting.search_index import SearchIndex
 from tracepage.reporting.site import Page
 from tracepage.reporting.urls import Link, rank_folder, rank_label
+from tracepage.reporting.wording import wording_of
 from tracepage.reporting.wording.parts import title_of
 from tracepage.reporting.wording.ranks import HOW_TO_LOG, graph_diff, named, step_in_words
 
@@ -79,7 +84,7 @@ def job_pages(analysis: Analysis, comparison: Comparison) -> tuple[list[Link], l
     findings, groups = Findings(analysis.findings, urls.Folders(is_job=True), analysis), comparison.groups
     column_count = len(comparison.grid[0].cells) if comparison.grid else 0
     front = JobPage(
-        overview=overview_of(analysis, findings),
+        overview=overview_of(analysis, findings, usual_map(analysis, urls.Folders(is_job=True))),
         comparison=comparison,
         groups=[Link(named(group), rank_folder(group[0]) + urls.INDEX) for group in groups[:_MOST_GROUP_LINKS]],
         columns=[named(group).capitalize() for group in groups[:column_count]],
@@ -97,8 +102,8 @@ def job_pages(analysis: Analysis, comparison: Comparison) -> tuple[list[Link], l
     examples = [number for number in (*(group[0] for group in groups), None) if number in by_number]
     failures = []
     for number in examples:
-        compiles = by_number[number].details.open().recording.compiles
-        failures += failure_rows(compiles, rank=rank_label(number), folder=rank_folder(number))
+        recording = by_number[number].details.open().recording
+        failures += failure_rows(recording, rank=rank_label(number), folder=rank_folder(number))
 
     index = SearchIndex(map(rank_folder, examples[:_MOST_SEARCHED]))
     index.add_findings(findings.cards.values())
@@ -111,6 +116,16 @@ def job_pages(analysis: Analysis, comparison: Comparison) -> tuple[list[Link], l
     ]
     pages = [Page(urls.INDEX, "ranks.html", front), Page(urls.FAILURES, "failures.html", failures), timeline_page()]
     return navigation, [*pages, *findings.pages(), *viewer_pages()], index
+
+
+def divergences_by_rank(analysis: Analysis) -> dict[int | None, list[Link]]:
+    """The links are from a rank's folder."""
+    links: dict[int | None, list[Link]] = defaultdict(list)
+    for finding in (finding for finding in analysis.findings if finding.kind is Kind.RANK_DIVERGENCE):
+        link = Link(wording_of(finding).title, f"../{urls.finding_page(finding)}")
+        for rank in finding.ranks:
+            links[rank].append(link)
+    return links
 
 
 def _cell(cell: GridCell) -> Cell:

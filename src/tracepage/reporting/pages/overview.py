@@ -7,21 +7,24 @@ from msgspec import Struct
 from tracepage.compiles.timing import by_function
 from tracepage.inputs.discover import why_skipped
 from tracepage.model.analysis import Analysis, Timing, Totals
-from tracepage.model.compile import Lookup
+from tracepage.model.compile import CompileSummary, Lookup
 from tracepage.model.recording import PROFILE, Input
 from tracepage.model.stack import Frame
-from tracepage.reporting.pages.common import Chip, PhaseShare, chip_of, shares_of
+from tracepage.reporting.pages.common import PhaseShare, shares_of
 from tracepage.reporting.pages.findings import FindingList, Findings
+from tracepage.reporting.pages.program_map import ProgramMap
 from tracepage.reporting.pages.run_time import RunPicture, picture_of
-from tracepage.reporting.urls import Folders
+from tracepage.reporting.urls import Folders, compile_page, function_page
 from tracepage.reporting.wording.markdown import markdown
+from tracepage.reporting.wording.parts import title_of
 from tracepage.reporting.wording.run import doubts_of, gaps_of, headline, scope_of
 
 _SLOWEST = 5
 
 
 class SlowFunction(Struct, frozen=True):
-    first: Chip
+    title: str
+    page: str
     place: Frame | None
     compiles: int
     seconds: float
@@ -33,6 +36,7 @@ class Overview(Struct, kw_only=True):
     doubts: list[str]
     scope: str
     picture: RunPicture | None
+    map: ProgramMap | None
     can_be_profiled: bool
     profile_notices: list[str]
     versions: dict[str, str]
@@ -53,7 +57,16 @@ class Overview(Struct, kw_only=True):
     skipped: list[tuple[str, str]]
 
 
-def overview_of(analysis: Analysis, findings: Findings, *, is_part_of_a_job: bool = False) -> Overview:
+def _page_of(first: CompileSummary, folder_of: dict[CompileSummary, str]) -> str:
+    """That of all the function's compiles, if its rank has several."""
+    folder, place = folder_of[first], first.function.place
+    alike = sum(one.function.id == first.function.id and own == folder for one, own in folder_of.items())
+    return folder + (function_page(place) if place and alike > 1 else compile_page(first))
+
+
+def overview_of(
+    analysis: Analysis, findings: Findings, map: ProgramMap | None, *, is_part_of_a_job: bool = False
+) -> Overview:
     folders, totals, timing = Folders(analysis.is_job), analysis.totals, analysis.timing
     folder_of = {compile: folders.of_rank(rank.number) for rank in analysis.ranks for compile in rank.compiles}
     numbered = [rank for rank in analysis.ranks if rank.number is not None]
@@ -64,6 +77,7 @@ def overview_of(analysis: Analysis, findings: Findings, *, is_part_of_a_job: boo
         doubts=doubts_of(analysis.verdict),
         scope=scope_of(analysis),
         picture=picture_of(analysis),
+        map=map,
         can_be_profiled=any(rank.kernels for rank in analysis.ranks),
         profile_notices=[
             f"{source.path}: {problem.message}."
@@ -82,7 +96,7 @@ def overview_of(analysis: Analysis, findings: Findings, *, is_part_of_a_job: boo
         timing=timing,
         phases=shares_of(timing.phases),
         slowest=[
-            SlowFunction(chip_of(first, folder_of[first]), first.function.place, compiles, seconds)
+            SlowFunction(title_of(first.function), _page_of(first, folder_of), first.function.place, compiles, seconds)
             for first, compiles, seconds in by_function(folder_of)[:_SLOWEST]
             if seconds
         ],

@@ -15,6 +15,7 @@ from tracepage.reporting.pages.failures import failure_rows
 from tracepage.reporting.pages.findings import Findings
 from tracepage.reporting.pages.kernels import kernel_pages
 from tracepage.reporting.pages.overview import Overview, overview_of
+from tracepage.reporting.pages.program_map import map_of
 from tracepage.reporting.pages.provenance import provenance_pages
 from tracepage.reporting.pages.sections import graph_links, section_pages
 from tracepage.reporting.pages.sources import source_pages
@@ -38,6 +39,7 @@ class FrontPage(Struct, frozen=True):
     sections: list[Section]
     compiles: list[CompileRow]
     trie: list[TrieRow]
+    divergences: list[Link] | None
 
 
 class ConfigRow(Struct, frozen=True):
@@ -59,15 +61,18 @@ class LooseRecords(Struct, frozen=True):
     listings: list[MetricsListing]
 
 
-def rank_pages(analysis: Analysis, details: Details, folder: str) -> tuple[list[Link], list[Page], SearchIndex]:
-    """The navigation, the pages and their index. `analysis` is of this rank alone."""
+def rank_pages(
+    analysis: Analysis, details: Details, folder: str, divergences: list[Link] | None
+) -> tuple[list[Link], list[Page], SearchIndex]:
+    """The navigation, the pages and their index. `analysis` is of this rank alone, and `divergences` of its job."""
     rank, recording, index = analysis.ranks[0], details.recording, SearchIndex()
     findings = Findings(details.findings, urls.Folders(), analysis)
     index.add_findings(findings.cards.values())
     front = FrontPage(
-        overview=overview_of(analysis, findings, is_part_of_a_job=bool(folder)),
+        overview=overview_of(analysis, findings, map_of(details), is_part_of_a_job=bool(folder)),
         sections=details.sections,
         compiles=list(map(_compile_row, rank.compiles)),
+        divergences=divergences,
         trie=list(trie_rows(recording.compiles)),
     )
     provenance, related = provenance_pages(rank, details)
@@ -83,7 +88,9 @@ def rank_pages(analysis: Analysis, details: Details, folder: str) -> tuple[list[
     for section, outline in zip(details.sections, rank.outlines, strict=True):
         pages += section_pages(section, outline, index)
     pages += source_pages(details.sources, findings, index)
-    pages += [Page(urls.FAILURES, "failures.html", failure_rows(recording.compiles)), timeline_page(folder)]
+    pages += [Page(urls.FAILURES, "failures.html", failure_rows(recording)), timeline_page(folder)]
+    if details.vllm:
+        pages.append(Page(urls.VLLM, "vllm.html", details.vllm))
     pages += viewer_pages()
 
     has_config = bool(details.config.same or details.config.differing)
@@ -103,7 +110,8 @@ def _navigation(rank: Rank, details: Details, *, has_config: bool, has_loose: bo
     has_times = any(owner.spans or owner.forward for owner in recording.owners())
     is_filled = {
         Link("Overview", urls.INDEX): True,
-        Link("Failures and restarts", urls.FAILURES): recording.compiles,
+        Link("Failures and restarts", urls.FAILURES): rank.was_traced,
+        Link("vLLM", urls.VLLM): details.vllm,
         **{Link(section.label, urls.section_page(section.name)): True for section in details.sections},
         Link("Timeline", urls.TIMELINE): has_times or details.sections or details.calls,
         Link("Kernels", urls.KERNELS): rank.kernels,

@@ -28,6 +28,7 @@ _ARTIFACTS = {
         (r"optimize_ddp_split_child", "One part of the split graph"),
         (r"vllm_piecewise_split_graph", "The graph, split into vLLM's pieces"),
         (r"vllm_submod_.*", "One piece of the split graph"),
+        (r"vllm_post_grad\..*", "The graph after one of vLLM's passes"),
         (r"vllm_compilation_config", "vLLM's settings"),
         (r"vllm_piecewise_compile_start", "Which piece is compiled, and for which sizes"),
         (r"<eval_with_key>.*", "Generated source that stacks refer to"),
@@ -76,6 +77,8 @@ _ARTIFACTS = {
     ),
 }
 _STAGES = list(_ARTIFACTS)
+_A_GRAPH = re.compile(r"_graph$|_(?:pre|post)_grad$|^(?:before|after)_|\.\d+\.\w|^exported_program$")
+"""A stage of the pipeline, or one in a run of passes, such as `vllm_post_grad.2.FusionPass`."""
 _SKIPPED = {
     Cache.AOT_AUTOGRAD: (
         "The graphs around the pre-grad and joint passes are absent: the AOTAutograd cache hit, so those passes "
@@ -103,6 +106,7 @@ class FileRow(Struct, frozen=True):
     artifact: Artifact
     about: str
     viewer: str
+    drawing: str
     raw: str
     earlier_stage: str
     """The name of the graph that `stage_diff` compares it with."""
@@ -121,6 +125,11 @@ class _Position(NamedTuple):
     stage: int
 
 
+def label_of(artifact: Artifact) -> str:
+    """It tells apart the files of one compile that have one name."""
+    return ", ".join(filter(None, (artifact.name, artifact.piece, "backward" if artifact.backward else None)))
+
+
 def skipped_by_caches(owner: Records) -> list[str]:
     hit = {lookup.cache for lookup in owner.caches if lookup.outcome is Outcome.HIT}
     return [note for cache, note in _SKIPPED.items() if cache in hit]
@@ -130,7 +139,7 @@ def _earlier_stages(artifacts: list[Artifact]) -> Iterator[Artifact | None]:
     """For each artifact that is a graph, the graph that it was made from."""
     forward = backward = None
     for artifact in artifacts:
-        if not artifact.name.endswith("_graph"):
+        if not _A_GRAPH.search(artifact.name):
             yield None
         elif artifact.backward or artifact.name == "aot_backward_graph":
             yield backward or forward
@@ -161,6 +170,7 @@ def in_pipeline_order(owner: Records, of_previous_compile: dict[str, Artifact]) 
             artifact=artifact,
             about=about,
             viewer=viewer_page(artifact),
+            drawing=f"{viewer_page(artifact)}&graph=1" if _A_GRAPH.search(artifact.name) else "",
             raw=quote(artifact_path(artifact)),
             earlier_stage=earlier.name if earlier else "",
             stage_diff=diff_page(earlier, artifact) if earlier else "",

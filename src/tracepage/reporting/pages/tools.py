@@ -1,12 +1,12 @@
 """The pages that are filled in the browser."""
 
-from tracepage.compiles.noise import NOISE, NUMBERING
+from tracepage.compiles.noise import OBJECT_ID, SHOWN_NOISE
 from tracepage.reporting import urls
 from tracepage.reporting.site import Page
 
 
 def viewer_pages() -> list[Page]:
-    patterns = {"noise": NOISE, "numbering": NUMBERING}
+    patterns = {"noise": SHOWN_NOISE, "objectId": OBJECT_ID}
     return [Page(urls.VIEWER, "viewer.html"), Page(urls.COMPARE, "compare.html", patterns)]
 
 

@@ -1,6 +1,7 @@
 """The words for a graph break."""
 
 import re
+from typing import Any
 
 from tracepage.model.evidence import Broke
 from tracepage.model.finding import Finding, Severity
@@ -35,7 +36,7 @@ _MOST_RESUMED = 4
 def graph_break(finding: Finding[Broke]) -> Wording:
     logged = finding.evidence.graph_break
     return Wording(
-        title=f"{_what_happened(finding)}: {_why(finding)}",
+        title=f"{_what_happened(finding)}: {why_it_broke(finding)}",
         detail=_detail(finding),
         advice=_advice(finding),
         stacks=[("Reached from", stack) for stack in finding.evidence.stacks],
@@ -61,7 +62,7 @@ def _what_happened(finding: Finding[Broke]) -> str:
     return f"Graph break in `{place.plain_function}`"
 
 
-def _why(finding: Finding[Broke]) -> str:
+def why_it_broke(finding: Finding[Any]) -> str:
     logged = finding.evidence.graph_break
     if phrase := phrase_of(finding):
         return phrase

@@ -1,19 +1,24 @@
 """The text behind "Copy as Markdown", for a bug report."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
+from tracepage.compiles.timing import by_function
 from tracepage.model.analysis import Analysis
 from tracepage.model.finding import AnyFinding, folded
 from tracepage.reporting.wording import what_it_led_to, wording_of
+from tracepage.reporting.wording.parts import title_of
 from tracepage.reporting.wording.run import doubts_of, headline
-from tracepage.spelling import duration, plural, ranges
+from tracepage.reporting.wording.speed import meaning_of
+from tracepage.spelling import clip, duration, plural, ranges
 
 _LIVE = re.compile(r"@\w|#\d|GH-\d|://|www\.|:\w+:")
 _MARKUP = re.compile(r"[\\<\[_*~&$|]|^[#>+=-]")
 _MOST_FINDINGS = 8
 _MOST_CONSEQUENCES = 3
+_SLOWEST = 3
 
 
 def _inert(text: str) -> str:
@@ -51,7 +56,23 @@ def markdown(analysis: Analysis) -> str:
         lines += [f"  - {_inert(line)}" for line in what_it_led_to(consequences, _MOST_CONSEQUENCES)]
     if len(roots) > _MOST_FINDINGS:
         lines.append(f"- and {plural(len(roots) - _MOST_FINDINGS, 'more finding')} in the report")
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, *_times(analysis)]) + "\n"
+
+
+def _times(analysis: Analysis) -> Iterator[str]:
+    compiles = [compile for rank in analysis.ranks for compile in rank.compiles]
+    lookups = Counter(lookup for compile in compiles for lookup in compile.lookups)
+    slowest = [function for function in by_function(compiles)[:_SLOWEST] if function.seconds]
+    listed = {
+        "Phases": [f"{phase} {duration(seconds)}" for phase, seconds in analysis.timing.phases.items()],
+        "Slowest functions": [
+            f"`{title_of(first.function)}` {duration(seconds)} in {plural(count, 'compile')}"
+            for first, count, seconds in slowest
+        ],
+        "Caches": [f"{lookup.cache} {lookup.outcome} {count}" for lookup, count in sorted(lookups.items())],
+        "Run time": [meaning_of(run_time).rstrip(".")] if (run_time := analysis.run_time) else [],
+    }
+    yield from (f"\n**{label}:** {_inert('; '.join(items))}." for label, items in listed.items() if items)
 
 
 def _item(finding: AnyFinding, *, with_ranks: bool) -> Iterator[str]:
@@ -64,4 +85,7 @@ def _item(finding: AnyFinding, *, with_ranks: bool) -> Iterator[str]:
         facts.append(f"ranks {ranges(finding.ranks)}")
     aside = f" ({', '.join(facts)})" if facts else ""
     yield f"- **{finding.severity}**: {_inert(wording.title)}{_inert(aside)}"
+    if finding.place and finding.place.source:
+        source = clip(finding.place.source.replace("`", "'"))
+        yield f"  - {_inert(f'`{source}`')}"
     yield from (f"  - {_inert(line)}" for line in wording.detail.split("\n")[:2] if line.strip())

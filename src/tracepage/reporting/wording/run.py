@@ -17,6 +17,7 @@ _GAPS = {
     "or `TORCH_TRACE=trace_dir python train.py`.",
     Gap.PROFILE_ONLY: "This is a profile alone, which has no lines of your code, graph breaks or recompiles. For "
     "those, run with `TORCH_TRACE=trace_dir` too, and give both.",
+    Gap.NO_SOURCES: "None of the files that the log names is under `--source-root`, so only its quotes are shown.",
     Gap.CODE_REDACTED: "Made with `--redact-code`: names are stand-ins, and source, graphs and code are left out.",
 }
 

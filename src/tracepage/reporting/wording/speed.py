@@ -120,7 +120,9 @@ def slow_guards(finding: Finding[SlowGuards]) -> Wording:
 def tiny_graphs(finding: Finding[TinyGraphs]) -> Wording:
     evidence = finding.evidence
     size = plural(evidence.usual_operations, "operation")
-    return _wording(finding, f"The program is cut into {evidence.graphs} fragments, half of them of {size} or fewer")
+    return _wording(
+        finding, f"{_subject(finding)} is cut into {evidence.graphs} graphs, half of them of {size} or fewer"
+    )
 
 
 def tuned(finding: Finding[Tuned]) -> Wording:

@@ -10,6 +10,7 @@ from tracepage.spelling import clip, plural, some, times
 
 _CHANGES = {
     Differs.INPUT_SHAPE: "First change: the shape of input {input} went from {before} to {after}.",
+    Differs.INPUT_DTYPE: "First change: the dtype of input {input} went from {before} to {after}.",
     Differs.OPERATION: "First change: where {before} was, there is {after}.",
     Differs.SHAPE: "First change: the shape of `{operation}` went from {before} to {after}.",
     Differs.CONSTANT: "First change: {before} became {after}.",
@@ -38,12 +39,16 @@ def recompile(finding: Finding[NewGraphs]) -> Wording:
     where = f" at {finding.place.where}" if finding.place else ""
     runs = f" in {evidence.runs:,} runs" if evidence.runs else ""
     change = _change(evidence.change) if evidence.change else None
+    if evidence.change and len(evidence.shapes) > 2:
+        change = f"Input {evidence.change.input} keeps changing: {some(as_code(evidence.shapes), 8)}."
+    how_often = times(round(finding.count / max(len(finding.ranks), 1)))
+    where = f" in the backward of the call{where}" if evidence.is_a_backward else where
     links = list(map(_graph_link, evidence.first_two))
     texts = list(filter(None, evidence.first_two.values()))
     if len(texts) == 2:
         links.append(Link("Diff of the two graphs", diff_page(texts[0], texts[1])))
     return Wording(
-        title=f"XLA recompiled {times(round(finding.count / max(len(finding.ranks), 1)))}{where}",
+        title=f"XLA recompiled {how_often}{where}",
         detail=lines(f"It gave {plural(evidence.graphs, 'graph')}{runs}.", change),
         advice=advice_of(finding),
         stacks=[("Cut at", evidence.stack)],

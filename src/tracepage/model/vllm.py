@@ -1,0 +1,37 @@
+"""vLLM splits a model's graph into pieces, and compiles each for several ranges of sizes."""
+
+from msgspec import Struct
+
+from tracepage.model.compile import Artifact, CompileSummary
+
+
+class Pass(Struct, frozen=True):
+    before: Artifact | None
+    after: Artifact
+    has_changed: bool
+
+
+class Piece(Struct, kw_only=True):
+    """As compiled for one range."""
+
+    name: str
+    graph: Artifact | None = None
+    code: Artifact | None = None
+    passes: list[Pass] = []
+
+
+class SizeRange(Struct, frozen=True):
+    first: str
+    last: str
+    has_a_cuda_graph: bool
+
+
+class CompileCall(Struct, kw_only=True):
+    compile: CompileSummary | None
+    settings: dict[str, str] = {}
+    split_graph: Artifact | None = None
+    ranges: dict[SizeRange, list[Piece]] = {}
+
+    @property
+    def piece_count(self) -> int:
+        return len({piece.name for pieces in self.ranges.values() for piece in pieces})

@@ -1,0 +1,107 @@
+// Folds a long list of nodes into groups, and those into smaller ones when they are opened.
+// A group is a stretch of the list, so groups never feed each other in a circle.
+{
+  const FEW_NODES = 36;
+  const MOST_GROUPS = 48;
+  const FEWEST_REPEATED = 4;
+
+  const fileName = (source) => source.file.split(/[/\\]/).at(-1);
+  const placeOf = ({ source }) => (source ? `${fileName(source)}:${source.line}` : "");
+
+  // The runs of neighbours with the same label.
+  const runsBy = (nodes, labelOf) => {
+    const runs = [];
+    for (const node of nodes) {
+      const label = labelOf(node);
+      if (runs.at(-1)?.label === label) runs.at(-1).nodes.push(node);
+      else runs.push({ label, nodes: [node] });
+    }
+    return runs;
+  };
+
+  const byScope = (nodes) => runsBy(nodes, (node) => node.scope);
+  const byFunction = (nodes) => runsBy(nodes, ({ source }) => (source ? `${source.function || "code"} in ${fileName(source)}` : "no source"));
+  const byLine = (nodes) => runsBy(nodes, (node) => placeOf(node) || "no source");
+
+  // The blocks of a model, or the rounds of a loop: most kinds of node then come the same number of times.
+  const byRepetition = (nodes) => {
+    const kinds = nodes.map((node) => `${placeOf(node) || node.type} ${node.op}`);
+    const positions = Map.groupBy(kinds.keys(), (position) => kinds[position]);
+    const byCount = Map.groupBy(positions.values(), (own) => own.length);
+    // Two of a kind are as likely to be queries and keys as two blocks.
+    for (const count of [1, 2]) byCount.delete(count);
+    const commonest = [...byCount.values()].sort((a, b) => b.length - a.length)[0] ?? [];
+    const isSpread = (own) => own.every((position, at) => !at || position - own[at - 1] >= FEWEST_REPEATED);
+    let starts = commonest.length >= FEWEST_REPEATED && commonest.find(isSpread);
+    if (!starts) return [];
+    const isAlikeBefore = (start, at) => start - 1 > (starts[at - 1] ?? -1) && kinds[start - 1] === kinds[starts[0] - 1];
+    while (starts.every(isAlikeBefore)) starts = starts.map((start) => start - 1);
+    const end = Math.min(2 * starts.at(-1) - starts.at(-2), nodes.length);
+    const rounds = starts.map((start, at) => ({ label: `block ${at + 1} of ${starts.length}`, isABlock: true, nodes: nodes.slice(start, starts[at + 1] ?? end) }));
+    return [{ label: "before the blocks", nodes: nodes.slice(0, starts[0]) }, ...rounds, { label: "after the blocks", nodes: nodes.slice(end) }];
+  };
+
+  const inEqualParts = (runs) => {
+    const size = Math.ceil(runs.length / Math.min(Math.ceil(runs.length / FEW_NODES) + 1, MOST_GROUPS));
+    return Array.from({ length: Math.ceil(runs.length / size) }, (_, at) => {
+      const nodes = runs.slice(at * size, (at + 1) * size).flatMap((run) => run.nodes);
+      return { label: `${nodes[0].name} to ${nodes.at(-1).name}`, nodes };
+    });
+  };
+
+  // Dynamo names a parameter after its path, as in `l_self_modules_layers_modules_3_modules_mlp_parameters_weight_`.
+  const moduleOf = (nodes) => {
+    const names = nodes.flatMap((node) => node.riders.map((rider) => /_modules_(.*?)_(?:parameters|buffers)_/.exec(rider.name)?.[1] ?? []).flat());
+    const [first = [], ...others] = names.map((name) => name.split("_modules_"));
+    const differs = first.findIndex((part, at) => others.some((path) => path[at] !== part));
+    return first.slice(0, differs < 0 ? undefined : differs).join(".");
+  };
+
+  const split = (nodes) => {
+    const singly = nodes.map((node) => ({ nodes: [node] }));
+    for (const way of nodes.length > FEW_NODES ? [byScope, byRepetition, byFunction, byLine] : [byScope]) {
+      const runs = way(nodes).filter((run) => run.nodes.length);
+      if (runs.length > 1 && runs.length <= nodes.length / 1.5) return runs.length > MOST_GROUPS ? inEqualParts(runs) : runs;
+    }
+    return nodes.length > FEW_NODES ? inEqualParts(singly) : singly;
+  };
+
+  class Group {
+    #items;
+
+    constructor(id, { label, nodes, isABlock }) {
+      const module = moduleOf(nodes);
+      const [title, note] = isABlock && module ? [module, label] : [label, module && `uses ${module}`];
+      Object.assign(this, { id, nodes, title, note });
+    }
+
+    // Its groups and nodes. An input rides with the first node that uses it.
+    get items() {
+      return (this.#items ??= split(this.nodes).flatMap((run, position) =>
+        run.nodes.length > 1 ? [new Group(`${this.id}${this.id && "."}${position}`, run)] : [...run.nodes[0].riders, run.nodes[0]],
+      ));
+    }
+
+    get allNodes() {
+      return this.nodes.flatMap((node) => [...node.riders, node]);
+    }
+
+    // The groups from here down to the node.
+    wayTo(node) {
+      const carrier = node.carrier ?? node;
+      const inner = this.items.find((item) => item instanceof Group && item.nodes.includes(carrier));
+      return inner ? [inner, ...inner.wayTo(node)] : [];
+    }
+  }
+
+  const fold = (nodes) => {
+    for (const node of nodes) node.riders = [];
+    for (const node of nodes.filter(({ isInput, users }) => isInput && users.length)) {
+      node.carrier = node.users[0];
+      node.carrier.riders.push(node);
+    }
+    return new Group("", { nodes: nodes.filter((node) => !node.carrier) });
+  };
+
+  Object.assign((tracepage.graph ??= {}), { Group, fold, placeOf });
+}

@@ -1,0 +1,161 @@
+// The viewer's drawing of a graph. The picked line and value are those of the text, so both show one selection.
+{
+  const SVG = "http://www.w3.org/2000/svg";
+  const MOST_LISTED = 40;
+  const FAR = 120;
+  const SIDE_ROOM = 70;
+
+  const svg = (tag, attributes) => {
+    const made = document.createElementNS(SVG, tag);
+    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+    return made;
+  };
+
+  // An edge that passes other rows swings out, so that it does not seem to join them.
+  const edgePath = (from, to) => {
+    const [x1, y1, x2, y2] = [from.x + from.width / 2, from.y + from.height, to.x + to.width / 2, to.y];
+    const isInLine = y2 - y1 > FAR / 2 && Math.abs(x1 - x2) < from.width;
+    const swing = isInLine ? Math.max(from.width, to.width) * 0.7 + Math.min((y2 - y1) / 12, SIDE_ROOM) : 0;
+    const bend = Math.min((y2 - y1) / 2, FAR / 2);
+    return `M${x1},${y1} C${x1 + swing},${y1 + bend} ${x2 + swing},${y2 - bend} ${x2},${y2} m-3,-5 l3,5 l3,-5`;
+  };
+
+  const inputName = (name) => name.replace(/^[lL]_(?:.*_modules_(\w+?)_(?:parameters|buffers)_)?(.*?)_$/, (_, owner, own) => (owner ? `${owner}.${own}` : own));
+
+  class Drawing {
+    constructor(parts, { artifact, lines, change }) {
+      Object.assign(this, { parts, artifact, change, scale: 1, nodes: tracepage.graph.nodesOf(artifact, lines) });
+      this.top = tracepage.graph.fold(this.nodes);
+      parts.smaller.onclick = () => this.zoom(1 / 1.3);
+      parts.larger.onclick = () => this.zoom(1.3);
+      parts.foldAll.onclick = () => change({ open: null, line: null, value: null });
+    }
+
+    zoom(factor) {
+      this.scale = Math.min(Math.max(this.scale * factor, 0.15), 2);
+      this.parts.paper.firstChild.style.zoom = this.scale;
+    }
+
+    // The named value as it is known at that line, or else what the line defines.
+    nodeAt(line, name) {
+      const earlier = this.nodes.filter((node) => node.line <= line);
+      return earlier.findLast((node) => node.name === name) ?? earlier.findLast((node) => node.line === line);
+    }
+
+    pick = (node) => this.change({ line: node.line, value: node.name === "return" ? null : node.name, open: [...this.opened].join("_") });
+
+    toggle(group) {
+      const holdsThePick = this.opened.has(group.id) && group.allNodes.includes(this.picked);
+      if (!this.opened.delete(group.id)) this.opened.add(group.id);
+      this.focused = group;
+      this.change({ open: [...this.opened].join("_"), ...(holdsThePick && { line: null, value: null }) });
+    }
+
+    update(line) {
+      const earlier = this.picked;
+      const hadFocus = this.parts.drawing.contains(document.activeElement);
+      this.picked = this.nodeAt(line, state.get("value"));
+      this.opened = new Set(state.get("open")?.split("_"));
+      for (const group of this.picked ? this.top.wayTo(this.picked) : []) this.opened.add(group.id);
+      const buttons = this.draw();
+      this.describe();
+      const isNew = this.picked !== earlier || !this.wasShown;
+      const target = buttons.get(this.focused ?? (isNew || hadFocus ? this.picked : null));
+      target?.scrollIntoView({ block: this.wasShown ? "nearest" : "center", inline: "nearest" });
+      if (hadFocus) target?.focus({ preventScroll: true });
+      [this.focused, this.wasShown] = [null, true];
+    }
+
+    // Gives the button of each node and group that is in sight.
+    draw() {
+      const { width, height, boxes } = tracepage.graph.layOut(this.top, this.opened);
+      const closed = boxes.filter((box) => !box.boxes);
+      const holder = new Map(closed.flatMap((box) => (box.item.allNodes ?? [box.item]).map((node) => [node, box])));
+      const roles = new Map([
+        ...(this.picked?.inputs ?? []).map((node) => [holder.get(node), "producer"]),
+        ...(this.picked?.users ?? []).map((node) => [holder.get(node), "consumer"]),
+        [holder.get(this.picked), "current"],
+      ]);
+      const edges = svg("svg", { width, height, "aria-hidden": true });
+      for (const to of closed) {
+        const feeders = (to.item.allNodes ?? [to.item]).flatMap((node) => node.inputs.map((input) => holder.get(input)));
+        for (const from of new Set(feeders.filter((box) => box !== to))) {
+          const isPicked = from.item === this.picked || to.item === this.picked;
+          edges.append(svg("path", { d: edgePath(from, to), class: isPicked ? "picked" : to.y - from.y > 3 * FAR ? "far" : "" }));
+        }
+      }
+      const made = boxes.map((box) => this.boxElement(box, roles.get(box) ?? ""));
+      const sheet = element("div", { className: "sheet" }, edges, made);
+      Object.assign(sheet.style, { width: `${width}px`, height: `${height}px`, zoom: this.scale });
+      const { paper } = this.parts;
+      const [left, top] = [paper.scrollLeft, paper.scrollTop];
+      paper.replaceChildren(sheet);
+      paper.scrollTo(this.wasShown ? left : (paper.scrollWidth - paper.clientWidth) / 2, this.wasShown ? top : 0);
+      return new Map(boxes.map((box, position) => [box.item, made[position].querySelector("button") ?? made[position]]));
+    }
+
+    boxElement({ item, boxes, x, y, width, height }, role) {
+      const made = item instanceof tracepage.graph.Group ? this.groupElement(item, Boolean(boxes), role) : this.nodeElement(item, role);
+      Object.assign(made.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
+      return made;
+    }
+
+    groupElement(group, isOpen, role) {
+      const { title, note, nodes } = group;
+      const facts = [plural(nodes.length, "node"), note].filter(Boolean).join(" · ");
+      const properties = { className: `group ${role}`, title: `${title}: ${facts}`, "aria-expanded": isOpen, onclick: () => this.toggle(group) };
+      const button = element("button", properties, element("b", {}, title), " ", element("small", {}, facts));
+      return isOpen ? element("div", { className: "frame" }, button) : button;
+    }
+
+    nodeElement(node, role) {
+      const place = tracepage.graph.placeOf(node);
+      const isOfTheLine = place && this.picked && place === tracepage.graph.placeOf(this.picked);
+      const className = `node ${node.isInput ? "input" : ""} ${role || (isOfTheLine ? "same-line" : "")}`;
+      const properties = { className, title: `${node.name}: ${node.type}`, "aria-pressed": node === this.picked, onclick: () => this.pick(node) };
+      const label = node.op === "input" || node.op === "attribute" ? inputName(node.name) : node.op;
+      return element("button", properties, element("b", {}, label), " ", element("small", {}, node.type));
+    }
+
+    sourceOf({ source }) {
+      const { catalog, folder } = this.artifact;
+      const place = `${source.file.split(/[/\\]/).at(-1)}:${source.line}`;
+      const href = Object.hasOwn(catalog.sources, source.file) && `${root}${folder}${catalog.sources[source.file]}#L${source.line}`;
+      return element("p", {}, element(href ? "a" : "span", { className: "place", ...(href && { href }) }, place), " ", element("code", {}, source.code));
+    }
+
+    neighbours(heading, nodes) {
+      const button = (node) => element("button", { onclick: () => this.pick(node), title: node.name }, inputName(node.name));
+      const more = nodes.length > MOST_LISTED && ` and ${nodes.length - MOST_LISTED} more`;
+      return element("p", { className: "links" }, element("b", {}, heading), nodes.slice(0, MOST_LISTED).map(button), more, !nodes.length && "none");
+    }
+
+    describe() {
+      const node = this.picked;
+      const hint = `${plural(this.nodes.length, "node")}. Pick a group to unfold it, or a node to see what feeds it and what it feeds.`;
+      if (!node) return this.parts.picked.replaceChildren(element("p", { className: "muted" }, hint));
+      const heading = element("p", {}, element("b", {}, node.name), ` = ${node.op} `, element("code", {}, node.type));
+      const parts = [heading, node.source && this.sourceOf(node), this.neighbours("Producers", node.inputs), this.neighbours("Consumers", node.users)];
+      this.parts.picked.replaceChildren(...parts.filter(Boolean));
+    }
+  }
+
+  // The text is read only once the drawing is asked for.
+  const attach = (parts, shown) => {
+    const canDraw = tracepage.graph.canDraw(shown.artifact);
+    const isShown = () => canDraw && Boolean(state.get("graph"));
+    let drawing;
+    parts.draw.hidden = !canDraw;
+    parts.draw.onclick = () => shown.change({ graph: isShown() ? null : 1 });
+    const update = (line) => {
+      parts.drawing.hidden = !isShown();
+      parts.wrap.hidden = isShown();
+      parts.draw.setAttribute("aria-pressed", isShown());
+      if (isShown()) (drawing ??= new Drawing(parts, shown)).update(line);
+      else if (drawing) drawing.wasShown = false;
+    };
+    return { isShown, update };
+  };
+
+  Object.assign((tracepage.graph ??= {}), { attach });
+}
