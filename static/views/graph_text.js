@@ -106,7 +106,8 @@
   };
 
   const readStableHlo = (lines, graph) => {
-    const asType = (tensor = "") => tensor.replace(/^tensor<(.*?)x?([a-z]+\d+\w*)>$/, (_, sizes, dtype) => `${dtype}[${sizes.split("x")}]`);
+    const respelled = (_, sizes, dtype) => `${dtype}[${sizes.split("x").slice(0, -1)}]`;
+    const asType = (tensor = "") => tensor.replace(/^tensor<((?:[\d?]+x)*)(.*)>$/, respelled);
     lines.forEach((text, position) => {
       const line = position + 1;
       const [, name, op, rest] = /^\s*(?:(%\w+)(?::\d+)? = )"?(?:\w+\.)?(\w+)(.*)/.exec(text) ?? [];

@@ -209,12 +209,12 @@ def test_provenance_marks_the_other_panes(page, built, version):
         (
             "inductor_output_code",
             "triton_sin_0",
-            "triton_sin_0 = async_compile.triton('triton_sin_0', '''\nbody\n''')\nother()\ntriton_sin_0.run(a)",
+            "other()\ntriton_sin_0 = async_compile.triton('triton_sin_0', '''\nbody\n''')\ntriton_sin_0.run(a)",
         ),
         (
             "graph_dump",
             "triton_sin_0:1",
-            "  async_compile.triton('triton_sin_0', '''\nbody\n''')\nother();\n// [Provenance debug handles] "
+            "other();\n  async_compile.triton('triton_sin_0', '''\nbody\n''')\n// [Provenance debug handles] "
             "triton_sin_0:1\ncall_triton_sin_0(a);",
         ),
     ],
@@ -228,7 +228,7 @@ def test_provenance_of_triton_kernels(page, write, out, kind, kernel, code):
     tracepage.report(write(graphs, output, artifact("inductor_provenance_tracking_node_mappings", mappings)), out)
     visit(page, out, "provenance_tracking_*", "#pane=0&line=1")
     expect(page.locator(".code-view").last.locator(".line:not(.related)")).to_contain_text(["other()"])
-    expect(page.locator(".code-view").last.locator(".line:not(.related)")).to_have_count(1)
+    expect(page.locator(".code-view").last.locator(".related")).to_have_count(4)
 
 
 def test_without_mappings_provenance_says_how_to_record_them(page, built):

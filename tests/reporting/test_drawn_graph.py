@@ -58,7 +58,7 @@ def test_a_model_opens_folded_by_its_modules(page, built):
 
 
 def test_a_selection_is_shared_with_the_text_the_source_and_the_url(page, built):
-    visit(page, built("graph_breaks"), "-_0_0_0/compilation_metrics_*")
+    visit(page, built("graph_breaks"), "-_0_0_*/compilation_metrics_*")
     page.locator("tr", has_text="dynamo_output_graph").get_by_role("link", name="draw").click()
     page.locator(".node", has_text="sin").click()
     page.reload()

@@ -14,6 +14,7 @@ REPORTS = {
     "ranks": logs("ddp_diverge"),
     "xla": [XLA / "dynamo-joined", XLA / "dispatch"],
 }
+AXE = {"runOnly": ["wcag2a", "wcag2aa"], "resultTypes": ["violations"], "preload": False}  # it cannot fetch from disk
 CUT_OFF = """() => [...document.querySelectorAll('header *, main *')].filter((part) => {
   const scrolls = (outer) => outer && outer.tagName !== 'MAIN'
     && (getComputedStyle(outer).overflowX !== 'visible' || scrolls(outer.parentElement));
@@ -53,9 +54,11 @@ def test_nothing_is_cut_off_and_axe_finds_nothing(page, out, name, width, theme)
         expect(page.get_by_text("Loading…")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") <= width, address
         faults += [(address, html) for html in page.evaluate(CUT_OFF)]
-        found = Axe().run(page, options={"runOnly": ["wcag2a", "wcag2aa"], "resultTypes": ["violations"]})
-        faults += [(address, one["id"], one["nodes"][0]["html"][:200]) for one in found.response["violations"]]
-    assert faults == []
+        violations = Axe().run(page, options=AXE).response["violations"]
+        faults += [
+            (address, one["id"], node["html"], node["failureSummary"]) for one in violations for node in one["nodes"]
+        ]
+    assert not faults, "\n".join(map(str, faults))
 
 
 def test_on_a_phone_the_navigation_files_and_tooltips_can_be_read(page, built):

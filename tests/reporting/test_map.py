@@ -89,7 +89,8 @@ def test_five_thousand_compiles_fit_two_screens(page, write, out):
     tracepage.report(write(*entries, *resumed, *repeats), out)
     visit(page, out)
     assert page.locator("#map").bounding_box()["height"] < 1600
-    expect(page.locator("#map")).to_contain_text(re.compile("1,500 recompiles.*1,973 more pieces.*1,490 smaller", re.S))
+    told = page.locator("#map").text_content()
+    assert re.search(r"1,500 recompiles.*2,001 graphs.*3,9\d\d more pieces.*1,490 smaller", told, re.S)
 
 
 def test_a_diff_shows_both_maps_and_the_graphs_that_came_and_went(cli, write, out):

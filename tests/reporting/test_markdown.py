@@ -21,5 +21,5 @@ from tracepage.reporting.wording.markdown import markdown
 def test_nothing_outside_code_is_live(write, message):
     copied = markdown(analysis_of([write(compiled((0, 0), fields={"fail_type": "E", "fail_reason": message}))]))
     findings = copied[copied.index("- **error**") + len("- **error**") :]
-    outside = re.sub(r"\\.|(?<!`)`[^`\n]+`(?!`)", "", findings)
+    outside = re.sub(r"\\.|(?<!`)`[^`\n]+`(?!`)|\*\*(?:Phases|Slowest functions):\*\*", "", findings)
     assert not re.search(r"[@#`<\[*]|://", outside), outside

@@ -98,8 +98,9 @@ def test_provenance_gives_each_call_of_a_kernel_its_own_line_backward_too(page, 
 
 
 def test_provenance_names_the_users_line_and_not_torchs(write, out):
-    graph = "def forward(x):\n    # File: /site-packages/torch/nn/modules/a.py:9 in forward, code: F.relu(x)\n    relu = f(x)"
-    trace = 'File "/m.py", line 4, in f\n    y = self.act(x)\n  File "/site-packages/torch/nn/modules/a.py", line 9, in forward'
+    torchs = "/site-packages/torch/nn/modules/a.py"
+    graph = f"def forward(x):\n    # File: {torchs}:9 in forward, code: F.relu(x)\n    relu = f(x)"
+    trace = f'File "/m.py", line 4, in f\n    y = self.act(x)\n  File "{torchs}", line 9, in forward'
     log = write(
         artifact("before_pre_grad_graph", graph),
         artifact("after_post_grad_graph", graph),
@@ -188,7 +189,8 @@ def test_vllm_has_a_summary_and_a_diff_for_each_pass(page, write, out):
 
     tracepage.report(write(*call("backbone"), *call("draft")), out)
     assert re.search(
-        "call 1: backbone 1 piece 2 size ranges Sizes 1 to 8 .*0.NoOp: no change 1.Fusion Size 4 .*inductor.*call 2: draft",
+        "call 1: backbone 1 piece 2 size ranges Sizes 1 to 8 .*0.NoOp: no change 1.Fusion "
+        "Size 4 .*inductor.*call 2: draft",
         page_text(out / "vllm.html"),
     )
     assert crawl(out)[1] == []

@@ -146,18 +146,19 @@ def dumps(*signatures):
         inputs = "".join(f"  %{at} = {shape} xla::device_data()\n" for at, shape in enumerate(shapes))
         yield (
             "[ScheduleSyncTensorsGraph]\nTensorsGraphInfo:\n  step (/home/user/train.py:9)\n\n"
-            f"## BEGIN_GRAPH\nIR {{\n{inputs}  %9 = f32[] aten::sum(%0), ROOT=0\n}}\n\nGraph Hash: {number + 1:032x}\n\n## END_GRAPH\n"
+            f"## BEGIN_GRAPH\nIR {{\n{inputs}  %9 = f32[] aten::sum(%0), ROOT=0\n}}\n\n"
+            f"Graph Hash: {number + 1:032x}\n\n## END_GRAPH\n"
         ).encode()
 
 
 def test_the_lengths_that_keep_changing_are_named_despite_a_first_step_that_sets_up(load):
     steps = (["f32[8,8]", "f32[2,5]"], ["f32[2,7]", "f32[8,8]", "f32[8]"], ["f32[2,9]", "f32[8,8]", "f32[8]"])
-    [finding] = load(*dumps(*steps)).findings
+    [finding] = (one for one in load(*dumps(*steps)).findings if one.kind == "xla-recompile")
     assert finding.cause == "xla-changing-shape" and "`f32[2,5]`, `f32[2,7]`, `f32[2,9]`" in finding.detail
 
 
 def test_a_dtype_is_no_shape(load):
-    [finding] = load(*dumps(["f32[2,5]"], ["bf16[2,5]"])).findings
+    [finding] = (one for one in load(*dumps(["f32[2,5]"], ["bf16[2,5]"])).findings if one.kind == "xla-recompile")
     assert finding.cause == "xla-changing-dtype" and "dtype" in finding.detail
 
 

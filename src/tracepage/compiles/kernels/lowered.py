@@ -11,6 +11,7 @@ from tracepage.compiles.fx import Node, nodes_of
 from tracepage.compiles.kernels.code import Site, sites_in
 from tracepage.compiles.kernels.origins import Origins
 from tracepage.model.compile import Artifact, text_of
+from tracepage.model.kernels import bare_name
 from tracepage.model.payload import Read
 from tracepage.model.sources import Lowering
 from tracepage.model.stack import Frame, Origin, user_frame
@@ -33,10 +34,11 @@ def lowered_of(lowering: Lowering, read: Read) -> Lowered:
     mappings = _json(lowering.mappings, read)
     parents, handles = _lists_in(mappings.get("postToPre")), _lists_in(mappings.get("postToCppCode"))
     pre_grad, post_grad = nodes_of(text_of(lowering.pre_grad, read)), nodes_of(text_of(lowering.post_grad, read))
-    if parents or handles:
-        callers = _callers(_lists_in(_json(lowering.stack_traces, read)))
-        pre_grad, post_grad = _at_the_users_lines(pre_grad, post_grad, parents, handles, callers)
     sites = sites_in(text_of(lowering.code, read))
+    callers = _callers(_lists_in(_json(lowering.stack_traces, read)))
+    handles = handles or _handles_by_line(post_grad, sites, callers)
+    if parents or handles:
+        pre_grad, post_grad = _at_the_users_lines(pre_grad, post_grad, parents, handles, callers)
     origins = Origins(pre_grad, post_grad, sites, backward=lowering.code.backward)
     positions = _positions(sites, origins, parents, handles) if handles else {}
     return Lowered(
@@ -67,6 +69,18 @@ def _callers(traces: dict[str, list[str]]) -> dict[tuple[object, ...], Frame]:
             if caller := user_frame(stack):
                 callers[handle, stack[-1].file, stack[-1].line] = caller
     return callers
+
+
+def _handles_by_line(
+    post_grad: list[Node], sites: list[Site], callers: dict[tuple[object, ...], Frame]
+) -> dict[str, list[str]]:
+    """For a backward torch maps no nodes, but it gives each kernel's lines."""
+    by_line: dict[tuple[object, ...], list[str]] = defaultdict(list)
+    for handle, *place in callers:
+        by_line[tuple(place)].append(str(handle))
+    called = {bare_name(site.name) for site in sites if not site.kind.is_generated}
+    fused = (node for node in post_grad if by_line and bare_name(node.target) not in called)
+    return {node.name: by_line[node.origin[:2]] for node in fused if node.origin and node.origin[:2] in by_line}
 
 
 def _at_the_users_lines(

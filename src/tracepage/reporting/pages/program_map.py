@@ -20,7 +20,7 @@ from tracepage.spelling import plural
 _MOST_ENTRIES = 10
 _FIRST_PIECES, _LAST_PIECES = 22, 6
 _ROWS_OPEN = 24
-_MOST_LAYERS = 4
+_MOST_SHEETS = 4
 _MOST_CHIPS = 3
 _DEEPEST = 5
 _NARROWEST = 0.02
@@ -53,8 +53,8 @@ class MapPiece(Struct, kw_only=True):
     is_the_worst: bool = False
 
     @property
-    def layers(self) -> int:
-        return min(self.times - 1, _MOST_LAYERS)
+    def sheets(self) -> int:
+        return min(self.times - 1, _MOST_SHEETS)
 
 
 class MapEntry(Struct, kw_only=True):
