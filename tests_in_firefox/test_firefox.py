@@ -14,7 +14,7 @@ LOGS = Path(__file__).parents[1] / "fixtures/torch-2.13.0/graph_breaks/logs"
 
 @pytest.fixture(scope="module")
 def firefox(tmp_path_factory):
-    binary = shutil.which("firefox") or shutil.which("firefox-esr")
+    binary = shutil.which("firefox-esr") or shutil.which("firefox")
     assert binary, "Install Firefox, such as Debian's firefox-esr."
     browser = Marionette(bin=binary, headless=True, gecko_log=str(tmp_path_factory.mktemp("firefox") / "log"))
     browser.start_session()

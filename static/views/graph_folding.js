@@ -49,7 +49,7 @@
     });
   };
 
-  // Dynamo names a parameter after its path, as in `l_self_modules_layers_modules_3_modules_mlp_parameters_weight_`.
+  // Dynamo names a parameter after its path, as in `l_self_modules_stack_modules_3_modules_mlp_parameters_weight_`.
   const moduleOf = (nodes) => {
     const names = nodes.flatMap((node) => node.riders.map((rider) => /_modules_(.*?)_(?:parameters|buffers)_/.exec(rider.name)?.[1] ?? []).flat());
     const [first = [], ...others] = names.map((name) => name.split("_modules_"));
