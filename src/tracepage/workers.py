@@ -71,11 +71,16 @@ class Workers:
                 assignments.popleft()
                 yield future.result()
             elif self._caller_helps and self._waiting:
-                taken = self._waiting.popleft()
+                taken = self._take()
                 taken.future = Future()
                 taken.future.set_result(taken.function(taken.task))
             else:
                 wait(self._submitted, return_when=FIRST_COMPLETED)
+
+    def _take(self) -> _Assignment:
+        """Of two maps, the caller works on the later. That is the pages, which would cost most to send."""
+        is_one_map = self._waiting[0].function is self._waiting[-1].function
+        return self._waiting.popleft() if is_one_map else self._waiting.pop()
 
     def stop(self) -> None:
         """Waits for the tasks that have begun, so that none is writing when the caller clears the folder."""

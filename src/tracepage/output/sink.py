@@ -64,14 +64,6 @@ class Sink(Struct):
         append_stretch(target, Stretch(Own(file), 0, file.stat().st_size))
         file.unlink()
 
-    def move_items_into(self, target: BinaryIO, parts: list[str]) -> None:
-        """The same for parts that each hold some items of one JSON array."""
-        start = target.tell()
-        for part in parts:
-            if target.tell() > start and (self.root / part).stat().st_size:
-                target.write(b",\n")
-            self.move_into(target, part)
-
 
 def append_stretch(target: BinaryIO, stretch: Stretch) -> None:
     with open(stretch.file, "rb") as file:

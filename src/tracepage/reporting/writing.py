@@ -19,8 +19,9 @@ from tracepage.reporting.assets import write_assets
 from tracepage.reporting.exports.diff import diff_json
 from tracepage.reporting.exports.raw_log import RawLogCopy
 from tracepage.reporting.exports.summary import summary_json
-from tracepage.reporting.exports.tlparse import RecordFiles, write_directory
+from tracepage.reporting.exports.tlparse_directory import write_directory
 from tracepage.reporting.exports.tlparse_ranks import RankFiles, write_parity
+from tracepage.reporting.exports.tlparse_records import record_copy
 from tracepage.reporting.exports.trace import join_traces, write_trace
 from tracepage.reporting.packs import into_packs, write_data, write_pack
 from tracepage.reporting.pages.diff import diff_pages
@@ -108,11 +109,10 @@ def _write_rank(
         )
         for number, pack in enumerate(packs)
     ]
-    joined: list[RawLogCopy | RecordFiles] = []
+    raw_log = RawLogCopy(sink, recording, cleaner)
     if recording.raw_logs:  # under `--redact-code` the analysis no longer leads to the logs
-        joined.append(RawLogCopy(sink, recording, cleaner))
-        joined.append(RecordFiles(sink, recording, cleaner, is_in_a_job=bool(folder)))
-    copying = map(_call, [*(task for file in joined for task in file.tasks()), *copies])
+        copies[:0] = [record_copy(sink, recording, cleaner, is_in_a_job=bool(folder)), *raw_log.tasks()]
+    copying = map(_call, copies)
 
     navigation, pages, index = rank_pages(analysis, details, folder, in_a_job.divergences if in_a_job else None)
     site = replace(site, navigation=navigation)
@@ -126,8 +126,7 @@ def _write_rank(
     write_directory(sink, recording)
     sink.write("summary.json", summary_json(analysis))
     list(copying)
-    for file in joined:
-        file.finish()
+    raw_log.finish()
     list(rendering)
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from tracepage.model.kernels import KernelKind, kind_of
 
 _STATEMENT = re.compile(
-    r"\n *(?:(?:#|//) (?:Topologically Sorted )?Source Nodes: \[(?P<nodes>.*)\], Original ATen: \[(?P<operators>.*)\]"
+    r"\n *(?! )"
+    r"(?:(?:#|//) (?:Topologically Sorted )?Source Nodes: \[(?P<nodes>.*)\], Original ATen: \[(?P<operators>.*)\]"
     r"|(?:#|//) \[Provenance debug handles\] (?P<handles>.*)"
     r"|#   %(?P<fragment>\w+) : .*call_function"
     r"|(?P<defined>\w+) = async_compile\.(?P<how>\w+)\("
@@ -17,8 +18,8 @@ _STATEMENT = re.compile(
     r"(?P<called>(?:extern_kernels|torch\.ops|aten)\.[\w.]+|(?:cpp|triton)_(?!wrapper)\w+|aoti_torch_(?:cpu|cuda|xpu)_\w+)\()"
 )
 _TUNING_BLOCK = re.compile(r'\s*r?"""\s*Compile-time auto-tuning block.*?\n"""', re.DOTALL)
-_END_OF_A_FUNCTION = re.compile(r"\n\}|\Z")
-_END_OF_A_STRING = re.compile(r"\n *'''|\n(?=\w+ = async_compile)|\Z")
+_END_OF_A_FUNCTION = re.compile(r"\n\}")
+_END_OF_A_STRING = re.compile(r"\n *'''")
 _HOUSEKEEPING = re.compile(r"aten\.(?:set_|view|reshape|sym_|_local_scalar)|inductor\.resize|_(?:stream|guard)$")
 
 
@@ -47,7 +48,9 @@ def sites_in(code: str) -> list[Site]:
     tuning = _TUNING_BLOCK.match(code)
     position, line = 0, 1
     sites, defined, comment, handles = [], dict[str, Site](), Comment(), tuple[str, ...]()
-    for statement in _STATEMENT.finditer(code, tuning.end() if tuning else 0):
+    read_up_to = tuning.end() if tuning else 0
+    while statement := _STATEMENT.search(code, read_up_to):
+        read_up_to = statement.end()
         if statement.lastgroup == "operators":
             comment = Comment(_listed(statement["nodes"]), _listed(statement["operators"]))
             continue
@@ -61,8 +64,8 @@ def sites_in(code: str) -> list[Site]:
         position = statement.start() + 1
         if name := statement["defined"] or statement["embedded"] or statement["exported"]:
             is_cpp = statement["exported"] or (statement["how"] or "").startswith("cpp")
-            end = (_END_OF_A_FUNCTION if statement["exported"] else _END_OF_A_STRING).search(code, statement.end())
-            body = range(line, line + code.count("\n", position, end.end() if end else position) + 1)
+            read_up_to = _end_of_definition(code, statement)
+            body = range(line, line + code.count("\n", position, read_up_to) + 1)
             defined[name] = Site(name, KernelKind.CPP if is_cpp else KernelKind.TRITON, line, comment, body)
         elif definition := defined.get(statement["launched"] or statement["called"]):
             own = comment._replace(fragment=definition.comment.fragment) if comment.operators else definition.comment
@@ -71,6 +74,16 @@ def sites_in(code: str) -> list[Site]:
             sites.append(Site(name, kind_of(name), line, comment, handles=handles))
         comment, handles = Comment(), ()
     return sites
+
+
+def _end_of_definition(code: str, statement: re.Match[str]) -> int:
+    if statement["exported"]:
+        end = _END_OF_A_FUNCTION.search(code, statement.end())
+        return end.end() if end else len(code)
+    following = code.find(" = async_compile", statement.end())
+    limit = len(code) if following < 0 else max(code.rfind("\n", statement.end(), following), statement.end())
+    end = _END_OF_A_STRING.search(code, statement.end(), limit)
+    return end.end() if end else statement.end()
 
 
 def _listed(text: str) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ def decode(data: bytes, *, exact: bool = True) -> tuple[Any, bytes]:
     Unless `exact`, huge integers may come as floats, as orjson makes them.
     """
     # Long texts are configs and stacks, and searching them would be slow.
-    if not exact or len(data) > _SHORT or _BEYOND_64_BITS not in data.translate(_ZEROS):
+    if not exact or len(data) > _SHORT or data.translate(_ZEROS).find(_BEYOND_64_BITS) < 0:
         try:
             return orjson.loads(data), data
         except orjson.JSONDecodeError:

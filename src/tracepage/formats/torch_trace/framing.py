@@ -1,7 +1,7 @@
 """Cuts a chunk into records and checks their payloads. An intact record costs no loop over its lines."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from hashlib import md5
 
 from msgspec import Struct
@@ -63,16 +63,18 @@ class Framer:
         data, base = self.data, self._chunk.start
         start = 0
         for line_end in BEFORE_A_RECORD.finditer(data):
-            yield from self._records_in(start, line_end.start())
-            start = line_end.start() + 1
+            end = line_end.start()
+            if record := self._regular(start, end):
+                yield record
+            else:
+                yield from self._irregular(data[start:end], base + start)
+            start = end + 1
         if base + len(data) < self._chunk.end:
             self._notes.complain(base + start, f"skipped a record of more than {size(chunks.MOST_RECORD_BYTES)}")
-        else:
-            yield from self._records_in(start, len(data) - 1 if data.endswith(b"\n") else len(data))
-
-    def _records_in(self, start: int, end: int) -> Iterable[RawRecord]:
-        record = self._regular(start, end)
-        return (record,) if record else self._irregular(self.data[start:end], self._chunk.start + start)
+            return
+        end = len(data) - 1 if data.endswith(b"\n") else len(data)
+        last = self._regular(start, end)
+        yield from [last] if last else self._irregular(data[start:end], base + start)
 
     def _regular(self, start: int, end: int) -> RawRecord | None:
         """One record as torch wrote it, and nothing else."""
@@ -81,7 +83,8 @@ class Framer:
         if not prefix:
             return None
         line_end = data.find(b"\n", start, end)
-        envelope = data[prefix.end() : end if line_end < 0 else line_end]
+        envelope_start = prefix.end()
+        envelope = data[envelope_start : end if line_end < 0 else line_end]
         if _ANOTHER_PREFIX.search(envelope):
             return None
         body = None
@@ -89,9 +92,9 @@ class Framer:
             body = self._framed(data[line_end + 2 : end], base + line_end + 2, envelope[_HASH_AT_THE_END])
             if not body:
                 return None
-        elif not envelope.endswith(b"}") or b'"has_payload"' in envelope[-60:]:
+        elif not envelope.endswith(b"}") or envelope.find(b'"has_payload"', -60) >= 0:
             return None
-        return RawRecord(base + start, prefix["pid"], base + prefix.end(), envelope, body)
+        return RawRecord(base + start, prefix["pid"], base + envelope_start, envelope, body)
 
     def _framed(self, logged: bytes, offset: int, expected: bytes) -> Body | None:
         """`logged` starts after the first tab."""

@@ -18,7 +18,7 @@ class _Hand(Struct):
 
     notes: Notes = field(default_factory=Notes)
     records: list[Record] = []
-    locations: Locations = field(default_factory=Locations)
+    locations: Locations = []
 
 
 class _Dealer:
@@ -66,7 +66,7 @@ def _deal(scan: Scan, dealer: _Dealer, shares: dict[int | None, Share]) -> None:
         takers.append(hands[ranks[0]].notes)
         for rank in ranks:
             hands[rank].records.append(record)
-            hands[rank].locations.add(location, locations.mended.get(location[1]))
+            hands[rank].locations.append(location)
             _extend(shares[rank].stretches, Stretch(scan.chunk.file, start, end), scan.chunk)
 
     def notes_at(offset: int) -> Notes:

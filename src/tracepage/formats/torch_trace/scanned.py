@@ -1,7 +1,5 @@
 """What the scan of a chunk hands on: its records for assembling, and their locations for copying."""
 
-import struct
-from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any
 
@@ -38,28 +36,12 @@ class Header(Struct, frozen=True):
 Record = tuple[Header, Any, Artifact | None]
 """Header, what the record's handler parsed, and its artifact."""
 
-Location = tuple[int, int, int, int, int]
-"""The record's sort, its start, the start and end of its JSON, and its payload's offset or else 0.
+Location = tuple[Sort, int, int, int, int, bytes | None]
+"""The record's sort and start, the start and end of its JSON, its payload's offset or else 0, and the mended JSON.
 
-The JSON is an event's payload, or any other record's envelope.
+The JSON is an event's payload, or any other record's envelope. It is mended if it cannot be copied as it stands.
 """
-_LOCATION = struct.Struct("<Bqqqq")
-
-
-class Locations(Struct):
-    """One for each record. They are packed, since they are kept until the report is written."""
-
-    packed: bytearray = bytearray()
-    mended: dict[int, bytes] = {}
-    """By the start of a record whose JSON cannot be copied as it stands, what to copy in its place."""
-
-    def add(self, location: Location, mended: bytes | None = None) -> None:
-        self.packed += _LOCATION.pack(*location)
-        if mended:
-            self.mended[location[1]] = mended
-
-    def __iter__(self) -> Iterator[Location]:
-        return _LOCATION.iter_unpack(self.packed)
+Locations = list[Location]
 
 
 class ScannedChunk(Struct, frozen=True):

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from msgspec.structs import replace
+
 from tracepage.formats.interface import Notes
 from tracepage.formats.torch_trace.context import Logged
 from tracepage.formats.torch_trace.decoding import TooDeep, decode
@@ -20,6 +22,7 @@ from tracepage.model.text import Own
 _ID_KEYS = ("compiled_autograd_id", "frame_id", "frame_compile_id", "attempt")
 _NOT_KINDS = frozenset((*_ID_KEYS, "rank", "stack", "subgraph_name", "has_payload"))
 _RANKS = range(10**9)
+_EVENT, _BEFORE_THE_HASH = b'{"chromium_event": {}', b' "has_payload": "'
 
 
 def scan(chunk: Stretch, notes: Notes) -> ScannedChunk:
@@ -36,19 +39,31 @@ class _Scanner:
         self._chunk = chunk
         self._notes = notes
         self._shared: dict[Any, Any] = {}
+        self._event_headers: dict[tuple[bytes, bytes], Header] = {}
         self.records: list[Record] = []
-        self.locations = Locations()
+        self.locations: Locations = []
 
     def add(self, raw: RawRecord) -> None:
+        # Half of all records are events, whose envelopes differ only in their hashes.
+        is_an_event = raw.envelope.startswith(_EVENT) and raw.envelope[-51:-34] == _BEFORE_THE_HASH
+        opening = (raw.pid, raw.envelope[:-34] + raw.envelope[-2:]) if is_an_event else None
+        if opening and (header := self._event_headers.get(opening)):
+            self._event(raw, header)
+            return
         try:
             envelope, valid_json = decode(raw.envelope)
         except ValueError as error:
             fault = "is nested too deeply" if isinstance(error, TooDeep) else "is not valid JSON"
             self._complain(raw, f"the record {fault if raw.envelope.endswith(b'}') else 'is cut off'}")
             return
-        kind = _kind_of(envelope)
+        kind = next(iter(envelope))
+        if kind in _NOT_KINDS:
+            kind = next((key for key in envelope if key not in _NOT_KINDS), kind)
         if kind == "chromium_event":
-            self._event(raw, envelope)
+            header = _header(Sort.EVENT, kind, raw.pid, envelope)
+            if opening:
+                self._event_headers[opening] = header
+            self._event(raw, header)
         elif kind == "str":
             self._string(raw, envelope[kind])
         else:
@@ -62,7 +77,7 @@ class _Scanner:
 
     def _keep(self, raw: RawRecord, header: Header, value: Any, artifact: Artifact | None = None) -> None:
         self.records.append((header, value, artifact))
-        self.locations.add((header.sort, raw.start, 0, 0, 0))
+        self.locations.append((header.sort, raw.start, 0, 0, 0, None))
 
     def _string(self, raw: RawRecord, entry: Any) -> None:
         match entry:
@@ -72,7 +87,7 @@ class _Scanner:
                 self._complain(raw, "the string table entry is not a text and a number")
                 self._keep(raw, _header(Sort.UNREADABLE, "str", raw.pid, {}), None)
 
-    def _event(self, raw: RawRecord, envelope: dict[str, Any]) -> None:
+    def _event(self, raw: RawRecord, header: Header) -> None:
         body = raw.body
         try:
             logged, valid_json = decode(body.data if body else b"", exact=False)
@@ -81,27 +96,28 @@ class _Scanner:
         event = parse_event(logged, self._shared.setdefault)
         if not (event and body):
             self._complain(raw, "the event has no readable name, time or phase; kept as a file")
-            header = _header(Sort.UNREADABLE, "chromium_event", raw.pid, envelope)
+            header = replace(header, sort=Sort.UNREADABLE)
             artifact = self._artifact(raw, header, "chromium_event", {})
             artifact.damaged = True
             self._keep(raw, header, None, artifact)
             return
         handle = body.handle
         is_as_logged = valid_json is body.data and handle.layout.tabs is not Tabs.KEPT
-        self.records.append((_header(Sort.EVENT, "chromium_event", raw.pid, envelope), event, None))
-        location = Sort.EVENT, raw.start, handle.offset, handle.offset + handle.length, handle.offset
-        self.locations.add(location, None if is_as_logged else valid_json)
+        start, end = handle.offset, handle.offset + handle.length
+        self.records.append((header, event, None))
+        self.locations.append((header.sort, raw.start, start, end, start, None if is_as_logged else valid_json))
 
     def _other(self, raw: RawRecord, envelope: dict[str, Any], kind: str, mended: bytes | None) -> None:
         metadata, body = envelope[kind], raw.body
         name = _texts(metadata).get("name", kind) if kind in ("artifact", "graph_dump") else kind
         header, handler = _header(Sort.OTHER, name, raw.pid, envelope), HANDLERS.get(name)
-        logged = Logged(name, metadata, body.data if body else b"", seen=self._shared, envelope=envelope)
-        value = handler.parse(logged) if handler else None
+        value = None
+        if handler:
+            value = handler.parse(Logged(name, metadata, body.data if body else b"", self._shared, envelope))
         artifact = self._artifact(raw, header, kind, _texts(metadata)) if body or not handler else None
         self.records.append((header, value, artifact))
         start, end = raw.envelope_start, raw.envelope_start + len(raw.envelope)
-        self.locations.add((Sort.OTHER, raw.start, start, end, body.handle.offset if body else 0), mended)
+        self.locations.append((header.sort, raw.start, start, end, body.handle.offset if body else 0, mended))
 
     def _artifact(self, raw: RawRecord, header: Header, kind: str, fields: dict[str, str]) -> Artifact:
         """The payload under tlparse's name for it, or the envelope if there is no payload."""
@@ -128,31 +144,25 @@ class _Scanner:
         )
 
 
-def _kind_of(envelope: dict[str, Any]) -> str:
-    first = next(iter(envelope))
-    return next((key for key in envelope if key not in _NOT_KINDS), first) if first in _NOT_KINDS else first
-
-
 def _texts(metadata: Any) -> dict[str, str]:
     return {key: text for key, text in metadata.items() if type(text) is str} if type(metadata) is dict else {}
 
 
 def _header(sort: Sort, name: str, pid: bytes, envelope: dict[str, Any]) -> Header:
-    rank = envelope.get("rank")
-    if type(rank) is not int or rank not in _RANKS:
-        rank = None
+    get = envelope.get
+    logged = get("rank"), get("compiled_autograd_id"), get("frame_id"), get("frame_compile_id"), get("attempt")
     try:
-        id, attempt = _ids(*map(envelope.get, _ID_KEYS))
+        return _shared_header(sort, name, pid, logged)
     except TypeError:  # an id that is a list or a dict
-        id, attempt = _ids(*map(typed(Ids, envelope).get, _ID_KEYS))
-    return _shared_header(sort, name, pid, rank, id, attempt)
+        return _checked_header(sort, name, pid, logged)
 
 
-_shared_header = lru_cache(maxsize=256)(Header)
+def _checked_header(sort: Sort, name: str, pid: bytes, logged: tuple[Any, ...]) -> Header:
+    rank = logged[0] if type(logged[0]) is int and logged[0] in _RANKS else None
+    ids = typed(Ids, dict(zip(_ID_KEYS, logged[1:], strict=True)))
+    id = _shared_id(ids.get("compiled_autograd_id"), ids.get("frame_id"), ids.get("frame_compile_id"))
+    return Header(sort, name, pid, rank, id, ids.get("attempt"))
 
 
-@lru_cache(maxsize=256)
-def _ids(*logged: Any) -> tuple[CompileId, int | None]:
-    ids = typed(Ids, dict(zip(_ID_KEYS, logged, strict=True)))
-    id = CompileId(ids.get("compiled_autograd_id"), ids.get("frame_id"), ids.get("frame_compile_id"))
-    return id, ids.get("attempt")
+_shared_header = lru_cache(maxsize=256)(_checked_header)
+_shared_id = lru_cache(maxsize=256)(CompileId)

@@ -35,7 +35,7 @@ class RawLogCopy:
                 )
 
     def finish(self) -> None:
-        if self._cleaner:
+        if self._cleaner and self._logs:
             with self._sink.open(_FILE) as file:
                 for part in self._parts:
                     self._sink.move_into(file, part)

@@ -9,7 +9,7 @@ from tracepage.inputs.log import blocks, whole
 from tracepage.model.analysis import Analysis, Details
 from tracepage.model.finding import Kind
 from tracepage.output.sink import Sink
-from tracepage.reporting.exports.trace_events import RankEvents, first_pid, mark
+from tracepage.reporting.exports.trace_events import RankEvents, first_pid, mark_of
 from tracepage.reporting.packs import write_data
 from tracepage.reporting.urls import finding_page, rank_folder
 
@@ -32,7 +32,7 @@ def join_traces(sink: Sink, analysis: Analysis) -> None:
     for finding in analysis.findings:
         if finding.kind is Kind.RANK_DIVERGENCE and (start := starts[finding.compiles[0]]):
             pid = first_pid(positions[finding.ranks[0]])
-            marks.append([orjson.dumps(mark(finding, finding_page(finding), time=start, pid=pid, tid=1))])
+            marks.append([orjson.dumps(mark_of(finding, finding_page(finding)) | {"ts": start, "pid": pid, "tid": 1})])
     _write(sink, [*(_events_in(sink, rank_folder(rank.number)) for rank in analysis.ranks), *marks])
 
 

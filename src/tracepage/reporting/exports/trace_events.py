@@ -35,12 +35,12 @@ def first_pid(position: int) -> int:
     return position * _PIDS_PER_RANK + 1
 
 
-def mark(finding: AnyFinding, page: str, *, time: int, pid: int, tid: int) -> Event:
+def mark_of(finding: AnyFinding, page: str) -> Event:
+    """Without its time and track."""
     args = {"kind": finding.kind, "severity": finding.severity, "page": page}
     if finding.place:
         args["place"] = finding.place.where
-    title = wording_of(finding).title
-    return {"name": title, "cat": "finding", "ph": "i", "s": "t", "ts": time, "pid": pid, "tid": tid, "args": args}
+    return {"name": wording_of(finding).title, "cat": "finding", "ph": "i", "s": "t", "args": args}
 
 
 class _Tree(NamedTuple):
@@ -119,10 +119,11 @@ class RankEvents:
         self._calls = details.calls
         self._first_pid = first_pid(position)
         self._folder = folder
-        self._unmarked: dict[str, list[AnyFinding]] = defaultdict(list)
+        self._unmarked: dict[str, list[Event]] = defaultdict(list)
         for finding in details.findings:
+            mark = mark_of(finding, folder + urls.finding_page(finding))
             for key in finding.compiles or [_NO_COMPILE]:
-                self._unmarked[key].append(finding)
+                self._unmarked[key].append(mark)
 
     def events(self) -> Iterator[Event]:
         recording = self._recording
@@ -138,8 +139,8 @@ class RankEvents:
             yield from self._section(section, self._first_pid + _PIDS_PER_RANK - number, start)
 
     def _marks(self, key: str, *, time: int, pid: int, tid: int) -> Iterator[Event]:
-        for finding in self._unmarked.pop(key, ()):
-            yield mark(finding, self._folder + urls.finding_page(finding), time=time, pid=pid, tid=tid)
+        for mark in self._unmarked.pop(key, ()):
+            yield mark | {"ts": time, "pid": pid, "tid": tid}
 
     def _process(self, process: Process, pid: int, name: str) -> Iterator[Event]:
         trees = [tree for owner in (*process.compiles, process.loose) for tree in _trees(owner)]

@@ -1,0 +1,145 @@
+"""`raw.jsonl` and `chromium_events.json`, as tlparse writes them for one rank."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import lru_cache
+from typing import BinaryIO
+
+import orjson
+from msgspec import Struct
+
+from tracepage.formats.chunks import bytes_of
+from tracepage.formats.torch_trace import clock
+from tracepage.formats.torch_trace.boundary import PREFIX
+from tracepage.formats.torch_trace.scanned import NAME, Excerpt, Sort, StringEntry
+from tracepage.inputs.log import BLOCK, head_of
+from tracepage.model.recording import Recording
+from tracepage.output.sink import Sink
+from tracepage.redaction.words import WordRedactor
+from tracepage.reporting import urls
+
+RANK_EVENTS = "data/rank-events"
+"""A rank's events with its rank for their pid, until they are joined with the others'."""
+
+_FILENAME = re.compile(rb'(?<="filename": )\d{1,9}\b')
+_PID = re.compile(rb'"pid": ?\d+')
+_WIDEST_GAP = 10_000
+
+
+class _StringTable:
+    """`raw.jsonl` has one table, so a string whose index another process took is moved."""
+
+    def __init__(self, entries: list[StringEntry]) -> None:
+        self.texts: list[str | None] = []
+        self._placed = iter([(entry, self._place(entry)) for entry in entries])
+        self._moved: dict[int, dict[bytes, bytes]] = defaultdict(dict)
+
+    def _place(self, entry: StringEntry) -> int:
+        if 0 <= entry.number < len(self.texts) + _WIDEST_GAP:
+            self.texts += [None] * (entry.number + 1 - len(self.texts))
+            if self.texts[entry.number] in (None, entry.text):
+                self.texts[entry.number] = entry.text
+                return entry.number
+        self.texts.append(entry.text)
+        return len(self.texts) - 1
+
+    def pass_a_string(self) -> None:
+        """From its record on, a process means this string by that index."""
+        entry, index = next(self._placed)
+        if index == entry.number:
+            self._moved[entry.process].pop(b"%d" % index, None)
+        else:
+            self._moved[entry.process][b"%d" % entry.number] = b"%d" % index
+
+    def renumbered(self, envelope: bytes, process: int) -> bytes:
+        moved = self._moved[process]
+        return _FILENAME.sub(lambda index: moved.get(index[0], index[0]), envelope) if moved else envelope
+
+
+@lru_cache(maxsize=1024)
+def _emitter(pid: bytes, path: bytes, line: bytes) -> bytes:
+    pathname = orjson.dumps(" " + path.decode(errors="replace"))  # tlparse keeps the space before the path
+    return b'"thread": %d, "pathname": %b, "lineno": %d' % (int(pid), pathname, int(line))
+
+
+@lru_cache(maxsize=16)
+def _year(epoch: int | None, month: bytes) -> int:
+    return clock.year_near(epoch, int(month))
+
+
+class RecordCopy(Struct, kw_only=True):
+    """A task for a worker."""
+
+    sink: Sink
+    excerpts: list[Excerpt]
+    payload_files: list[dict[int, str]]
+    """For each excerpt, by the offset of the payload."""
+    epoch: int | None
+    rank: int | None
+    """Only in a job."""
+    cleaner: WordRedactor | None
+
+    def __call__(self) -> None:
+        table = _StringTable([entry for excerpt in self.excerpts for entry in excerpt.strings])
+        with ExitStack() as stack:
+            lines = stack.enter_context(self.sink.open("raw.jsonl"))
+            events = stack.enter_context(self.sink.open("chromium_events.json"))
+            for_the_job = None if self.rank is None else stack.enter_context(self.sink.open(RANK_EVENTS))
+            lines.write(orjson.dumps({"string_table": table.texts}) + b"\n")
+            events.write(b"[\n")
+            for excerpt, files in zip(self.excerpts, self.payload_files, strict=True):
+                own_events: list[bytes] = []
+                lines.writelines(self._lines(excerpt, files, table, own_events))
+                if self.cleaner:
+                    own_events = list(map(self.cleaner.json, own_events))
+                _add_items(events, own_events, first_at=len(b"[\n"))
+                if for_the_job:
+                    _add_items(for_the_job, list(map(self._with_rank_for_pid, own_events)), first_at=0)
+            events.write(b"\n]\n")
+
+    def _lines(
+        self, excerpt: Excerpt, files: dict[int, str], table: _StringTable, events: list[bytes]
+    ) -> Iterator[bytes]:
+        """The chunk's events go to `events`."""
+        data, base = bytes_of(excerpt.chunk), excerpt.chunk.start
+        for sort, record_start, start, end, payload_offset, mended in excerpt.locations.open():
+            json = mended or data[start - base : end - base]
+            if sort is Sort.EVENT:
+                events.append(json)  # to JSON, the tabs that frame it are white space
+            elif sort is Sort.OTHER and (prefix := PREFIX.match(data, record_start - base)):
+                month, day, time, pid, path, line = prefix.groups()
+                fields = table.renumbered(json, excerpt.processes[pid])[:-1]
+                timestamp = b"%d-%b-%bT%bZ" % (_year(self.epoch, month), month, day, time)
+                whole = b'%b, "timestamp": "%b", %b}\n' % (fields, timestamp, _emitter(pid, path, line))
+                if self.cleaner:
+                    whole = self.cleaner.json(whole)
+                if payload_offset:
+                    whole = b'%b, "payload_filename": "%b"}\n' % (whole[:-2], files[payload_offset].encode())
+                yield whole
+            elif sort is Sort.STRING:
+                table.pass_a_string()
+
+    def _with_rank_for_pid(self, event: bytes) -> bytes:
+        start = max(event.rfind(b'"pid"'), 0)
+        return event[:start] + _PID.sub(b'"pid": %d' % (self.rank or 0), event[start:], 1)
+
+
+def _add_items(array: BinaryIO, items: list[bytes], *, first_at: int) -> None:
+    if items and array.tell() > first_at:
+        array.write(b",\n")
+    array.write(b",\n".join(items))
+
+
+def record_copy(sink: Sink, recording: Recording, cleaner: WordRedactor | None, *, is_in_a_job: bool) -> RecordCopy:
+    excerpts: list[Excerpt] = recording.by_format.get(NAME, [])
+    newest_log = recording.raw_logs[-1].stretches[-1]._replace(start=0)
+    return RecordCopy(
+        sink=sink,
+        excerpts=[Excerpt(one.chunk, one.locations, one.processes, one.strings) for one in excerpts],
+        payload_files=[{file.payload.offset: urls.artifact_path(file) for file in one.artifacts} for one in excerpts],
+        epoch=clock.epoch_in(head_of(newest_log, BLOCK)),
+        rank=recording.rank if is_in_a_job else None,
+        cleaner=cleaner,
+    )
