@@ -34,6 +34,10 @@ PROFILED = {
     "time-outside-compile": "outside",
     "overhead-exceeds-work": "overhead",
     "many-tiny-graphs": "fragments",
+    "backend-without-kernels": "backend",
+    "time-in-abandoned-function": "abandoned",
+    "compiled-code-not-called": "bypassed",
+    "time-in-excluded-function": "excluded",
 }
 """Their programs under `fixtures/profiled`."""
 

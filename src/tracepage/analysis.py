@@ -14,7 +14,7 @@ from tracepage.compiles.functions import assign_functions, assign_keys, families
 from tracepage.compiles.kernels.tunings import tunings_in
 from tracepage.compiles.lowerings import read_lowerings
 from tracepage.compiles.ordering import Merger, by_importance
-from tracepage.compiles.pieces import entries_of
+from tracepage.compiles.pieces import entries_of, mark_the_worst
 from tracepage.compiles.ranks.comparison import compare_ranks
 from tracepage.compiles.ranks.divergence import is_only_a_lag
 from tracepage.compiles.ranks.sketches import sketch_of
@@ -55,12 +55,14 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
     for compile in recording.compiles:
         compile.phases = phases_of(compile)
     programs, provenance = read_lowerings(recording, read, map)
-    measured, tunings = measure(recording, programs), tunings_in(recording)
+    measured = measure(recording, programs)  # before the summaries, which take the compiles' run times from it
+    tunings = tunings_in(recording)
     kernels = [kernel for program in programs for kernel in program.kernels]
     kernels += measured.unlogged_kernels if measured else ()
     summaries = {compile: summary_of(compile) for compile in recording.compiles}
-    for summary in summaries.values() if is_one_of_many else ():
-        summary.sketch = sketch_of(text_of(summary.graph, read))
+    if is_one_of_many:
+        for summary in summaries.values():
+            summary.sketch = sketch_of(text_of(summary.graph, read))
 
     findings: list[AnyFinding] = [*failures.find(recording, read), *export.find(recording, read)]
     blamed_families = []
@@ -76,7 +78,7 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
     findings += obstacles.find(recording, programs, tunings, entries)
     if measured:
         charge_breaks(findings, measured)
-        findings += slow_runs.find(recording, measured, kernels)
+        findings += slow_runs.find(recording, measured, kernels, list(findings))
     answers = [format.ask(recording, read) for format in FORMATS if format.ask]
     findings += [finding for answer in answers for finding in answer.findings]
     for finding in findings:
@@ -84,6 +86,7 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
     identify(findings, recording.compiles)
     trace_to_roots(findings, recording.compiles)
     findings = by_importance(findings)
+    mark_the_worst(entries, findings)
 
     sections = [answer.section for answer in answers if answer.section]
     details = Details(
@@ -96,7 +99,7 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
         entries=entries,
         vllm=compile_calls(recording, summaries, read),
         tunings=tunings,
-        calls=[call for profile in recording.profiles for call in profile.calls],
+        calls=measured.calls if measured else [],
         config=config_of(recording, summaries),
     )
     recording.profiles = []

@@ -30,8 +30,8 @@
     for (const row of rows.filter(({ lines }) => !lines.includes(null))) {
       const texts = row.lines.map((line, side) => sides[side][line]);
       if (STARTS_A_SCOPE.test(texts[0])) [forth, back].forEach((names) => names.clear());
-      const [left, right] = texts.map(namesOf);
       if (row.changed) continue;
+      const [left, right] = texts.map(namesOf);
       row.rewired = left.map((name, position) => bind(name, right[position])).includes(false);
       row.changed = row.rewired;
     }

@@ -1,6 +1,8 @@
 // From the text of a graph to its nodes. Each has a name, an operator, a type, its inputs, its line and its source.
 {
   const FX_NODE = /^\s+(\w+)(?:\s*: "([^"]*)")? = (.*)/;
+  const FX_SETITEM = /^(\s+)(\w+)\[(.*)\] = (.*?); {2}(\w+) = \2\b.*/;
+  const IN_PLACE = /[a-z\d]_$|^setitem$/;
   const FX_TYPED = /(\w+)\s*: "([^"]*)"/g;
   const FX_SOURCE = /^\s*# File: (.+?):(\d+) in (\S+), code: (.*)/;
   const SIGNS = { "+": "add", "-": "sub", "*": "mul", "/": "div", "//": "floordiv", "**": "pow", "@": "matmul", "%": "mod" };
@@ -65,16 +67,20 @@
       }
       owner = /^\s*class (\S+)\(/.exec(text)?.[1] ?? owner;
       if (/^\s*def \w+\(/.test(text)) {
-        graph.begin(`${owner || "graph"}, line ${line}`);
+        graph.begin(`${owner || "graph"}, from line ${line} of the text`);
         [source, inSignature] = [null, true];
       }
-      const statement = text.replace(/; {2}.*| +#.*/, "");
+      // `y[0] = 0;  setitem = y` is read as a call.
+      const statement = text.replace(FX_SETITEM, "$1$5 = setitem($2, $3, $4)").replace(/; {2}.*| +#.*/, "");
       const node = !inSignature && FX_NODE.exec(statement);
       if (node) {
         const [, name, type, expression] = node;
         if (graph.find(expression)) return graph.alias(name, graph.find(expression));
         const op = fxOperator(expression);
-        graph.add(name, op, { line, type: shortType(type), uses: fxUses(expression), source, isInput: op === "attribute" });
+        const uses = fxUses(expression);
+        const added = graph.add(name, op, { line, type: shortType(type), uses, source, isInput: op === "attribute" });
+        // Whatever uses the changed value later depends on this node.
+        if (IN_PLACE.test(op) && uses.some(graph.find)) graph.alias(uses.find(graph.find), added);
       } else if (/^\s+return\b/.test(text)) {
         graph.add("return", "return", { line, uses: fxUses(statement) });
       } else {

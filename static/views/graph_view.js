@@ -2,6 +2,8 @@
 {
   const SVG = "http://www.w3.org/2000/svg";
   const MOST_LISTED = 40;
+  const FEW_NODES = 60;
+  const NONE_OPEN = "none";
   const FAR = 120;
   const SIDE_ROOM = 70;
 
@@ -20,7 +22,8 @@
     return `M${x1},${y1} C${x1 + swing},${y1 + bend} ${x2 + swing},${y2 - bend} ${x2},${y2} m-3,-5 l3,5 l3,-5`;
   };
 
-  const inputName = (name) => name.replace(/^[lL]_(?:.*_modules_(\w+?)_(?:parameters|buffers)_)?(.*?)_$/, (_, owner, own) => (owner ? `${owner}.${own}` : own));
+  // From `l_self_modules_mlp_parameters_weight_` to `mlp.weight`.
+  const inputName = (name) => name.replace(/^[lg]_(?:.*_modules_)?(.*)_$/i, "$1").replace(/_(?:parameters|buffers)_/, ".");
 
   class Drawing {
     constructor(parts, { artifact, lines, change }) {
@@ -28,7 +31,7 @@
       this.top = tracepage.graph.fold(this.nodes);
       parts.smaller.onclick = () => this.zoom(1 / 1.3);
       parts.larger.onclick = () => this.zoom(1.3);
-      parts.foldAll.onclick = () => change({ open: null, line: null, value: null });
+      parts.foldAll.onclick = () => change({ open: NONE_OPEN, line: null, value: null });
     }
 
     zoom(factor) {
@@ -48,14 +51,16 @@
       const holdsThePick = this.opened.has(group.id) && group.allNodes.includes(this.picked);
       if (!this.opened.delete(group.id)) this.opened.add(group.id);
       this.focused = group;
-      this.change({ open: [...this.opened].join("_"), ...(holdsThePick && { line: null, value: null }) });
+      this.change({ open: [...this.opened].join("_") || NONE_OPEN, ...(holdsThePick && { line: null, value: null }) });
     }
 
     update(line) {
       const earlier = this.picked;
       const hadFocus = this.parts.drawing.contains(document.activeElement);
       this.picked = this.nodeAt(line, state.get("value"));
-      this.opened = new Set(state.get("open")?.split("_"));
+      const atFirst = this.nodes.length <= FEW_NODES ? this.top.items.flatMap((item) => item.id ?? []) : [];
+      this.opened = new Set(state.get("open")?.split("_") ?? atFirst);
+      this.opened.delete(NONE_OPEN);
       for (const group of this.picked ? this.top.wayTo(this.picked) : []) this.opened.add(group.id);
       const buttons = this.draw();
       this.describe();
@@ -119,7 +124,7 @@
 
     sourceOf({ source }) {
       const { catalog, folder } = this.artifact;
-      const place = `${source.file.split(/[/\\]/).at(-1)}:${source.line}`;
+      const place = tracepage.graph.placeOf({ source });
       const href = Object.hasOwn(catalog.sources, source.file) && `${root}${folder}${catalog.sources[source.file]}#L${source.line}`;
       return element("p", {}, element(href ? "a" : "span", { className: "place", ...(href && { href }) }, place), " ", element("code", {}, source.code));
     }

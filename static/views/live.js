@@ -10,12 +10,15 @@
   const fields = () => [...document.querySelectorAll("main input")];
 
   // Findings come and go, so a fold is known by its card and not by its position.
-  const nameOf = (fold) => `${fold.closest("article")?.querySelector("h3 a")?.href} ${fold.firstElementChild?.textContent}`;
+  const nameOf = (fold) => {
+    const owner = fold.dataset.name ?? fold.closest("article")?.querySelector("h3 a")?.href;
+    return `${owner} ${fold.firstElementChild?.textContent.replace(/\d+ /, "")}`;
+  };
 
   const save = () => {
     const place = {
       scrolls: scrollers().map((part) => [part.scrollLeft, part.scrollTop]),
-      folds: Object.fromEntries(folds().map((fold) => [nameOf(fold).replace(/\d+ /, ""), fold.open])),
+      folds: Object.fromEntries(folds().map((fold) => [nameOf(fold), fold.open])),
       texts: fields().map((field) => field.value),
     };
     sessionStorage.setItem(SAVED, JSON.stringify(place));
@@ -25,7 +28,7 @@
     const place = JSON.parse(sessionStorage.getItem(SAVED));
     sessionStorage.removeItem(SAVED);
     if (!place) return;
-    for (const fold of folds()) fold.open = place.folds[nameOf(fold).replace(/\d+ /, "")] ?? fold.open;
+    for (const fold of folds()) fold.open = place.folds[nameOf(fold)] ?? fold.open;
     fields().forEach((field, position) => {
       if (field.type === "checkbox" || !place.texts[position] || field.value) return;
       field.value = place.texts[position];

@@ -66,7 +66,34 @@ def test_each_cause_is_found_and_its_cure_ends_it(cause, program):
     slow, cured = (tracepage.load(PROGRAMS / program / variant) for variant in ("slow", "cured"))
     [finding] = [finding for finding in slow.findings if finding.cause == cause]
     assert finding.kind == "slow-run" and finding.file.startswith("/home/user/project/")
-    assert [one.cause for one in cured.findings if one.severity != "info" or one.cause == cause] == []
+    left = {one.cause for one in cured.findings if one.severity != "info" or one.cause == cause}
+    assert left <= {"backend-without-kernels"} - {cause}  # some programs use such a backend, to be quick to record
+
+
+def test_a_function_past_the_limit_is_charged_to_what_kept_changing():
+    root, *consequences = tracepage.load(PROGRAMS / "abandoned/slow").findings
+    [slow] = (one for one in consequences if one.kind == "slow-run")
+    assert (root.kind, root.seconds, slow.caused_by) == ("recompile", slow.seconds, root.fingerprint)
+
+
+def test_time_in_python_goes_to_the_function_that_spends_it(load):
+    def span(category, name, start, length):
+        return {"ph": "X", "cat": category, "name": name, "ts": start, "dur": length, "pid": 1, "tid": 1}
+
+    events = [
+        span("python_function", "m.py(1): step", 0, 1000),
+        span("user_annotation", REGION + "0/0", 0, 200),
+        span("python_function", "m.py(7): count", 200, 700),
+        span("python_function", "m.py(8): <genexpr>", 210, 680),
+        span("cpu_op", "aten::sin", 990, 10),
+    ]
+    [finding] = load(json.dumps({"schemaVersion": 1, "traceEvents": events}).encode()).findings
+    assert (finding.cause, finding.line) == ("python-between-operators", 7) and "with_stack" not in finding.detail
+
+
+def test_a_slower_run_is_no_all_clear(cli, out):
+    cli("diff", PROGRAMS / "metric/cured", PROGRAMS / "metric/slow", "-o", out)
+    assert 'class="notice warning">Now' in (out / "index.html").read_text()
 
 
 @pytest.mark.parametrize(("variant", "outside_is_a_root"), [("slow", True), ("stacks", False)])
@@ -76,7 +103,7 @@ def test_breaks_are_ranked_by_what_they_cost(variant, outside_is_a_root):
     assert (sort.line, loop.line, printing.line) == (26, 19, 11)
     assert truth["aten::sort"]["seconds"] < sort.seconds < 1.1 * truth["aten::sort"]["seconds"]
     assert loop.seconds == about(truth["aten::tanh"]["seconds"] + truth["aten::mul"]["seconds"])
-    [outside] = [finding for finding in run.findings if finding.kind == "slow-run"]
+    [outside] = [one for one in run.findings if one.cause in ("time-outside-compile", "time-in-abandoned-function")]
     assert outside.caused_by == (None if outside_is_a_root else loop.fingerprint)
 
 
@@ -99,6 +126,8 @@ def test_the_order_of_events_and_the_encoding_do_not_matter(write, monkeypatch):
     profile = json.loads(profile_of("training/warm"))
     random.Random(0).shuffle(profile["traceEvents"])
     profile["traceEvents"] += [None, {"ph": "X"}, {"ph": "X", "cat": "cpu_op", "name": "a::b", "ts": "?", "big": 2**70}]
+    endless = {"ph": "X", "cat": "cpu_op", "name": "a::b", "ts": "1e999", "dur": 1, "pid": 1, "tid": 1}
+    profile["traceEvents"] += [endless, endless | {"name": "## Call CompiledFxGraph ", "ts": 0}]
     clean = tracepage.load(PROGRAMS / "training/warm")
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         run = tracepage.load([log_of("training/warm"), write(json.dumps(profile, sort_keys=True).encode(encoding))])

@@ -73,6 +73,15 @@ def test_a_selection_is_shared_with_the_text_the_source_and_the_url(page, built)
     expect(page.locator("tr.target")).to_contain_text("y = x.sin() + 1")
 
 
+def test_what_is_changed_in_place_feeds_its_later_uses(page, write, out):
+    lines = ["y = x * 2", "y[0] = 0;  setitem = y;  setitem = None", "relu_ = y.relu_()", "add = y + 1"]
+    graph = "\n        ".join(["    def forward(self, x):", *lines])
+    tracepage.report(write(compiled((0, 0), record("dynamo_output_graph", payload=graph, id=(0, 0)))), out)
+    for line, producer in ((5, "relu_"), (4, "setitem"), (3, "mul")):
+        view(page, out, "*/dynamo_output_graph_*", f"&graph=1&line={line}")
+        expect(page.locator(".producer b")).to_have_text(producer)
+
+
 def test_five_thousand_nodes_draw_little_in_a_bundle_too(cli, page, write, tmp_path):
     nodes = "".join(f'\n        v{n}: "f32[4]" = v{n - 1} + v{n // 2}' for n in range(1, 5001))
     log = write(

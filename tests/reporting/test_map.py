@@ -46,6 +46,20 @@ def test_a_model_goes_by_its_class_without_its_wrappers():
     }
 
 
+def test_methods_of_one_name_a_second_call_and_another_path(out):
+    assert [piece.split(",")[0] for piece in outline([FIXTURES / "profiled/nested/slow"])["Net.forward"]] == [
+        *("graph Net.forward", " graph Block.forward", "  graph forward", "  ✂11", "  graph forward"),
+        *(" graph Block.forward", "graph Net.forward", "  ✂11", "graph Net.forward"),
+    ]
+    tracepage.report(FIXTURES / "profiled/nested/slow", out)
+    assert re.search("program.py:42 on another path.* 1 break .*again, in a later call", page_text(out / "index.html"))
+
+
+def test_the_worst_break_is_the_one_that_a_profile_measured():
+    [entry] = analysis_of([FIXTURES / "profiled/excluded/noisy"]).ranks[0].details.open().entries
+    assert [cut.finding.cause for cut in (*entry.cuts, entry.worst)] == ["print", *["excluded-function"] * 2]
+
+
 def test_what_runs_uncompiled():
     assert outline(logs("loop_break")) == {"looping": ["eager looping", "✂9"]}
     assert outline(logs("recompiles"))["Warmup.forward"] == ["graph Warmup.forward", "eager Further variants"]

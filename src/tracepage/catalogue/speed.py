@@ -55,6 +55,10 @@ def _is_mostly_unfusable(outside: TimeOutside) -> object:
     return 2 * sum(one.seconds for one in unfusable) > sum(one.seconds for one in outside.operators)
 
 
+def _is_mostly_fusable(outside: TimeOutside) -> object:
+    return not _is_mostly_unfusable(outside)
+
+
 OUTSIDE: list[Cause[TimeOutside]] = [
     Cause(
         name="waiting-for-data",
@@ -71,8 +75,7 @@ OUTSIDE: list[Cause[TimeOutside]] = [
         name="python-between-operators",
         shows=lambda outside: outside.part is Part.PYTHON,
         phrase="Python or waiting, with no operator running",
-        normal="Compiling cannot shorten this. Profile with `with_stack=True` and open the profile in Perfetto to see "
-        "which functions it is in. The profiler adds some of it.",
+        normal="Compiling cannot shorten this: it is your program's own Python, or waiting. The profiler adds some.",
     ),
     Cause(
         name="idle-device",
@@ -90,6 +93,40 @@ OUTSIDE: list[Cause[TimeOutside]] = [
                 "Have it update each parameter in one pass: pass `fused=True` to `Adam`, `AdamW`, `Adagrad` or `SGD`.",
                 since=(2, 4),
             ),
+        ),
+    ),
+    Cause(
+        name="backend-without-kernels",
+        shows=lambda outside: outside.part is Part.BACKEND,
+        phrase="operators that the backend runs one by one",
+        explanation="Backends such as `eager` and `aot_eager` are for debugging. They trace, and generate no code.",
+        cures=(Cure("Leave out `backend=`, so that Inductor generates kernels.", gives_up="Compiling takes longer."),),
+    ),
+    Cause(
+        name="time-in-abandoned-function",
+        shows=lambda outside: outside.is_given_up,
+        phrase="a function that torch gave up on",
+        cures=(Cure("Mend what made torch give up on it. Another `torch.compile` around it would not help."),),
+    ),
+    Cause(
+        name="compiled-code-not-called",
+        shows=lambda outside: outside.nothing_compiled_ran,
+        phrase="uncompiled operators",
+        explanation="This function was compiled, but no compiled code ran in the profile.",
+        cures=(
+            Cure(
+                "Call what `torch.compile` returned. A module's other methods, such as `generate`, go around it, so "
+                "for those compile the module in place: `model.compile()`."
+            ),
+        ),
+    ),
+    Cause(
+        name="time-in-excluded-function",
+        shows=lambda outside: outside.is_excluded,
+        phrase="a function that is excluded with `torch.compiler.disable`",
+        cures=(
+            Cure("Exclude only the lines that need it, and move the rest into compiled code.", when=_is_mostly_fusable),
+            Cure("Call it less often or on less data: compiling would gain little here.", when=_is_mostly_unfusable),
         ),
     ),
     Cause(

@@ -111,7 +111,8 @@ def run(arguments: Namespace) -> int:
             with copied(console) as streams:
                 pid, code = _execute(arguments.command, environment, streams, watcher)
         except OSError as error:
-            shutil.rmtree(logs)
+            with suppress(OSError):
+                logs.rmdir()  # only if nothing was logged
             complain(f"error: cannot run {arguments.command[0]}: {error.strerror}.")
             return 127 if isinstance(error, FileNotFoundError) else 126
         with suppress(OSError):

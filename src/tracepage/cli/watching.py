@@ -71,7 +71,7 @@ class Watcher:
         self._arguments = arguments
         self.target = target
         self._options = replace(options_of(arguments, lambda just_read, in_all: None), processes=1, earlier_scans={})
-        self._steps = (_Paced(self._read), _Paced(self._write))
+        self._reading, self._writing = _Paced(self._read), _Paced(self._write)
         self._analysis: Analysis | None = None
         self._first_seen: dict[str, float] = {}
         self._compiling: tuple[str, float] = ("", 0)
@@ -82,8 +82,10 @@ class Watcher:
     def follow(self, has_ended: Callable[[], bool]) -> None:
         while not has_ended():
             stamp = _stamp_of(self._arguments.paths, os.path.realpath(self.target.folder))
-            for step in self._steps:
-                step.offer(stamp)
+            self._reading.offer(stamp)
+            self._tell_news(stamp)
+            if self._analysis:
+                self._writing.offer(stamp)
                 self._tell_news(stamp)
             time.sleep(_POLL_SECONDS)
 
@@ -92,8 +94,6 @@ class Watcher:
             self._analysis = build.load_redacted(self._arguments.paths, self._options)
 
     def _write(self) -> None:
-        if self._analysis is None:
-            return
         try:
             build.report(self._arguments.paths, self.target, self._options)
         except TracepageError as error:

@@ -20,7 +20,7 @@ from tracepage.compiles.common import (
     total,
 )
 from tracepage.compiles.messages import Messages
-from tracepage.compiles.noise import without_noise
+from tracepage.compiles.noise import without_folders, without_noise
 from tracepage.model.compile import Compile, Records, Status
 from tracepage.model.evidence import Broke
 from tracepage.model.finding import Finding, Kind, Severity
@@ -30,7 +30,6 @@ from tracepage.model.recording import Recording
 from tracepage.model.stack import UNKNOWN_FILE, Frame, Origin, user_frame
 from tracepage.model.text import joined
 
-_FOLDERS = re.compile(r"(?<!\S)\S*[/\\]")
 _IN_A_LOOP = re.compile(r"in (?:a for/while )?loop")
 _MOST_STACKS = 10
 
@@ -111,7 +110,7 @@ def _finding(reason: str, hits: list[_Hit], resumed: list[Compile], messages: Me
         diagnosis=diagnosis,
         evidence=evidence,
         former_identity=joined(
-            Kind.GRAPH_BREAK, *identity_of(graph_break.site or place), _FOLDERS.sub("", reason), bool(uncompiled)
+            Kind.GRAPH_BREAK, *identity_of(graph_break.site or place), without_folders(reason), bool(uncompiled)
         ),
         function=function_of(owner),
         place=place,

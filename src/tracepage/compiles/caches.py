@@ -9,7 +9,7 @@ from tracepage.catalogue import caches as catalogue
 from tracepage.catalogue.entry import Setting, diagnose
 from tracepage.catalogue.message import Message
 from tracepage.compiles.common import compiles_among, function_of, keys_of, place_of, total
-from tracepage.compiles.noise import without_noise
+from tracepage.compiles.noise import without_folders, without_noise
 from tracepage.model.compile import Compile, Records
 from tracepage.model.evidence import BypassedCache, MissedCache
 from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
@@ -129,7 +129,7 @@ def _bypass(reason: str, hits: list[tuple[Records, CacheLookup]], release: Relea
         severity=Severity.INFO if diagnosis and diagnosis.is_normal else Severity.WARNING,
         diagnosis=diagnosis,
         evidence=BypassedCache(caches=list(dict.fromkeys(lookup.cache for _, lookup in hits)), reason=reason),
-        former_identity=joined(Kind.CACHE_BYPASS, re.sub(r"(?<!\S)\S*[/\\]", "", reason)),
+        former_identity=joined(Kind.CACHE_BYPASS, without_folders(reason)),
         function=function_of(first_owner),
         place=place_of(first_owner),
         count=len(hits),

@@ -3,8 +3,12 @@
 import re
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
 
-from tracepage.model.compile import Compile, Function, Records
+import orjson
+
+from tracepage.model.compile import Artifact, Compile, Function, Records, text_of
+from tracepage.model.payload import Read
 from tracepage.model.shapes import Symbol
 from tracepage.model.stack import Frame, Origin, Stack, user_frame
 from tracepage.model.text import Own
@@ -71,9 +75,23 @@ def total(seconds: Iterable[float | None]) -> float | None:
     return round(sum(known), 6) if known else None
 
 
+def named(frame: Frame | None) -> tuple[str, ...]:
+    """Its file's name and its function, which are the same in any checkout."""
+    return identity_of(frame)[:2]
+
+
 def identity_of(frame: Frame | None) -> tuple[str, ...]:
     """File name, function and text: a place that matches in another checkout, and after edits above it."""
     if frame is None:
         return ()
     file = re.sub(r"(?<=>)\.\d+$|(?<=ipython-input)-.*", "", frame.short_file)
     return file, frame.plain_function, (frame.source or "").strip()
+
+
+def fields_in(artifact: Artifact | None, read: Read) -> dict[str, Any]:
+    """Empty unless it is a JSON object."""
+    try:
+        logged = orjson.loads(text_of(artifact, read))
+    except orjson.JSONDecodeError:
+        return {}
+    return logged if isinstance(logged, dict) else {}

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tracepage.catalogue import cudagraphs as catalogue
 from tracepage.catalogue.entry import Setting, diagnose
 from tracepage.catalogue.message import Message
-from tracepage.compiles.common import function_of, identity_of, keys_of, library_of, place_of
+from tracepage.compiles.common import function_of, keys_of, library_of, named, place_of
 from tracepage.model.compile import Records
 from tracepage.model.finding import Finding, Kind, Severity
 from tracepage.model.payload import Read
@@ -32,7 +32,7 @@ def find(recording: Recording, read: Read) -> Iterator[Finding[CudagraphSkip]]:
             severity=Severity.INFO if "annotation" in reason else Severity.WARNING,
             diagnosis=diagnose(catalogue.CAUSES, Message(text=skip.reason), setting),
             evidence=skip,
-            former_identity=joined(Kind.CUDAGRAPH_SKIP, *identity_of(place)[:2], reason),
+            former_identity=joined(Kind.CUDAGRAPH_SKIP, *named(place), reason),
             function=function_of(owner),
             place=place,
             count=len(hits),

@@ -8,7 +8,7 @@ import re
 from bisect import bisect_right, insort
 from collections import Counter, defaultdict
 
-from tracepage.compiles.common import identity_of, is_a_fragment
+from tracepage.compiles.common import is_a_fragment, named
 from tracepage.compiles.failures import error_line
 from tracepage.compiles.noise import without_noise
 from tracepage.compiles.recompiles.reasons import exactly
@@ -43,13 +43,13 @@ def identify(findings: list[AnyFinding], compiles: list[Compile]) -> None:
     """
     starts: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for place in {compile.place for compile in compiles if compile.place and not is_a_fragment(compile)}:
-        insort(starts[_named(place)], place.line or 0)
+        insort(starts[named(place)], place.line or 0)
 
     by_line = sorted(findings, key=lambda finding: (finding.place and finding.place.line) or 0)
     seen: Counter[object] = Counter()
     for finding in reversed(by_line):
         frame, essence = _frame_of(finding), _essence_of(finding)
-        lines = starts[_named(frame)]
+        lines = starts[named(frame)]
         namesakes_below = len(lines) - bisect_right(lines, (frame and frame.line) or 0)
         finding.identity = joined(essence, f"{namesakes_below}.{seen[essence, namesakes_below]}")
         seen[essence, namesakes_below] += 1
@@ -72,12 +72,8 @@ def without_its_number(identity: str) -> str:
     return identity.rpartition("\0")[0]
 
 
-def _named(frame: Frame | None) -> tuple[str, ...]:
-    return identity_of(frame)[:2]
-
-
 def _essence_of(finding: AnyFinding) -> str:
-    function = _named(_frame_of(finding))
+    function = named(_frame_of(finding))
     parts: tuple[object, ...]
     match finding.evidence:
         case evidence.Broke(graph_break=logged):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tracepage.model.stack import Frame, quoted_frame
 
 _LINE = re.compile(r'\n +(?:(#.*)|(\w+)(?:: "[^"\n]*")? = ([\w.]*)(?: (\S+) )?)')
-_SIGNS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "**": "pow", "@": "matmul"}
+_SIGNS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "//": "floordiv", "%": "mod", "**": "pow", "@": "matmul"}
 
 _quoted_frame = lru_cache(maxsize=4096)(quoted_frame)
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from tracepage.compiles.common import identity_of
+from tracepage.compiles.common import identity_of, named
 from tracepage.compiles.fingerprints import without_its_number
 from tracepage.model.analysis import Analysis, Rank
 from tracepage.model.compile import CompileSummary, Status
@@ -75,7 +75,7 @@ def _steps(rank: Rank) -> dict[tuple[object, int], CompileSummary]:
     seen: Counter[object] = Counter()
     steps: dict[tuple[object, int], CompileSummary] = {}
     for compile in rank.compiles:
-        name = identity_of(compile.function.place)[:2], compile.is_a_fragment
+        name = named(compile.function.place), compile.is_a_fragment
         steps[name, seen[name]] = compile
         seen[name] += 1
     return steps

@@ -19,6 +19,23 @@ _LABELS = {Occasion.EXPORT: Own("export"), Occasion.AHEAD_OF_TIME: Own("ahead-of
 _WENT_ON = (Status.FALLBACK, Status.GRAPH_BREAK)
 
 
+Name = tuple[str, str, int]
+
+
+class Methods:
+    """Tells apart the functions of one name in a file, such as its many `forward`s, as far as they were compiled."""
+
+    def __init__(self, compiles: list[Compile]) -> None:
+        self._starts: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for place in sorted({one.place for one in compiles if one.place}, key=lambda place: place.line or 0):
+            if not place.resumes:
+                self._starts[place.file, place.function].append(place.line or 0)
+
+    def name_of(self, frame: Frame) -> Name:
+        function = frame.plain_function
+        return frame.file, function, bisect_right(self._starts[frame.file, function], frame.line or 0)
+
+
 def is_a_wrapper(frame: Frame) -> bool:
     name = frame.plain_function
     # People call functions of their own `fn`.
@@ -83,19 +100,13 @@ def _beneath(compile: Compile) -> Iterator[Frame]:
 
 def _share_classes(compiles: list[Compile]) -> None:
     """A compile without guards, or the rest of a method after a break, has the class of that method's other parts."""
-    starts: dict[tuple[str, str], list[int]] = defaultdict(list)
-    for place in sorted({one.place for one in compiles if one.place}, key=lambda place: place.line or 0):
-        if not place.resumes:
-            starts[place.file, place.function].append(place.line or 0)
+    methods = Methods(compiles)
 
-    def method_of(function: Function) -> tuple[object, ...] | None:
+    def method_of(function: Function) -> Name | None:
         frame = function.wraps or function.place
-        if frame is None or is_a_wrapper(frame):
-            return None
-        name = frame.file, frame.plain_function
-        return *name, bisect_right(starts[name], frame.line or 0)
+        return None if frame is None or is_a_wrapper(frame) else methods.name_of(frame)
 
-    classes: dict[tuple[object, ...] | None, set[str]] = defaultdict(set)
+    classes: dict[Name | None, set[str]] = defaultdict(set)
     # What a wrapper wraps is a guess, so it counts only for a method that has no compile with a class of its own.
     for function in sorted((compile.function for compile in compiles), key=lambda function: bool(function.wraps)):
         method = method_of(function)

@@ -3,10 +3,11 @@
 import re
 
 OBJECT_ID = (r"\b\d{14,15}\b", "<id>")
+_TEMPORARY = (r"/tmp/[\w./-]+", "/tmp/…")
 NOISE = (
     (r"\b0x[0-9a-f]{6,}\b", "0x…"),
     OBJECT_ID,
-    (r"/tmp/[\w./-]+", "/tmp/…"),
+    _TEMPORARY,
     (r"\b[cfa][a-z2-7]{51}\b", "<key>"),
     (r"__compiled_fn_\w+", "__compiled_fn"),
     (r"<eval_with_key>\.\d+", "<eval_with_key>"),
@@ -17,13 +18,22 @@ NOISE = (
 )
 """Stored fingerprints rely on these."""
 SHOWN_NOISE = (
-    *(noise for noise in NOISE if noise is not OBJECT_ID),
+    *(noise for noise in NOISE if noise not in (OBJECT_ID, _TEMPORARY)),
+    (r"/tmp/(?:tmp|torchinductor)[\w./-]+", "/tmp/…"),
     (r"\b(__builtins_dict__|__resume_at_\d+|__gen_rand_values|___unnamed_scope)_\w+", "$1"),
     (r"^#loc\d* = .*", "#loc"),
 )
 """For the browser's diff, which compares the ids of objects if both sides are of one process."""
 
 _NOISE = [(re.compile(pattern, re.MULTILINE), stand_in) for pattern, stand_in in NOISE]
+
+
+def without_folders(text: str) -> str:
+    return re.sub(r"(?<!\S)\S*[/\\]", "", text)
+
+
+def without_paths(text: str) -> str:
+    return re.sub(r"(?<!\S)\S*[/\\]\S*", "", text)
 
 
 def without_noise(text: str) -> str:

@@ -5,18 +5,18 @@ compile those callees one by one, and then the rest of each, from the inside out
 """
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tracepage.compiles.breaks import breaks_of
 from tracepage.compiles.common import call_above
+from tracepage.compiles.names import Methods, Name
 from tracepage.model.analysis import Summaries
 from tracepage.model.compile import Compile
 from tracepage.model.evidence import Broke, HitLimit
 from tracepage.model.finding import AnyFinding
-from tracepage.model.pieces import Cut, Entry, Stretch
+from tracepage.model.pieces import Cut, Entry, Segment
 from tracepage.model.reasons import GraphBreak
 from tracepage.model.stack import Frame, Origin, Stack
-
-Name = tuple[str, str]
 
 
 class _Open(Struct):
@@ -30,19 +30,31 @@ class _Open(Struct):
     cuts: dict[object, Cut] = {}
 
 
-def _name(frame: Frame) -> Name:
-    return frame.file, frame.plain_function
-
-
 def entries_of(summaries: Summaries, findings: list[AnyFinding]) -> list[Entry]:
-    builder = _Builder(findings)
+    builder = _Builder(findings, Methods(list(summaries)))
     for compile, summary in summaries.items():
-        builder.add(compile, Stretch([summary], depth=0, operations=compile.metrics.ops if compile.metrics else None))
+        builder.add(compile, Segment([summary], depth=0, operations=compile.metrics.ops if compile.metrics else None))
     return builder.entries
 
 
+def mark_the_worst(entries: list[Entry], findings: list[AnyFinding]) -> None:
+    """By a profile, or else one that left a function uncompiled, or else the first of the ordered `findings`."""
+    order = {finding: position for position, finding in enumerate(findings)}
+
+    def damage(finding: AnyFinding) -> tuple[float, bool, int]:
+        gave_up = isinstance(finding.evidence, Broke) and bool(finding.evidence.uncompiled)
+        return finding.run_seconds or 0, gave_up, -order[finding]
+
+    for entry in (entry for entry in entries if len(entry.cuts) > 1):
+        harmful = {
+            cut: damage(cut.finding) for cut in entry.cuts if cut.finding and (cut.is_grave or cut.finding.run_seconds)
+        }
+        entry.worst = max(harmful, key=harmful.__getitem__, default=None)
+
+
 class _Builder:
-    def __init__(self, findings: list[AnyFinding]) -> None:
+    def __init__(self, findings: list[AnyFinding], methods: Methods) -> None:
+        self._name = methods.name_of
         self.entries: list[Entry] = []
         self._breaks = {
             (key, _site(finding.evidence.graph_break)): finding
@@ -51,60 +63,84 @@ class _Builder:
             for key in finding.compiles
         }
         self._limits = {key: one for one in findings if isinstance(one.evidence, HitLimit) for key in one.compiles}
-        self._known: dict[str, tuple[_Open, Stretch]] = {}
+        self._known: dict[str, tuple[_Open, Segment]] = {}
         self._last_through: dict[Name, _Open] = {}
         self._current: _Open | None = None
 
-    def add(self, compile: Compile, stretch: Stretch) -> None:
-        if compile.function.place and compile.function.id in self._known:
+    def add(self, compile: Compile, segment: Segment) -> None:
+        is_a_variant = bool(compile.function.place) and compile.function.id in self._known
+        if is_a_variant:
             current, first = self._known[compile.function.id]
-            first.compiles += [] if compile.hit_limit else stretch.compiles
-            stretch = first
+            if not compile.hit_limit:
+                first.compiles += segment.compiles
+            segment = first
         else:
-            current = self._take_in(compile, stretch)
-            self._known[compile.function.id] = current, stretch
+            current = self._take_in(compile, segment)
+            self._known[compile.function.id] = current, segment
         self._current = current
-        stretch.limit = stretch.limit or self._limits.get(compile.key)
-        del current.calls[stretch.depth :]
-        for graph_break in breaks_of(compile)[:1]:
-            self._add_break(current, compile, graph_break)
+        segment.limit = segment.limit or self._limits.get(compile.key)
+        del current.calls[segment.depth :]
+        if breaks := breaks_of(compile):
+            self._add_break(current, compile, breaks[0], is_a_variant=is_a_variant)
 
-    def _take_in(self, compile: Compile, stretch: Stretch) -> _Open:
-        place, call = compile.place, call_above(compile)
-        current = self._last_through.get(_name(place), self._current) if place and place.resumes else self._current
-        is_on_the_way = current and place and _name(place) in current.calls[not place.resumes :]
-        is_called_between = current and current.calls and call and call[:2] in current.lines
-        if not (current and place and (is_on_the_way or is_called_between or place.resumes)):
-            self.entries.append(Entry([stretch]))
+    def _take_in(self, compile: Compile, segment: Segment) -> _Open:
+        place, current = compile.place, self._current
+        if place and place.resumes:
+            current = self._last_through.get(self._name(place), current)
+        depth = self._depth_in(current, compile, place) if current and place else None
+        if current is None or depth is None:
+            self.entries.append(Entry([segment]))
             return _Open(self.entries[-1])
-        stretch.depth = len(current.calls)
-        if is_on_the_way:
-            depths = [depth for depth, name in enumerate(current.calls) if name == _name(place)]
-            stretch.depth = depths[-1] if place.resumes else next(filter(None, depths))
+        segment.depth = depth
         pieces = current.entry.pieces
-        meets_the_last_break = any(current.cuts.get(_site(one)) is pieces[-1] for one in compile.breaks)
-        pieces.insert(len(pieces) - meets_the_last_break, stretch)
+        if any(current.cuts.get(_site(one)) is pieces[-1] for one in compile.breaks):
+            pieces.insert(-1, segment)  # it is on the way to that break
+        else:
+            pieces.append(segment)
         return current
 
-    def _add_break(self, current: _Open, compile: Compile, graph_break: GraphBreak) -> None:
-        for frame in _from_the_function(graph_break.stack, compile):
-            current.calls.append(_name(frame))
-            self._last_through[_name(frame)] = current
-        current.lines.update(frame[:2] for frame in graph_break.stack)
-        if (site := _site(graph_break)) not in current.cuts:
+    def _depth_in(self, current: _Open, compile: Compile, place: Frame) -> int | None:
+        """None if the compile is no part of that entry."""
+        name = self._name(place)
+        depths = [depth for depth, call in enumerate(current.calls) if call == name]
+        if place.resumes:
+            return depths[-1] if depths else len(current.calls)
+        if as_a_callee := [depth for depth in depths if depth > 0]:
+            return as_a_callee[0]
+        if not current.calls:
+            return None
+        if (call := call_above(compile)) and call.file_and_line in current.lines:
+            return len(current.calls)
+        # The stack of a break may leave out the calls in between.
+        callers = [self._name(frame) for frame in compile.stack[:-1] if frame.origin is not Origin.FRAMEWORK]
+        if current.calls[0] not in callers:
+            return None
+        current.calls = list(dict.fromkeys(callers[callers.index(current.calls[0]) :]))
+        return len(current.calls)
+
+    def _add_break(self, current: _Open, compile: Compile, graph_break: GraphBreak, *, is_a_variant: bool) -> None:
+        for frame in self._from_the_function(graph_break.stack, compile):
+            current.calls.append(self._name(frame))
+            self._last_through[self._name(frame)] = current
+        current.lines.update(frame.file_and_line for frame in graph_break.stack)
+        site, depth, pieces = _site(graph_break), max(len(current.calls) - 1, 0), current.entry.pieces
+        if site not in current.cuts:
             finding = self._breaks.get((compile.key, site))
-            current.cuts[site] = Cut(graph_break.site, max(len(current.calls) - 1, 0), finding)
-            current.entry.pieces.append(current.cuts[site])
+            current.cuts[site] = Cut(graph_break.site, depth, finding, variant=compile.id if is_a_variant else None)
+            pieces.append(current.cuts[site])
+        elif current.cuts[site] is pieces[-1]:
+            pieces[-1].depth = max(pieces[-1].depth, depth)
+        elif not is_a_variant and compile.place and compile.place.resumes:
+            pieces.append(replace(current.cuts[site], is_a_repeat=True))
+
+    def _from_the_function(self, stack: Stack, compile: Compile) -> list[Frame]:
+        """A break's stack begins with the callers of the function that was compiled."""
+        if not (place := compile.place):
+            return []
+        names, own = list(map(self._name, stack)), self._name(place)
+        below = stack[names.index(own) + 1 :] if own in names else stack[-1:]
+        return [place, *(frame for frame in below if frame.origin is not Origin.FRAMEWORK)]
 
 
 def _site(graph_break: GraphBreak) -> object:
-    return graph_break.site[:2] if graph_break.site else graph_break.reason
-
-
-def _from_the_function(stack: Stack, compile: Compile) -> list[Frame]:
-    """A break's stack begins with the callers of the function that was compiled."""
-    if not (place := compile.place):
-        return []
-    names = list(map(_name, stack))
-    below = stack[names.index(_name(place)) + 1 :] if _name(place) in names else stack[-1:]
-    return [place, *(frame for frame in below if frame.origin is not Origin.FRAMEWORK)]
+    return graph_break.site.file_and_line if graph_break.site else graph_break.reason

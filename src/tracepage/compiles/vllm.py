@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import orjson
-
+from tracepage.compiles.common import fields_in
 from tracepage.model.analysis import Summaries
 from tracepage.model.compile import Artifact
 from tracepage.model.payload import Read
@@ -24,11 +23,11 @@ def compile_calls(recording: Recording, summaries: Summaries, read: Read) -> lis
             calls.append(CompileCall(compile=summaries.get(owner)))
             piece, graphs = None, {}
         if name == "vllm_compilation_config":
-            calls[-1].settings = {setting: str(value) for setting, value in _fields(artifact, read).items()}
+            calls[-1].settings = {setting: str(value) for setting, value in fields_in(artifact, read).items()}
         elif name == "vllm_piecewise_split_graph":
             calls[-1].split_graph = artifact
         elif name == "vllm_piecewise_compile_start":
-            piece, graph = _begin_a_piece(calls[-1], _fields(artifact, read)), None
+            piece, graph = _begin_a_piece(calls[-1], fields_in(artifact, read)), None
             piece.graph = graphs.get(piece.name)  # it is logged for the first range only
         elif piece is None or artifact.piece is None:
             continue
@@ -42,14 +41,6 @@ def compile_calls(recording: Recording, summaries: Summaries, read: Read) -> lis
         elif name == "inductor_output_code":
             piece.code = artifact
     return calls
-
-
-def _fields(artifact: Artifact, read: Read) -> dict[str, Any]:
-    try:
-        fields = orjson.loads(read(artifact.payload))
-    except orjson.JSONDecodeError:
-        return {}
-    return fields if isinstance(fields, dict) else {}
 
 
 def _begin_a_piece(call: CompileCall, fields: dict[str, Any]) -> Piece:

@@ -64,7 +64,8 @@ def _remembering(map: Map, earlier: EarlierScans, logs: list[Log]) -> Map:
         keys = [(format, chunk, openings[chunk.file]) for format, chunk in tasks]
         new = [key for key in keys if key not in earlier]
         known = earlier | dict(zip(new, map(function, [key[:2] for key in new]), strict=True))
-        for key in [key for key in earlier if key[0] in {format for format, _ in tasks}]:
+        formats = {format for format, _ in tasks}
+        for key in [key for key in earlier if key[0] in formats]:
             del earlier[key]
         earlier.update((key, known[key]) for key in keys)
         return (known[key] for key in keys)

@@ -98,6 +98,9 @@ class RunChanges(Struct, kw_only=True):
     """Otherwise the figures are those of the whole profiles."""
     was_eager: bool
     seconds: tuple[float, float]
+    tuned_seconds: tuple[float, float]
+    is_slower: bool
+    """By more than two runs differ by chance."""
     parts: dict[Part, tuple[float, float]]
     functions: list[RunChange]
     kernels: list[RunChange]

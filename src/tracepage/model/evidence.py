@@ -177,7 +177,13 @@ class TimeOutside(Struct, kw_only=True):
     function: Frame | None = None
     """The one that called most of it, if the profile has stacks."""
     has_given_up: bool = False
-    """Torch runs some function uncompiled, and its operators are among these."""
+    """Torch runs some function uncompiled, and its operators may be among these."""
+    is_given_up: bool = False
+    """`function` is such a one."""
+    is_excluded: bool = False
+    """They ran under `torch.compiler.disable`, at the finding's place."""
+    nothing_compiled_ran: bool = False
+    has_stacks: bool = False
 
 
 class Overhead(Struct, frozen=True):

@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
-from tracepage.model.compile import CompileSummary
-from tracepage.model.finding import AnyFinding
+from tracepage.model.compile import CompileId, CompileSummary, Status
+from tracepage.model.finding import AnyFinding, Severity
 from tracepage.model.stack import Frame
 
 
-class Stretch(Struct, eq=False):
+class Segment(Struct, eq=False):
     """A run of code that torch took up as one frame."""
 
     compiles: list[CompileSummary]
@@ -23,9 +23,30 @@ class Cut(Struct, eq=False):
     place: Frame | None
     depth: int
     finding: AnyFinding | None
+    is_a_repeat: bool = False
+    """A later call meets the break again, in code that is compiled already."""
+    variant: CompileId | None = None
+    """The recompile that first met it, if the first call took another path."""
+
+    @property
+    def is_grave(self) -> bool:
+        return self.finding is not None and self.finding.severity is not Severity.INFO
 
 
 class Entry(Struct, eq=False):
     """A function that the program itself called compiled, with all that it led to."""
 
-    pieces: list[Stretch | Cut]
+    pieces: list[Segment | Cut]
+    worst: Cut | None = None
+    """Among several breaks."""
+
+    @property
+    def cuts(self) -> list[Cut]:
+        return [piece for piece in self.pieces if isinstance(piece, Cut) and not piece.is_a_repeat]
+
+    @property
+    def is_whole(self) -> bool:
+        first = self.pieces[0]
+        if self.pieces[1:] or isinstance(first, Cut) or first.limit:
+            return False
+        return {compile.status for compile in first.compiles} <= {Status.OK, Status.EMPTY}

@@ -7,6 +7,8 @@ from msgspec import Struct, field
 from tracepage.model.stack import Frame
 from tracepage.model.text import Operator, Own, Term
 
+MOST_CALLS = 100_000
+
 
 class Tally(Struct, eq=False, gc=False):
     """The times are without those of what has a tally of its own."""
@@ -30,8 +32,10 @@ class Body(Struct, eq=False):
 
 
 class GraphName(NamedTuple):
+    is_inductors: bool
+    """Or else it is autograd's function around the graphs."""
     key: str | None
-    """Inductor's cache key. None for autograd's function around the graphs."""
+    """Inductor's cache key, unless the cache was bypassed."""
     backward: bool
     position: int
     """Among the graphs of one call."""
@@ -65,6 +69,8 @@ class Call(NamedTuple):
     start: float
     """In microseconds since the epoch, as is the end."""
     end: float
+    compile: Own | None = None
+    """Its key, once the profile is joined with the log."""
 
 
 class Profile(Struct):
@@ -80,7 +86,10 @@ class Profile(Struct):
     device_busy: float | None = None
     regions: dict[Own | None, Region] = {}
     eager: dict[tuple[Scope, str], Tally] = {}
+    python: dict[Frame, float] = {}
+    """Each function's own time outside operators and compiled code, under `with_stack=True`."""
     calls: list[Call] = []
+    """The first `MOST_CALLS`."""
 
 
 class Part(Term):

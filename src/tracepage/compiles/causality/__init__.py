@@ -35,7 +35,7 @@ def trace_to_roots(findings: list[AnyFinding], compiles: list[Compile]) -> None:
         for effect in effects:
             effect.root = root.identity
         root.seconds = _cost([root, *effects])
-        if root.run_seconds is not None:
+        if root.run_seconds is not None or any(one.cause == "time-in-abandoned-function" for one in effects):
             root.run_seconds = _run_cost([root, *effects])
         root.severity = min((one.severity for one in (root, *effects)), key=lambda severity: severity.order)
 

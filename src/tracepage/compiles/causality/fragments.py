@@ -23,7 +23,7 @@ class Fragments:
             first, *others = (compiles[key] for key in finding.compiles)
             for compile in others:
                 self._by_function.setdefault(compile.function.id, finding)
-            for line in {frame[:2] for stack in finding.evidence.stacks for frame in stack}:
+            for line in {frame.file_and_line for stack in finding.evidence.stacks for frame in stack}:
                 self._entries.setdefault(line, first.function.id)
                 if finding.evidence.uncompiled or finding.evidence.graph_break.inside:
                     self._by_call[line].append((first.number, finding))
@@ -35,13 +35,13 @@ class Fragments:
         call = call_above(compile)
         if compile.function.id in self._by_function or not call:
             return self._by_function.get(compile.function.id)
-        candidates = self._by_call.get(call[:2], [])
+        candidates = self._by_call.get(call.file_and_line, [])
         earlier = bisect_right(candidates, compile.number - 1, key=lambda candidate: candidate[0])
         return candidates[earlier - 1][1] if earlier else None
 
     def entry_of(self, compile: Compile) -> str:
         """The id of the function that the user compiled, as far as can be told."""
-        if (call := call_above(compile)) and call[:2] in self._entries:
-            return self._entries[call[:2]]
+        if (call := call_above(compile)) and call.file_and_line in self._entries:
+            return self._entries[call.file_and_line]
         finding = self.break_behind(compile)
         return finding.function.id if finding and finding.function else compile.function.id

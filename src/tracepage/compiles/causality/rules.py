@@ -7,9 +7,9 @@ from typing import Any
 
 from tracepage.catalogue import CAUSES
 from tracepage.compiles.causality.fragments import Fragments
-from tracepage.compiles.common import identity_of
+from tracepage.compiles.common import named
 from tracepage.compiles.failures import error_line
-from tracepage.compiles.noise import without_noise
+from tracepage.compiles.noise import without_noise, without_paths
 from tracepage.model.compile import Compile
 from tracepage.model.evidence import Broke, Failed, HitLimit, Overhead, Recompiled, Specialized, TimeOutside, TinyGraphs
 from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
@@ -64,7 +64,7 @@ def _under_one_library_call(run: Run) -> Links:
     calls: dict[tuple[object, ...], AnyFinding] = {}
     for finding in run.breaks:
         if finding.cause == "library-call" and finding.place:
-            calls.setdefault(finding.place[:2], finding)
+            calls.setdefault(finding.place.file_and_line, finding)
     if not calls:
         return
     # A compile's stack may lack its nearest callers, so the library's files tell too.
@@ -80,10 +80,10 @@ def _under_one_library_call(run: Run) -> Links:
         path = [*(stacks[0] if stacks else ()), *(compile.stack if compile else ())]
         # The same line may also call the user's own code.
         entered = (frame for frame, called in pairwise(path) if called.short_file.partition("/")[0] in packages)
-        yield from ((effect, calls[frame[:2]]) for frame in entered if frame[:2] in calls)
+        yield from ((effect, calls[frame.file_and_line]) for frame in entered if frame.file_and_line in calls)
         is_at_the_call = isinstance(effect.evidence, Broke) and effect.cause in ("library-call", None)
-        if effect.place and is_at_the_call and effect.place[:2] in calls:
-            yield effect, calls[effect.place[:2]]
+        if effect.place and is_at_the_call and effect.place.file_and_line in calls:
+            yield effect, calls[effect.place.file_and_line]
             continue
         if compile and compile.place and (call := packages.get(compile.place.short_file.partition("/")[0])):
             yield effect, call
@@ -95,7 +95,7 @@ def _one_cure_for_all(run: Run) -> Links:
             return None
         first_cure = [CAUSES[diagnosis.cause].cures[position] for position in diagnosis.cures[:1]]
         # An edit mends only the function that it is made in.
-        where = identity_of(finding.place)[:2] if first_cure and first_cure[0].edits else None
+        where = named(finding.place) if first_cure and first_cure[0].edits else None
         return finding.kind, diagnosis.cause, diagnosis.blanks.get(Own("what")), diagnosis.cures[:1], where
 
     return _alike(run.findings, cure)
@@ -103,32 +103,35 @@ def _one_cure_for_all(run: Run) -> Links:
 
 def _at_one_line(run: Run) -> Links:
     not_at_a_call = (finding for finding in run.breaks if finding.cause != "library-call")
-    yield from _alike(not_at_a_call, lambda finding: (site := finding.evidence.graph_break.site) and site[:2])
+    yield from _alike(not_at_a_call, lambda finding: (site := finding.evidence.graph_break.site) and site.file_and_line)
     yield from _alike(
-        run.breaks, lambda finding: finding.cause and finding.place and (finding.place[:2], finding.cause)
+        run.breaks, lambda finding: finding.cause and finding.place and (finding.place.file_and_line, finding.cause)
     )
-    yield from _alike(run.specializations, lambda finding: finding.place and finding.place[:2])
+    yield from _alike(run.specializations, lambda finding: finding.place and finding.place.file_and_line)
 
 
 def _with_one_error(run: Run) -> Links:
     def error(finding: Finding[Failed]) -> Hashable:
         failure = finding.evidence.failure
         # Torch's words for what it cannot trace are the same at any line.
-        where = failure.stack[-1][:2] if failure.stack else None
-        return failure.type, re.sub(r"(?<!\S)\S*[/\\]\S*", "", without_noise(error_line(failure))), where
+        where = failure.stack[-1].file_and_line if failure.stack else None
+        return failure.type, without_paths(without_noise(error_line(failure))), where
 
     yield from _alike(run.failures, error)
     # An export that raises logs the graph so far, too.
-    by_place = {finding.place[:2]: finding for finding in run.failures if finding.place}
+    by_place = {finding.place.file_and_line: finding for finding in run.failures if finding.place}
     for obstacle in run.of_kind(Kind.EXPORT):
-        if obstacle.place and obstacle.place[:2] in by_place:
-            yield obstacle, by_place[obstacle.place[:2]]
+        if obstacle.place and obstacle.place.file_and_line in by_place:
+            yield obstacle, by_place[obstacle.place.file_and_line]
     # Where the console gave a default export's exception, the log has only its traces.
-    for failure in (finding for finding in run.failures if not finding.compiles):
-        is_a_constraint = failure.evidence.failure.type == "ConstraintViolationError"
+    printed = [finding for finding in run.failures if not finding.compiles]
+    constraints = [one for one in printed if one.evidence.failure.type == "ConstraintViolationError"]
+    others = [one for one in printed if one.evidence.failure.type != "ConstraintViolationError"]
+    if constraints:
+        yield from ((fixed, constraints[0]) for fixed in run.specializations if not fixed.compiles)
+    if others:
         stopped = (one for one in run.of_kind(Kind.EXPORT) if one.cause in ("export-stopped", "export-output"))
-        fixed = (finding for finding in run.specializations if not finding.compiles)
-        yield from ((effect, failure) for effect in (fixed if is_a_constraint else stopped))
+        yield from ((effect, others[0]) for effect in stopped)
 
 
 def _breaks_only_in_a_fragment(run: Run) -> Links:
@@ -160,7 +163,7 @@ def _is_of_a_callee(recompile: Finding[Recompiled], cause: Finding[Broke]) -> bo
     entry = (cause.function.wraps or cause.function.place) if cause.function else None
     if place is None or place.library:
         return bool(place)
-    is_the_entrys = identity_of(place)[:2] == identity_of(entry)[:2] and not _is_of_another_class(recompile, cause)
+    is_the_entrys = named(place) == named(entry) and not _is_of_another_class(recompile, cause)
     subject = recompile.evidence.guards[0].subject if recompile.evidence.guards else ""
     may_be_handed_down = recompile.cause in ("changing-constant", "flag", "optional-argument", "container-keys")
     return not is_the_entrys and (subject.startswith("self") or not may_be_handed_down)
@@ -240,11 +243,12 @@ def _caches(run: Run) -> Links:
 
 
 def _cut_by_breaks(run: Run) -> Links:
-    uncompiled = {identity_of(one.evidence.uncompiled.place)[:2]: one for one in run.breaks if one.evidence.uncompiled}
+    uncompiled: dict[object, AnyFinding] = {named(one.function.place): one for one in run.limits if one.function}
+    uncompiled |= {named(one.evidence.uncompiled.place): one for one in run.breaks if one.evidence.uncompiled}
     for finding in run.of_kind(Kind.SLOW_RUN):
         caller = finding.evidence.function if isinstance(finding.evidence, TimeOutside) else None
-        if caller and identity_of(caller)[:2] in uncompiled:
-            yield finding, uncompiled[identity_of(caller)[:2]]
+        if caller and named(caller) in uncompiled:
+            yield finding, uncompiled[named(caller)]
         if isinstance(finding.evidence, Overhead) and (cause := run.break_behind(finding)):
             yield finding, cause
     yield from _in_the_same_compile((one for one in run.findings if isinstance(one.evidence, TinyGraphs)), run.breaks)

@@ -15,6 +15,9 @@ def program_of(lowering: Lowering, lowered: Lowered) -> Program:
         for at in lowered.positions.get(node.name, ()):
             recorded[at].append(node.origin)
 
+    for at, callers in lowered.traced.items():
+        recorded[at] += callers.values()
+
     sequence, generated = [], dict[str, Kernel]()
     for at, (site, frames) in enumerate(zip(lowered.sites, lowered.origins.of_each_site(), strict=True)):
         line = site.body.start or site.line
@@ -26,7 +29,9 @@ def program_of(lowering: Lowering, lowered: Lowered) -> Program:
             kernel.are_frames_inferred |= not (any(site.comment) or at in recorded)
         else:
             kernel.operators = (bare_name(site.name),)
-        kernel.frames = tuple(dict.fromkeys((*kernel.frames, *filter(None, recorded.get(at, frames)))))
+        kernel.frames += tuple(
+            one for one in dict.fromkeys(recorded.get(at, frames)) if one and one not in kernel.frames
+        )
         sequence.append(kernel)
     copies = [node.origin for node in lowered.post_grad if "prims.device_put" in node.target]
     return Program(lowering.code.backward, sequence, copies, compile=lowering.compile, cache_key=lowering.cache_key)

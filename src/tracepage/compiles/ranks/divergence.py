@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tracepage.catalogue import ranks as catalogue
 from tracepage.catalogue.entry import diagnosis_of
-from tracepage.compiles.common import identity_of, total
+from tracepage.compiles.common import named, total
 from tracepage.compiles.ranks.checks import Slot
 from tracepage.compiles.ranks.grouping import Deviation, Group, Grouping, Member, graph_pair, numbers_of
 from tracepage.model.compile import Collectives, CompileSummary, Status
@@ -66,7 +66,7 @@ def _finding(grouping: Grouping, odd: Group, slots: list[Slot]) -> Finding[Diver
             place_rank=first.number if shown in first.rank.compiles else norm.number,
             graphs=next(filter(None, (graph_pair(norm, first, slot) for slot in slots)), None),
         ),
-        former_identity=joined(Kind.RANK_DIVERGENCE, grouping.check, *identity_of(place)[:2]),
+        former_identity=joined(Kind.RANK_DIVERGENCE, grouping.check, *named(place)),
         function=shown.function if shown else None,
         place=place,
         count=len(odd),

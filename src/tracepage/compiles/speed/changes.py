@@ -9,6 +9,8 @@ from tracepage.model.compile import Function
 from tracepage.model.kernels import bare_name
 from tracepage.model.profile import Part
 
+_BEYOND_CHANCE = 1.2
+
 _Entry = tuple[object, Function | str, int, float]
 """What makes it the same in both runs, what it is, its calls and its seconds."""
 
@@ -19,10 +21,13 @@ def run_changes(before: Analysis, after: Analysis) -> RunChanges | None:
         return None
     is_per_step = bool(earlier.steps and later.steps)
     steps = (earlier.steps, later.steps) if is_per_step else (1, 1)
+    seconds = earlier.seconds / steps[0], later.seconds / steps[1]
     return RunChanges(
         is_per_step=is_per_step,
         was_eager=not earlier.compiled_seconds and bool(later.compiled_seconds),
-        seconds=(earlier.seconds / steps[0], later.seconds / steps[1]),
+        seconds=seconds,
+        tuned_seconds=(earlier.tuned_seconds / steps[0], later.tuned_seconds / steps[1]),
+        is_slower=seconds[1] > _BEYOND_CHANCE * seconds[0],
         parts={
             part: (earlier.parts.get(part, 0) / steps[0], later.parts.get(part, 0) / steps[1])
             for part in Part

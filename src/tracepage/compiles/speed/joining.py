@@ -7,7 +7,20 @@ from msgspec import Struct
 
 from tracepage.model.compile import Compile
 from tracepage.model.kernels import Kernel, KernelKind, Program, bare_name, is_tuned, kind_of
-from tracepage.model.profile import Body, GraphName, Part, Profile, Region, RunTime, Scope, Step, Tally, Timed, summed
+from tracepage.model.profile import (
+    Body,
+    Call,
+    GraphName,
+    Part,
+    Profile,
+    Region,
+    RunTime,
+    Scope,
+    Step,
+    Tally,
+    Timed,
+    summed,
+)
 from tracepage.model.recording import Recording
 from tracepage.model.text import Own
 
@@ -35,6 +48,7 @@ class Cost(Struct):
     """On the host, where the work is a device's."""
     uncompiled: float = 0
     """What ran at its graph break."""
+    at_its_break: list[Timed] = []
 
 
 class Measured(Struct):
@@ -42,7 +56,10 @@ class Measured(Struct):
     costs: list[Cost]
     outside: list[tuple[Scope, Timed]]
     """The operators that ran in no compile's call."""
+    in_the_backend: list[Timed]
+    """ATen operators that a backend ran one by one, but for tuned ones."""
     unlogged_kernels: list[Kernel]
+    calls: list[Call]
 
 
 def measure(recording: Recording, programs: list[Program]) -> Measured | None:
@@ -57,7 +74,11 @@ def measure(recording: Recording, programs: list[Program]) -> Measured | None:
 
 class _Join:
     def __init__(self, recording: Recording, programs: list[Program]) -> None:
-        self._recording, self._programs = recording, programs
+        self._recording = recording
+        self._pids = {compile: process.pid for process in recording.processes for compile in process.compiles}
+        self._with_graphs = [compile for compile in recording.compiles if compile.graph]
+        self._in_the_backend: list[Timed] = []
+        self._calls: list[Call] = []
         self._is_on_a_device = any(profile.device_busy for profile in recording.profiles)
         self._by_key: dict[str | None, Compile] = {compile.key: compile for compile in recording.compiles}
         self._by_label: dict[str | None, list[Compile]] = defaultdict(list)
@@ -68,12 +89,14 @@ class _Join:
         for program in programs:
             self._own[program.compile, program.backward].append(program)
         self._has_graphs = any(
-            name.key for profile in recording.profiles for one in profile.regions.values() for name in one.graphs
+            name.is_inductors
+            for profile in recording.profiles
+            for one in profile.regions.values()
+            for name in one.graphs
         )
         self._parts: dict[Part, float] = defaultdict(float)
         self._tuned = 0.0
         self._costs: dict[Compile | Own | None, Cost] = {}
-        self._at_breaks: list[Timed] = []
         self._outside: list[tuple[Scope, Timed]] = []
         self._unlogged: dict[tuple[str, bool], Kernel] = {}
 
@@ -84,8 +107,12 @@ class _Join:
         self._parts[Part.LOADING] += profile.loading.host
         self._parts[Part.OVERHEAD] += profile.guards.host
         self._outside += [(scope, self._eager(name, tally)) for (scope, name), tally in profile.eager.items()]
+        keys = {}
         for region in profile.regions.values():
-            self._add_region(region, self._compile_of(region, profile))
+            compile = self._compile_of(region, profile)
+            keys[region.label] = compile.key if compile else None
+            self._add_region(region, compile)
+        self._calls += (call._replace(compile=keys[call.label]) for call in profile.calls)
 
     def _eager(self, name: str, tally: Tally) -> Timed:
         seconds = self._seconds(tally)
@@ -96,13 +123,9 @@ class _Join:
     def _compile_of(self, region: Region, profile: Profile) -> Compile | None:
         """An id comes again after `reset()`, and in another process."""
         if region.label is None:
-            with_graphs = [compile for compile in self._recording.compiles if compile.graph]
-            return with_graphs[0] if len(with_graphs) == 1 else None
-        processes = (process for process in self._recording.processes if process.pid in profile.pids)
+            return self._with_graphs[0] if len(self._with_graphs) == 1 else None
         alike = self._by_label[region.label]
-        if len(alike) > 1:
-            own = {compile for process in processes for compile in process.compiles}
-            alike = [compile for compile in alike if compile in own] or alike
+        alike = [compile for compile in alike if self._pids.get(compile) in profile.pids] or alike
         earlier = [compile for compile in alike if compile.spans and compile.spans[0].start <= region.first_call]
         return (earlier or alike)[-1] if alike else None
 
@@ -112,17 +135,20 @@ class _Join:
     def _program_of(self, name: GraphName, compile: Compile | None) -> Program | None:
         """A graph that bypassed the cache has no key."""
         own = self._own[compile.key, name.backward] if compile else []
-        by_key = next((program for program in own if program.cache_key == name.key), None)
-        return by_key or (own[name.position] if name.position < len(own) else self._by_cache_key.get(name.key or ""))
+        in_its_place = own[name.position] if name.position < len(own) else None
+        if in_its_place and (not name.key or in_its_place.cache_key == name.key):
+            return in_its_place
+        by_key = next((program for program in own if name.key and program.cache_key == name.key), None)
+        return by_key or in_its_place or self._by_cache_key.get(name.key or "")
 
     def _add_region(self, region: Region, compile: Compile | None) -> None:
         cost = self._cost(compile, region.label)
         cost.calls += region.body.own.calls
         cost.guards += region.guards
         self._add_wrappers(cost, region.wrappers)
-        announced = {name.backward for name in region.graphs if name.key}
+        announced = {name.backward for name in region.graphs if name.is_inductors}
         for name, body in region.graphs.items():
-            if name.key is None and name.backward in announced:
+            if not name.is_inductors and name.backward in announced:
                 self._add_wrappers(cost, body.own, *body.steps.values())
             else:
                 program = self._program_of(name, compile)
@@ -131,11 +157,11 @@ class _Join:
         # Other backends and older versions run an inference graph's operators straight in the region.
         has_a_graph = compile.graph if compile else not self._has_graphs
         if has_a_graph and not region.graphs:
-            name = GraphName(None, backward=False, position=0)
+            name = GraphName(is_inductors=False, key=None, backward=False, position=0)
             self._add_graph(cost, name, region.body, self._program_of(name, compile))
             return
         at_its_break = [self._eager(step.name, tally) for step, tally in region.body.steps.items()]
-        self._at_breaks += at_its_break
+        cost.at_its_break += at_its_break
         cost.uncompiled += sum(timed.seconds for timed in at_its_break)
         if compile and compile.breaks:
             cost.uncompiled += max(region.body.own.host, 0)
@@ -154,7 +180,7 @@ class _Join:
 
     def _add_graph(self, cost: Cost, name: GraphName, body: Body, program: Program | None) -> None:
         called = _kernels_by_step(program) if program else {}
-        is_inductors = bool(name.key or program) or any(kind_of(step.name).is_generated for step in body.steps)
+        is_inductors = bool(name.is_inductors or program) or any(kind_of(step.name).is_generated for step in body.steps)
         for step, tally in body.steps.items():
             kernel = called.get(Step(bare_name(step.name), step.occurrence))
             if not kernel and _ALLOCATES.match(step.name):
@@ -169,6 +195,8 @@ class _Join:
                 self._tuned += self._seconds(tally)
                 part = Part.EXTERN
             self._add_work(cost, part, tally)
+            if part is Part.BACKEND and step.name.startswith("aten::"):
+                self._in_the_backend.append(Timed(step.name, tally.calls, self._seconds(tally)))
             if kernel:
                 kernel.calls = (kernel.calls or 0) + tally.calls
                 kernel.seconds = (kernel.seconds or 0) + self._seconds(tally)
@@ -180,7 +208,8 @@ class _Join:
         untimed = [one for one in program.sequence if one.kind is KernelKind.CPP and not has_events] if program else []
         for kernel in untimed:
             kernel.calls = (kernel.calls or 0) + body.own.calls
-        if untimed or body.own.device or (is_inductors and not (program or has_events or self._is_on_a_device)):
+        may_hide_cpp = is_inductors and not (program or has_events or self._is_on_a_device)
+        if untimed or body.own.device or may_hide_cpp:
             self._add_work(cost, Part.GENERATED, body.own)
         else:
             self._add_wrappers(cost, body.own)
@@ -190,27 +219,36 @@ class _Join:
         if None not in self._costs or not self._costs[None].calls:
             for compile in self._recording.compiles:
                 compile.calls, compile.run_seconds = 0, 0
-        timed = {cost.compile or cost.label: (cost, self._run_seconds(cost)) for cost in self._costs.values()}
-        for cost, seconds in timed.values():
+        costs = list(self._costs.values())
+        timed = [(cost, self._run_seconds(cost)) for cost in costs]
+        at_breaks = [operator for cost in costs for operator in cost.at_its_break]
+        for cost, seconds in timed:
             if cost.compile:
                 cost.compile.calls, cost.compile.run_seconds = cost.calls, round(seconds, 9)
         run_time = RunTime(
             parts=self._with_the_rest(sum(profile.seconds for profile in profiles)),
-            compiled_seconds=sum(seconds for _, seconds in timed.values()),
+            compiled_seconds=sum(seconds for _, seconds in timed),
             tuned_seconds=self._tuned,
             compiling_seconds=sum(profile.compiling.host for profile in profiles),
             steps=sum(profile.steps for profile in profiles),
             is_on_a_device=self._is_on_a_device,
-            eager=summed([*self._at_breaks, *(timed for _, timed in self._outside)]),
+            eager=summed([*at_breaks, *(timed for _, timed in self._outside)]),
             regions=summed(
                 [
                     Timed(cost.label or Own("no id"), cost.calls, seconds)
-                    for cost, seconds in timed.values()
+                    for cost, seconds in timed
                     if not cost.compile and (cost.calls or seconds)
                 ]
             ),
         )
-        return Measured(run_time, list(self._costs.values()), self._outside, list(self._unlogged.values()))
+        return Measured(
+            run_time=run_time,
+            costs=costs,
+            outside=self._outside,
+            in_the_backend=self._in_the_backend,
+            unlogged_kernels=list(self._unlogged.values()),
+            calls=self._calls,
+        )
 
     def _run_seconds(self, cost: Cost) -> float:
         return cost.work if self._is_on_a_device else cost.work + cost.wrappers

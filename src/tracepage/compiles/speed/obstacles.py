@@ -7,12 +7,12 @@ from typing import TypeVar
 
 from tracepage.catalogue import speed as catalogue
 from tracepage.catalogue.entry import AnyCause, diagnosis_of
-from tracepage.compiles.common import identity_of, keys_of, place_of
+from tracepage.compiles.common import keys_of, named, place_of
 from tracepage.model.compile import Compile, Metrics
 from tracepage.model.evidence import DeviceCopy, SlowGuards, TinyGraphs, Tuned
 from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
 from tracepage.model.kernels import Program, Tuning
-from tracepage.model.pieces import Entry, Stretch
+from tracepage.model.pieces import Entry, Segment
 from tracepage.model.recording import Recording
 from tracepage.model.stack import Frame
 from tracepage.model.text import joined
@@ -62,7 +62,7 @@ def _slow_guards(compiles: list[Compile]) -> Iterator[Finding[SlowGuards]]:
 
 
 def _tiny_graphs(entry: Entry, compiles: dict[str | None, Compile]) -> Iterator[Finding[TinyGraphs]]:
-    graphs = [piece for piece in entry.pieces if isinstance(piece, Stretch) and piece.operations]
+    graphs = [piece for piece in entry.pieces if isinstance(piece, Segment) and piece.operations]
     sizes = [graph.operations or 0 for graph in graphs]
     if len(sizes) >= _FEWEST_FRAGMENTS and median(sizes) <= _TINY_OPERATIONS:
         evidence = TinyGraphs(graphs=len(sizes), usual_operations=round(median(sizes)))
@@ -78,7 +78,7 @@ def _finding(
         severity=Severity.INFO,
         diagnosis=diagnosis_of(cause),
         evidence=evidence,
-        former_identity=joined(Kind.SLOW_RUN, *identity_of(place)[:2], cause.name),
+        former_identity=joined(Kind.SLOW_RUN, *named(place), cause.name),
         function=compiles[0].function,
         place=place,
         compiles=keys_of(compiles),

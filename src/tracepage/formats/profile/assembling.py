@@ -41,5 +41,5 @@ def _why_of_another_run(profile: Profile, recording: Recording) -> str | None:
         if region.first_call < first_starts[region.label or ""] - _CLOCKS_MAY_DIFFER:
             return f"it calls [{region.label}] before the log compiles it"
     keys = {one.key for owner in recording.owners() for one in owner.caches if one.cache is Cache.INDUCTOR and one.key}
-    called = {graph.key for region in known for graph in region.graphs if graph.key not in (None, "None")}
+    called = {graph.key for region in known for graph in region.graphs if graph.key}
     return "it calls other graphs than those that the log compiled" if keys and called and not keys & called else None

@@ -1,6 +1,7 @@
 """Streams the events that matter into columns of numbers, since a profile has millions, in no order."""
 
 import heapq
+import math
 import re
 import sys
 from array import array
@@ -50,7 +51,7 @@ _BY_NAME = {
     Role.WRAPPER: r"Pregraph bytecode|AOTDispatcher Runtime Wrapper Prologue",
     Role.FORWARD: r"CompiledFunction",
     Role.BACKWARD: r"CompiledFunctionBackward",
-    Role.GRAPH: r"## Call CompiledFxGraph .*",
+    Role.GRAPH: r"## Call CompiledFxGraph \S.*",
     Role.OPERATOR: r"\w+::\w+|triton_\w*|(?:graph_\d+_)?cpp_fused\w*",
     Role.OPTIMIZER: r"Optimizer\.step#.*",
     Role.LOADING: r"enumerate\(DataLoader\)#.*",
@@ -109,11 +110,14 @@ class Events:
         if named not in self._numbers:
             role = _role_of(named[0].lower(), named[1][:_LONGEST_NAME])
             self._numbers[named] = len(self.names) if role else None
-            self.names += [(role, named[1][:_LONGEST_NAME])] if role else []
+            if role:
+                self.names.append((role, named[1][:_LONGEST_NAME]))
         if (number := self._numbers[named]) is None:
             return
         start, args = float(event["ts"]), event.get("args", {})
         end = start + max(float(event["dur"]), 0)
+        if not math.isfinite(end):
+            return
         link = int(args.get("correlation", args.get("Sequence number", NO_LINK))) % 2**63
         external = int(args.get("External id", NO_LINK)) % 2**63
         if self.names[number][0] is Role.DEVICE:

@@ -12,7 +12,7 @@ from tracepage.formats.interface import Notes
 from tracepage.formats.profile.events import FUNCTION, NO_LINK, Events, Role
 from tracepage.inputs.log import BLOCK, head_of
 from tracepage.model.payload import Stretch
-from tracepage.model.profile import Body, Call, GraphName, Profile, Region, Scope, Step, Tally
+from tracepage.model.profile import MOST_CALLS, Body, Call, GraphName, Profile, Region, Scope, Step, Tally
 from tracepage.model.stack import Frame
 from tracepage.model.text import Own
 
@@ -20,7 +20,6 @@ _BASE_TIME = re.compile(rb'"baseTimeNanoseconds": *(\d{1,20})')
 _RANK = re.compile(rb'"distributedInfo": *\{[^{}]*?"rank": *(\d{1,9})')
 _LABEL = re.compile(r": (!?[\d/]{1,30})(?:_\d+)?$")
 _YEAR_2001 = 1e15
-_MOST_CALLS = 100_000
 _MOST_OCCURRENCES = 5000
 _UNLINKED = NO_LINK % 2**63
 
@@ -68,8 +67,17 @@ class _Walk:
                 stack.append(inner)
                 if inner.tally is not outer.tally:
                     self._charge(role, outer, inner, start, thread)
+                if (outer.scope.frames or inner.scope.frames) and not (outer.region or outer.is_an_operator):
+                    self._charge_python(outer, inner, (inner.end - start) / 1e6)
                 if name.startswith("triton_"):  # older profiles lack their launches
                     self._by_external_id[external] = inner.tally
+
+    def _charge_python(self, outer: _Running, inner: _Running, seconds: float) -> None:
+        python = self.profile.python
+        if caller := _function_in(outer.scope):
+            python[caller] = python.get(caller, 0) - seconds
+        if inner.tally is outer.tally and (function := _function_in(inner.scope)):
+            python[function] = python.get(function, 0) + seconds
 
     def _charge(self, role: Role, outer: _Running, inner: _Running, start: float, thread: int) -> None:
         seconds = (inner.end - start) / 1e6
@@ -80,13 +88,13 @@ class _Walk:
         if (step := self._empty_step.pop(thread, None)) and start < step[1]:
             self.profile.steps += 1
             self._first, self._last_step_end = min(self._first, step[0]), step[1]
-        if role is Role.COMPILING and (idle_since := max(self._last, self._first)) < start:
+        if role is Role.COMPILING and inner.tally.calls == 1 and (idle_since := max(self._last, self._first)) < start:
             inner.tally.host += (start - idle_since) / 1e6  # the first compile imports the compiler
         if role is Role.GUARDS:
             self._last_lookup[thread] = seconds
         elif role is Role.REGION and inner.region:
             inner.region.guards += self._last_lookup.pop(thread, 0)
-        if role in (Role.REGION, Role.BACKWARD) and inner.region and len(self.profile.calls) < _MOST_CALLS:
+        if role in (Role.REGION, Role.BACKWARD) and inner.region and len(self.profile.calls) < MOST_CALLS:
             call = Call(inner.region.label, inner.backward, thread, self._base + start, self._base + inner.end)
             self.profile.calls.append(call)
         self._first, self._last = min(self._first, start), max(self._last, inner.end)
@@ -112,10 +120,11 @@ class _Walk:
                 region = (self._forwards.get(link) if backward else outer.region) or self._region(None, start)
                 if link != _UNLINKED:
                     self._forwards[link] = region
-                return _within(_graph(region, GraphName(None, backward, 0)), outer, region, backward=backward)
+                return _within(_graph(region, GraphName(False, None, backward, 0)), outer, region, backward=backward)
             case Role.GRAPH:
                 region = outer.region or self._region(None, start)
-                graph = GraphName(name.split()[3], outer.backward, _count(outer, role.name))
+                key = name.split()[3]
+                graph = GraphName(True, None if key == "None" else key, outer.backward, _count(outer, role.name))
                 return _within(_graph(region, graph), outer, region, backward=outer.backward)
             case Role.OPTIMIZER:
                 return replace(outer, scope=outer.scope._replace(is_an_optimizers=True))
@@ -158,6 +167,11 @@ class _Walk:
         self.profile.seconds = max(in_all - self.profile.compiling.host, 0)
         self.profile.has_a_clock = self._base + self._first > _YEAR_2001
         return self.profile
+
+
+def _function_in(scope: Scope) -> Frame | None:
+    """A comprehension or a lambda counts as the function around it."""
+    return next((frame for frame in reversed(scope.frames) if not frame.function.startswith("<")), None)
 
 
 def _count(outer: _Running, name: str) -> int:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 
 from tracepage.compiles.failures import error_line
+from tracepage.compiles.noise import without_paths
 from tracepage.formats.interface import Reading
 from tracepage.formats.torch_console.compiles import process_of
 from tracepage.formats.torch_console.messages import Message
@@ -68,11 +69,11 @@ def _supplement(recording: Recording, printed: Process, *, is_trusted: bool) -> 
     if not is_trusted:
         return
     by_id = {compile.id: compile for process in same or recording.processes for compile in process.compiles}
-    lacking = []
+    lacking, has_logged_skips = [], any(owner.cudagraph_skips for owner in recording.owners())
     for compile in printed.compiles:
         if compile.id in by_id:
             _fill_in(by_id[compile.id], compile)
-        elif compile.cudagraph_skips and not any(owner.cudagraph_skips for owner in recording.owners()):
+        elif compile.cudagraph_skips and not has_logged_skips:
             logged.loose.cudagraph_skips += compile.cudagraph_skips
         elif compile.failures and not compile.hit_limit and _words_of(compile.failures[-1]) not in known:
             lacking.append(compile)
@@ -82,14 +83,18 @@ def _supplement(recording: Recording, printed: Process, *, is_trusted: bool) -> 
 
 def _words_of(failure: Failure) -> str:
     """Without what differs between a log's copy and a pasted one."""
-    return re.sub(r"(?<!\S)\S*[/\\]\S*|0x\w+|\W+", "", error_line(failure))[:80]
+    return re.sub(r"0x\w+|\W+", "", without_paths(error_line(failure)))[:80]
 
 
 def _may_have_raised(loose: Records, failure: Failure) -> bool:
-    lines = {frame[:2] for frame in failure.traceback}
+    lines = {frame.file_and_line for frame in failure.traceback}
     for export in loose.exports:
         has_a_one = any(1 in (tensor.shape or ())[:1] for tensor in export.inputs)
-        if export.stack and export.stack[-1][:2] in lines and (export.guards or has_a_one or loose.export_issues):
+        if (
+            export.stack
+            and export.stack[-1].file_and_line in lines
+            and (export.guards or has_a_one or loose.export_issues)
+        ):
             return True
     return False
 

@@ -28,9 +28,12 @@ def process_of(messages: list[Message]) -> Process:
 class _Builder:
     def __init__(self, messages: list[Message]) -> None:
         self._process = Process(next((message.head.pid for message in messages if message.head.pid), None))
-        frames = (frame for one in messages for frame in (reports.function_in(one.text), *frames_in(one.text)) if frame)
-        self._files = list(dict.fromkeys(frame.file for frame in frames))
-        functions = filter(None, (reports.function_in(message.text) for message in messages))
+        texts = [message.text for message in messages]
+        functions = list(filter(None, map(reports.function_in, texts)))
+        frames = (frame for text in texts for frame in frames_in(text))
+        self._files = list(dict.fromkeys(frame.file for frame in (*functions, *frames)))
+        self._last_refused: Compile | None = None
+        self._symbol_sources: dict[Compile, dict[str, list[str]]] = {}
         self._with_its_line = {place._replace(line=None): place for place in functions if place.line}
         self._by_id: dict[CompileId, Compile] = {}
         self._by_place: dict[Frame | None, Compile] = {}
@@ -60,7 +63,8 @@ class _Builder:
             case Topic.CUDA_GRAPHS:
                 self._compile(message).cudagraph_skips.append(parse_skip(message.text))
             case Topic.SYMBOL if message.head.id:
-                add_symbol(self._compile(message), message.lines[0], self._files)
+                compile = self._compile(message)
+                add_symbol(compile, message.lines[0], self._files, self._symbol_sources.setdefault(compile, {}))
             case Topic.SUPPRESSED if message.head.level != "I":
                 self._suppressed(message)
             case Topic.TRACEBACK:
@@ -96,6 +100,7 @@ class _Builder:
                 compile.id = CompileId(None, None, int(size[1]))
         compile.limit = Limit.ACCUMULATED if "accumulated" in message.lines[0] else Limit.OWN
         compile.occasion, compile.status = Occasion.REFUSED, Status.FALLBACK
+        self._last_refused = compile
 
     def _break(self, message: Message) -> None:
         graph_break = reports.break_in(message)
@@ -103,7 +108,7 @@ class _Builder:
             return
         if graph_break.site:
             # A repeat has no stack of its own.
-            first = self._breaks.setdefault((*graph_break.site[:2], graph_break.reason), graph_break)
+            first = self._breaks.setdefault((*graph_break.site.file_and_line, graph_break.reason), graph_break)
             graph_break = graph_break._replace(site=first.site, stack=first.stack)
         compile = self._compile(message)
         compile.breaks.append(graph_break)
@@ -121,9 +126,8 @@ class _Builder:
     def _raised(self, message: Message) -> None:
         if not (failure := reports.failure_in(message)):
             return
-        refused = [compile for compile in self._process.compiles if compile.hit_limit]
         if failure.type == "FailOnRecompileLimitHit":
-            compile = refused[-1] if refused else self._failed(failure)
+            compile = self._last_refused = self._last_refused or self._failed(failure)
             compile.limit, compile.status = compile.limit or Limit.OWN, Status.FAILED
         elif failure.type == "RecompileError":
             compile = self._recompile(message, failure.message.split("\n"))

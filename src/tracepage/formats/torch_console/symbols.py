@@ -21,17 +21,20 @@ def _stack_in(line: str, files: list[str]) -> Stack:
     return (Frame(file, int(place[3]), place[4], place[1]),)
 
 
-def add_symbol(compile: Compile, line: str, files: list[str]) -> None:
-    """From a line of `TORCH_LOGS=dynamic`."""
+def add_symbol(compile: Compile, line: str, files: list[str], sources: dict[str, list[str]]) -> None:
+    """From a line of `TORCH_LOGS=dynamic`. `sources` has those of the compile's symbols so far."""
     stack = _stack_in(line, files)
     if created := _CREATED.match(line):
         compile.symbols.append(Symbol(created[1], created[2], created[4], created[3], stack))
+        if created[3]:
+            sources.setdefault(created[1], []).append(created[3])
     elif added := _ADDED.match(line):
         compile.shape_guards.append(ShapeGuard(added[1], stack, ()))
         fixed = _FIXED.fullmatch(added[1])
-        sources = tuple(one.source for one in compile.symbols if fixed and one.name == fixed[1] and one.source)
-        if fixed and sources:
-            compile.specializations.append(Specialization(fixed[1], sources, fixed[2], None, stack, ()))
+        if fixed and fixed[1] in sources:
+            compile.specializations.append(
+                Specialization(fixed[1], tuple(sources[fixed[1]]), fixed[2], None, stack, ())
+            )
 
 
 def _source_of(guard: GuardFailure) -> str:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from tracepage.model.analysis import Details
 from tracepage.model.compile import Compile, Records
 from tracepage.model.finding import AnyFinding
+from tracepage.model.profile import MOST_CALLS
 from tracepage.model.recording import Process
 from tracepage.model.sections import Section
 from tracepage.model.spans import Phase, Span, nested
@@ -166,10 +167,10 @@ class RankEvents:
         event["args"] = {**event.get("args", {}), "event": span.name, "status": compile.status, "page": page}
 
     def _compiled_calls(self, pid: int) -> Iterator[Event]:
-        compiles: dict[str | None, Compile] = {str(compile.id): compile for compile in self._recording.compiles}
+        compiles: dict[str | None, Compile] = {compile.key: compile for compile in self._recording.compiles}
         tids = {thread: tid for tid, thread in enumerate(dict.fromkeys(call.thread for call in self._calls), 1)}
-        for label, backward, thread, start, end in self._calls:
-            compile = compiles.get(label)
+        for label, backward, thread, start, end, key in self._calls:
+            compile = compiles.get(key)
             title = f"[{label or '?'}] {title_of(compile.function) if compile else 'compiled code'}"
             yield {
                 "name": f"{title}: backward call" if backward else f"{title}: call",
@@ -183,6 +184,8 @@ class RankEvents:
             }
         rank = self._recording.rank
         name = "compiled calls" if rank is None else f"rank {rank}: compiled calls"
+        if len(self._calls) >= MOST_CALLS:
+            name += f", the first {MOST_CALLS:,} of each profile"
         yield from _naming(pid, name, [f"thread {tid}" for tid in tids.values()])
 
     def _section(self, section: Section, pid: int, start: int) -> Iterator[Event]:

@@ -6,10 +6,8 @@ from msgspec import Struct
 
 from tracepage.model.analysis import Analysis, Details
 from tracepage.model.compile import Status
-from tracepage.model.evidence import Broke
-from tracepage.model.finding import AnyFinding, Severity
-from tracepage.model.pieces import Cut, Entry, Stretch
-from tracepage.model.stack import Frame
+from tracepage.model.pieces import Cut, Entry, Segment
+from tracepage.model.stack import Frame, Origin
 from tracepage.model.text import Term
 from tracepage.reporting import urls
 from tracepage.reporting.pages.common import Chip, chip_of
@@ -51,6 +49,12 @@ class MapPiece(Struct, kw_only=True):
     times: int = 1
     page_of_repeats: str = ""
     is_the_worst: bool = False
+    is_a_repeat: bool = False
+
+    @property
+    def tooltip(self) -> str:
+        facts = self.place.where if self.place else "", self.note
+        return f"{self.label.replace('`', '')}: {', '.join(filter(None, facts))}"
 
     @property
     def sheets(self) -> int:
@@ -65,6 +69,10 @@ class MapEntry(Struct, kw_only=True):
     """A class of the style sheet."""
     pieces: list[MapPiece]
     is_open: bool = False
+
+    @property
+    def has_rows(self) -> bool:
+        return len(self.pieces) > 1 or self.pieces[0].times > 1
 
 
 class ProgramMap(Struct, kw_only=True):
@@ -90,19 +98,19 @@ def map_of(details: Details, folder: str = "") -> ProgramMap | None:
     entries = [entry for entry in details.entries if any(map(_is_shown, entry.pieces))]
     if not entries:
         return None
-    order = {finding: position for position, finding in enumerate(details.findings)}
     chosen = set(sorted(entries, key=_weight, reverse=True)[:_MOST_ENTRIES])
-    drawn = [_entry(entry, order, folder) for entry in entries if entry in chosen]
+    drawn = [_entry(entry, folder) for entry in entries if entry in chosen]
     room = _ROWS_OPEN
     for entry in drawn:
         entry.is_open = 1 < len(entry.pieces) <= room
         room -= len(entry.pieces) if entry.is_open else 0
     others = [entry for entry in entries if entry not in chosen]
-    rest = f"And {plural(len(others), 'smaller entry point')}, {sum(map(_is_whole, others)):,} of them captured whole."
+    whole = sum(entry.is_whole for entry in others)
+    rest = f"And {plural(len(others), 'smaller entry point')}, {whole:,} of them captured whole."
     return ProgramMap(entries=drawn, rest=rest if others else "", folder=folder)
 
 
-def _is_shown(piece: Stretch | Cut) -> bool:
+def _is_shown(piece: Segment | Cut) -> bool:
     """Wrappers that hold no operation are left out."""
     if isinstance(piece, Cut):
         return True
@@ -110,60 +118,37 @@ def _is_shown(piece: Stretch | Cut) -> bool:
     return bool(has_work) or any(one.status not in (Status.EMPTY, Status.GRAPH_BREAK) for one in piece.compiles)
 
 
-def _is_whole(entry: Entry) -> bool:
-    first = entry.pieces[0]
-    if entry.pieces[1:] or isinstance(first, Cut) or first.limit:
-        return False
-    return {compile.status for compile in first.compiles} <= {Status.OK, Status.EMPTY}
-
-
 def _weight(entry: Entry) -> tuple[bool, int, int]:
-    stretches = [piece for piece in entry.pieces if isinstance(piece, Stretch)]
-    compiles = sum(len(stretch.compiles) for stretch in stretches)
-    return not _is_whole(entry), compiles, sum(stretch.operations or 0 for stretch in stretches)
+    segments = [piece for piece in entry.pieces if isinstance(piece, Segment)]
+    compiles = sum(len(segment.compiles) for segment in segments)
+    return not entry.is_whole, compiles, sum(segment.operations or 0 for segment in segments)
 
 
-def _entry(entry: Entry, order: dict[AnyFinding, int], folder: str) -> MapEntry:
+def _entry(entry: Entry, folder: str) -> MapEntry:
     shown = list(filter(_is_shown, entry.pieces))
-    cuts = [piece for piece in shown if isinstance(piece, Cut)]
-    worst = _worst(cuts, order)
     levels = {depth: min(level, _DEEPEST) for level, depth in enumerate(sorted({piece.depth for piece in shown}))}
     pieces = []
     for piece in shown:
-        for drawn in _stretch(piece, folder) if isinstance(piece, Stretch) else [_cut(piece, folder)]:
-            drawn.depth, drawn.is_the_worst = levels[piece.depth], piece is worst
+        for drawn in _segment(piece, folder) if isinstance(piece, Segment) else [_cut(piece, folder)]:
+            drawn.depth, drawn.is_the_worst = levels[piece.depth], piece is entry.worst
             pieces.append(drawn)
-    first = next(piece for piece in entry.pieces if isinstance(piece, Stretch)).compiles[0]
+    first = next(piece for piece in entry.pieces if isinstance(piece, Segment)).compiles[0]
     outcome = _outcome(pieces)
-    is_harmless = not _grave(cuts) and all(piece.shape in (Shape.GRAPH, Shape.BREAK) for piece in pieces)
+    is_all_compiled = all(piece.shape in (Shape.GRAPH, Shape.BREAK) for piece in pieces)
+    is_harmless = is_all_compiled and not any(cut.is_grave for cut in entry.cuts)
+    place = first.function.wraps or first.function.place
     return MapEntry(
         first=chip_of(first, folder),
-        place=first.function.wraps or first.function.place,
-        outcome=f"captured whole: {outcome}" if _is_whole(entry) else outcome,
-        status="ok" if _is_whole(entry) else "info" if is_harmless else "warning",
+        place=first.user_place if place and place.origin is Origin.FRAMEWORK else place,
+        outcome=f"captured whole: {outcome}" if entry.is_whole else outcome,
+        status="ok" if entry.is_whole else "info" if is_harmless else "warning",
         pieces=_sized(_folded(pieces, folder)),
     )
 
 
-def _grave(cuts: list[Cut]) -> dict[Cut, AnyFinding]:
-    return {cut: cut.finding for cut in cuts if cut.finding and cut.finding.severity is not Severity.INFO}
-
-
-def _worst(cuts: list[Cut], order: dict[AnyFinding, int]) -> Cut | None:
-    """Among several, one that left a function uncompiled, or else the first that the findings name."""
-    grave = _grave(cuts)
-
-    def damage(cut: Cut) -> tuple[bool, int]:
-        evidence = grave[cut].evidence
-        is_measured = grave[cut].run_seconds is not None
-        return is_measured or not (isinstance(evidence, Broke) and evidence.uncompiled), order[grave[cut]]
-
-    return min(grave, key=damage, default=None) if len(cuts) > 1 else None
-
-
-def _stretch(stretch: Stretch, folder: str) -> list[MapPiece]:
-    first, statuses = stretch.compiles[0], {compile.status for compile in stretch.compiles}
-    shape, note = Shape.GRAPH, plural(stretch.operations, "operation") if stretch.operations else "a graph"
+def _segment(segment: Segment, folder: str) -> list[MapPiece]:
+    first, statuses = segment.compiles[0], {compile.status for compile in segment.compiles}
+    shape, note = Shape.GRAPH, plural(segment.operations, "operation") if segment.operations else "a graph"
     if not statuses & {Status.OK, Status.GRAPH_BREAK}:
         shape, note = (Shape.EAGER, "runs uncompiled") if Status.FALLBACK in statuses else (Shape.FAILED, first.status)
     place = first.function.place
@@ -173,23 +158,28 @@ def _stretch(stretch: Stretch, folder: str) -> list[MapPiece]:
         note=note,
         page=folder + urls.compile_page(first),
         place=first.function.wraps or place,
-        operations=(stretch.operations or 0) if shape is Shape.GRAPH else 0,
-        repeats=[chip_of(compile, folder) for compile in stretch.compiles[:_MOST_CHIPS]],
-        times=len(stretch.compiles),
-        page_of_repeats=folder + urls.function_page(place) if place and stretch.compiles[1:] else "",
+        operations=(segment.operations or 0) if shape is Shape.GRAPH else 0,
+        repeats=[chip_of(compile, folder) for compile in segment.compiles[:_MOST_CHIPS]],
+        times=len(segment.compiles),
+        page_of_repeats=folder + urls.function_page(place) if place and segment.compiles[1:] else "",
     )
-    if not stretch.limit:
+    if not segment.limit:
         return [piece]
-    page = folder + urls.finding_page(stretch.limit)
+    page = folder + urls.finding_page(segment.limit)
     return [piece, MapPiece(shape=Shape.EAGER, label="Further variants", note="past the recompile limit", page=page)]
 
 
 def _cut(cut: Cut, folder: str) -> MapPiece:
-    finding = cut.finding
+    finding, note = cut.finding, ""
+    if cut.is_a_repeat:
+        note = "again, in a later call of the parts above"
+    elif cut.variant:
+        note = f"on another path, which [{cut.variant}] took"
     return MapPiece(
         shape=Shape.BREAK,
         label=why_it_broke(finding) if finding else "a graph break",
-        note="",
+        note=note,
+        is_a_repeat=cut.is_a_repeat,
         page=folder + (urls.finding_page(finding) if finding else urls.FAILURES),
         place=cut.place,
     )
@@ -197,7 +187,7 @@ def _cut(cut: Cut, folder: str) -> MapPiece:
 
 def _outcome(pieces: list[MapPiece]) -> str:
     def count(shape: Shape) -> int:
-        return sum(piece.shape is shape for piece in pieces)
+        return sum(piece.shape is shape and not piece.is_a_repeat for piece in pieces)
 
     counts = {
         ("graph", "graphs"): count(Shape.GRAPH),

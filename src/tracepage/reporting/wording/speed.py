@@ -35,7 +35,7 @@ _MEANINGS = {
     Part.PYTHON: "is in Python or waiting, with no operator running",
     Part.IDLE: "has the device idle, waiting for the host",
 }
-_NEARLY_ALL = 0.95
+_NEARLY_ALL, _MOST = 0.95, 0.5
 
 
 def meaning_of(run_time: RunTime) -> str:
@@ -82,11 +82,14 @@ def outside(finding: Finding[TimeOutside]) -> Wording:
     most = f", most in `{clip(evidence.operators[0].name, 60)}`" if listed and not evidence.is_an_optimizers else ""
     where = None
     if evidence.function:
-        where = f"Most of it is called from `{evidence.function.function}`."
+        where = f"The most {'is called from' if listed else 'is in'} `{evidence.function.function}`."
     elif evidence.has_given_up and not evidence.is_an_optimizers:
-        where = "This includes the functions that torch gave up on, so mend those first."
-    elif finding.place:
-        where = "The line is the nearest that the log knows. A profile with `with_stack=True` names the function."
+        where = "Some of it may be in the functions that torch gave up on. A profile with `with_stack=True` tells."
+    elif finding.place and evidence.part is Part.EAGER and not (evidence.is_excluded or evidence.nothing_compiled_ran):
+        where = "The line is the nearest that the log knows."
+        where += "" if evidence.has_stacks else " A profile with `with_stack=True` names the function."
+    elif evidence.part is Part.PYTHON and not evidence.has_stacks:
+        where = "A profile with `with_stack=True` names the function."
     return Wording(
         title=f"{percent(evidence.share)} of the run time goes to {phrase_of(finding)}{most}",
         detail=lines(f"The costliest: {', '.join(listed)}." if listed else None, explanation_of(finding), where),
@@ -143,9 +146,14 @@ def change_in_words(changes: RunChanges) -> str:
     ratio = f"{before / after:.2f} times as fast" if after <= before else f"{after / before:.2f} times as slow"
     lead = "Compiled, " if changes.was_eager else "Now "
     span = f"{brief_duration(before)} to {brief_duration(after)}"
-    if changes.is_per_step:
-        return f"{lead}a step is {ratio}: {span}."
-    return (
-        f"{lead}the profiled work is {ratio}: {span}. That holds if both profiles have the same number of steps; "
-        "a profiler with a `schedule` counts them."
-    )
+    sentences = [f"{lead}{'a step' if changes.is_per_step else 'the profiled work'} is {ratio}: {span}."]
+    if not changes.is_per_step:
+        sentences.append(
+            "That holds if both profiles have the same number of steps; a profiler with a `schedule` counts them."
+        )
+    in_libraries = changes.tuned_seconds[0] - changes.tuned_seconds[1]
+    if changes.was_eager and before != after and in_libraries / (before - after) > _MOST:
+        sentences.append(
+            "Most of that is in library kernels, which compiling seldom changes. Measure again on a quiet machine."
+        )
+    return " ".join(sentences)

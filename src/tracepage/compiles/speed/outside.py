@@ -1,0 +1,130 @@
+"""Where does a profile's time go, where it is not in generated code?"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from tracepage.catalogue import speed as catalogue
+from tracepage.catalogue.entry import Setting, diagnose
+from tracepage.compiles.common import named, place_of
+from tracepage.compiles.speed.joining import Measured
+from tracepage.model.compile import Status
+from tracepage.model.evidence import Broke, TimeOutside
+from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
+from tracepage.model.kernels import KernelKind, kind_of
+from tracepage.model.profile import Part, Timed, summed
+from tracepage.model.recording import Recording
+from tracepage.model.stack import Frame, Origin, Stack, user_frame
+from tracepage.model.text import joined
+
+# As shares of the whole profile.
+WORTH_TELLING = 0.1
+WORTH_A_WARNING = 0.25
+_MOSTLY = 0.5
+
+_MOST_OPERATORS = 5
+
+_Found = Iterator[Finding[TimeOutside]]
+
+
+def find(recording: Recording, measured: Measured, earlier: list[AnyFinding]) -> _Found:
+    """A run with nothing compiled has nothing to be outside of."""
+    if recording.compiles or measured.costs:
+        search = _Search(recording, measured)
+        yield from search.eager(is_an_optimizers=False)
+        yield from search.eager(is_an_optimizers=True)
+        yield from search.excluded(earlier)
+        yield from search.in_the_backend()
+        yield from search.between_operators()
+
+
+class _Search:
+    def __init__(self, recording: Recording, measured: Measured) -> None:
+        self._recording, self._measured = recording, measured
+        self._given_up = {named(one.place) for one in recording.compiles if one.status is Status.FALLBACK}
+        # A profile shortens paths, so the log's tell which files are the user's.
+        frames = (frame for compile in recording.compiles for frame in compile.stack if frame.origin is Origin.USER)
+        self._files = {frame.short_file: frame.file for frame in frames}
+        busiest = max(measured.costs, key=lambda cost: cost.work, default=None)
+        self._busiest = busiest.compile if busiest else None
+
+    def eager(self, *, is_an_optimizers: bool) -> _Found:
+        own = [
+            (scope.frames, timed)
+            for scope, timed in self._measured.outside
+            if scope.is_an_optimizers is is_an_optimizers and kind_of(timed.name) is not KernelKind.COLLECTIVE
+        ]
+        evidence = self._evidence(Part.EAGER, [timed for _, timed in own])
+        if evidence.share < WORTH_TELLING:
+            return
+        evidence.is_an_optimizers = is_an_optimizers
+        evidence.function = self._costliest((stack, timed.seconds) for stack, timed in own)
+        evidence.has_given_up = bool(self._given_up)
+        evidence.is_given_up = evidence.function is not None and named(evidence.function) in self._given_up
+        compiled = next((compile for compile in self._recording.compiles if compile.graph), None)
+        if compiled and not (self._measured.costs or self._given_up or is_an_optimizers):
+            evidence.nothing_compiled_ran = True
+            yield self._finding(evidence, place_of(compiled), WORTH_A_WARNING)
+        else:
+            # An optimizer is seldom compiled.
+            yield self._finding(evidence, evidence.function, _MOSTLY if is_an_optimizers else WORTH_A_WARNING)
+
+    def excluded(self, findings: list[AnyFinding]) -> _Found:
+        """Such a break is normal, so its own finding is easily missed."""
+        costs = {cost.compile.key: cost for cost in self._measured.costs if cost.compile}
+        for finding in findings:
+            if isinstance(finding.evidence, Broke) and finding.cause == "excluded-function":
+                operators = [one for key in finding.compiles if key in costs for one in costs[key].at_its_break]
+                evidence = self._evidence(Part.EAGER, operators)
+                evidence.is_excluded = True
+                if evidence.share >= WORTH_A_WARNING:
+                    yield self._finding(evidence, finding.place, WORTH_A_WARNING, *named(finding.place))
+
+    def in_the_backend(self) -> _Found:
+        evidence = self._evidence(Part.BACKEND, self._measured.in_the_backend)
+        if evidence.share >= _MOSTLY:
+            yield self._finding(evidence, place_of(self._busiest) if self._busiest else None, _MOSTLY)
+
+    def between_operators(self) -> _Found:
+        run_time = self._measured.run_time
+        for part, least in ((Part.LOADING, WORTH_TELLING), (Part.PYTHON, _MOSTLY), (Part.IDLE, _MOSTLY)):
+            evidence = self._evidence(part, [])
+            evidence.share = run_time.parts.get(part, 0) / run_time.seconds
+            if evidence.share < least:
+                continue
+            if part is Part.PYTHON:
+                functions = (item for profile in self._recording.profiles for item in profile.python.items())
+                evidence.function = self._costliest(((frame,), seconds) for frame, seconds in functions)
+            # The profiler itself slows Python down.
+            yield self._finding(evidence, evidence.function, WORTH_A_WARNING if part is Part.LOADING else None)
+
+    def _evidence(self, part: Part, operators: list[Timed]) -> TimeOutside:
+        return TimeOutside(
+            part=part,
+            share=sum(timed.seconds for timed in operators) / self._measured.run_time.seconds,
+            operators=summed(operators)[:_MOST_OPERATORS],
+            has_stacks=any(profile.python for profile in self._recording.profiles),
+        )
+
+    def _costliest(self, stacks: Iterable[tuple[Stack, float]]) -> Frame | None:
+        """A stack counts for its innermost function of the user's, if it has one."""
+        by_function: dict[Frame, float] = defaultdict(float)
+        for stack, seconds in stacks:
+            own = [one._replace(file=self._files[one.short_file]) for one in stack if one.short_file in self._files]
+            if stack:
+                by_function[(own or stack)[-1]] += seconds
+        return max(by_function, key=by_function.__getitem__, default=None)
+
+    def _finding(
+        self, evidence: TimeOutside, place: Frame | None, a_warning_from: float | None, *apart_by: str
+    ) -> Finding[TimeOutside]:
+        stack = self._busiest.stack if self._busiest else ()
+        is_grave = a_warning_from is not None and evidence.share >= a_warning_from
+        return Finding(
+            kind=Kind.SLOW_RUN,
+            severity=Severity.WARNING if is_grave else Severity.INFO,
+            diagnosis=diagnose(catalogue.OUTSIDE, evidence, Setting(release=self._recording.release)),
+            evidence=evidence,
+            former_identity=joined(Kind.SLOW_RUN, evidence.part, evidence.is_an_optimizers, *apart_by),
+            place=place or user_frame(stack[:-1], stack),
+            run_seconds=evidence.share * self._measured.run_time.seconds,
+        )
