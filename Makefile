@@ -20,8 +20,9 @@ snapshots: $(VENV)/tools
 
 bench: $(VENV)/tools
 	$(BIN)/python tests/chromium.py
-	$(BIN)/python -m compileall -q src
-	$(BIN)/python benchmarks/run.py $(ARGS)
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install -q .
+	TRACEPAGE=$(CURDIR)/.venv-bench/bin/tracepage $(BIN)/python benchmarks/run.py $(ARGS)
 
 fuzz: $(VENV)/tools
 	$(BIN)/pip install -q atheris

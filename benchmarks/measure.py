@@ -1,6 +1,8 @@
 """Wall time, peak memory and page loads. Linux only, since memory is read from /proc."""
 
+import os
 import re
+import resource
 import shutil
 import statistics
 import subprocess
@@ -8,10 +10,11 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from playwright.sync_api import Browser
 
-TRACEPAGE = [str(Path(sys.executable).with_name("tracepage"))]
+TRACEPAGE = [os.environ.get("TRACEPAGE") or str(Path(sys.executable).with_name("tracepage"))]
 TLPARSE = [shutil.which("tlparse") or str(Path(sys.executable).with_name("tlparse"))]
 
 _SETTLED = """async () => {
@@ -33,8 +36,17 @@ _ZOOM = """async () => {
 }"""
 
 
+class Taken(NamedTuple):
+    wall: float
+    cpu: float
+    """With the children's, and the system's on their behalf."""
+
+    def __str__(self) -> str:
+        return f"{self.wall:.2f} s ({self.cpu:.2f})"
+
+
 def _start(command: list[str], out: Path) -> subprocess.Popen[bytes]:
-    arguments = [*command, "--no-browser", "-o", str(out)]
+    arguments = command if "check" in command else [*command, "--no-browser", "-o", str(out)]
     return subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
@@ -44,20 +56,29 @@ def _clear(out: Path) -> None:
 
 
 def _finish(process: subprocess.Popen[bytes]) -> None:
-    if process.wait():
+    if process.wait() and "check" not in process.args:
         raise RuntimeError(f"{process.args} exited with {process.returncode}")
 
 
-def seconds(commands: list[list[str]], out: Path, rounds: int) -> list[float]:
-    """The median of each. They run in turns, so that a noisy moment hits all alike."""
-    times: list[list[float]] = [[] for _ in commands]
+def _cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def seconds(commands: list[list[str]], out: Path, rounds: int) -> list[Taken]:
+    """The medians of each. They run in turns, so that a noisy moment hits all alike."""
+    runs: list[list[Taken]] = [[] for _ in commands]
     for _ in range(rounds):
-        for command, taken in zip(commands, times, strict=True):
+        for command, its_runs in zip(commands, runs, strict=True):
             _clear(out)
-            began = time.perf_counter()
+            wall, cpu = time.perf_counter(), _cpu_seconds()
             _finish(_start(command, out))
-            taken.append(time.perf_counter() - began)
-    return [statistics.median(taken) for taken in times]
+            its_runs.append(Taken(time.perf_counter() - wall, _cpu_seconds() - cpu))
+    return [Taken(*map(statistics.median, zip(*its_runs, strict=True))) for its_runs in runs]
+
+
+def megabytes_on_disk(folder: Path) -> float:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
 
 
 def _kilobytes(pid: str) -> int:

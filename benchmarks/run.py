@@ -1,6 +1,7 @@
 """Runs tracepage beside tlparse, and prints the tables of docs/performance.md."""
 
 import argparse
+import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import chromium
 import measure
+import serial
 import workloads
 from measure import TLPARSE, TRACEPAGE
 from playwright.sync_api import Browser, sync_playwright
@@ -26,26 +28,44 @@ class Benchmarks:
         self.out = folder / "out"
 
     def _built(self, path: Path, *flags: str) -> float:
-        return measure.seconds([[*TRACEPAGE, str(path), *flags]], self.out, 1)[0]
+        return measure.seconds([[*TRACEPAGE, str(path), *flags]], self.out, 1)[0].wall
+
+    def _logs(self) -> list[Path]:
+        return self.logs or [workloads.grown(self.folder, name) for name in workloads.GROWN]
 
     def _slowest(self) -> str:
         return "{:.2f} s ({})".format(*measure.slowest_page(self.browser, self.out))
 
     def speed(self) -> Rows:
-        yield "Log", "tracepage", "tlparse", "With `-p`", "Times as fast", "Memory", "tlparse's", "Slowest page"
-        for log in (*(workloads.grown(self.folder, name) for name in workloads.GROWN), *self.logs):
+        yield "Log", "tracepage", "tlparse", "`tlparse -p`", "Times as fast", "Against `-p`"
+        for log in self._logs():
             commands = [[*TRACEPAGE, str(log)], [*TLPARSE, str(log)], [*TLPARSE, "-p", str(log)]]
-            ours, theirs, plain = measure.seconds(commands, self.out, self.rounds)
-            their_memory, memory = (measure.megabytes(command, self.out) for command in (commands[1], commands[0]))
-            times = (f"{seconds:.2f} s" for seconds in (ours, theirs, plain))
-            yield (
-                log.stem,
-                *times,
-                f"{theirs / ours:.2f}",
-                f"{memory:.0f} MB",
-                f"{their_memory:.0f} MB",
-                self._slowest(),
-            )
+            ours, *theirs = measure.seconds(commands, self.out, self.rounds)
+            yield log.stem, ours, *theirs, *(f"{taken.wall / ours.wall:.2f}" for taken in theirs)
+
+    def space(self) -> Rows:
+        yield "Log", "Memory", "tlparse's", "On disk", "tlparse's", "With `-p`", "Slowest page"
+        for log in self._logs():
+            memory, disk = [], []
+            for command in ([*TLPARSE, "-p"], TLPARSE, TRACEPAGE):
+                memory.insert(0, measure.megabytes([*command, str(log)], self.out))
+                disk.insert(0, measure.megabytes_on_disk(self.out))
+            yield log.stem, *(f"{size:.0f} MB" for size in (*memory[:2], *disk)), self._slowest()
+
+    def cores(self) -> Rows:
+        yield "Log", "On one core", "Serial", "At best on 8 cores", "On 64"
+        for log in self._logs():
+            runs = [serial.measured(log, self.out) for _ in range(self.rounds)]
+            one, alone, eight, many = map(statistics.median, zip(*runs, strict=True))
+            yield log.stem, f"{one:.2f} s", f"{alone:.2f} s, {alone / one:.0%}", f"{eight:.2f} s", f"{many:.2f} s"
+
+    def commands(self) -> Rows:
+        yield "Command", "Time", "Against the report"
+        log = str(self._logs()[0])
+        commands = {"The report": [log], "`check`": ["check", log], "`--redact`": [log, "--redact"]}
+        times = measure.seconds([[*TRACEPAGE, *words] for words in commands.values()], self.out, self.rounds)
+        for name, taken in zip(commands, times, strict=True):
+            yield name, taken, f"{taken.wall / times[0].wall:.2f}"
 
     def size(self) -> Rows:
         yield "Work", "Time", "Memory"
@@ -53,12 +73,12 @@ class Benchmarks:
         again = [*TRACEPAGE, str(small)]
         first = ["sh", "-c", f'TMPDIR=$(mktemp -d -p {self.folder}) exec "$@"', "sh", *again]
         quick = {"`--help`": [*TRACEPAGE, "--help"], "A log of 0.2 MB": again, "The same, first run": first}
-        for name, seconds in zip(quick, measure.seconds([*quick.values()], self.out, 3 * self.rounds), strict=True):
-            yield name, f"{seconds:.2f} s", ""
+        for name, taken in zip(quick, measure.seconds([*quick.values()], self.out, 3 * self.rounds), strict=True):
+            yield name, taken, ""
         commands = [[*TRACEPAGE, str(workloads.grown(self.folder, "mixed", size))] for size in (100, 1000)]
         times = measure.seconds(commands, self.out, min(self.rounds, 3))
-        for name, command, seconds in zip(("mixed, 100 MB", "mixed, 1 GB"), commands, times, strict=True):
-            yield name, f"{seconds:.2f} s", f"{measure.megabytes(command, self.out):.0f} MB"
+        for name, command, taken in zip(("mixed, 100 MB", "mixed, 1 GB"), commands, times, strict=True):
+            yield name, taken, f"{measure.megabytes(command, self.out):.0f} MB"
 
     def growth(self) -> Rows:
         yield "What grows", "Count", "Time", "At 10 times", "Slowest page then"
@@ -73,7 +93,7 @@ class Benchmarks:
             ours, theirs = measure.seconds([[*TRACEPAGE, job], [*TLPARSE, "--all-ranks-html", job]], self.out, rounds)
             memory = measure.megabytes([*TRACEPAGE, job], self.out)
             front = measure.load_seconds(self.browser, (self.out / "index.html").as_uri())
-            yield f"{count:,}", f"{ours:.1f} s", f"{theirs:.1f} s", f"{memory:.0f} MB", f"{front:.2f} s"
+            yield f"{count:,}", ours, theirs, f"{memory:.0f} MB", f"{front:.2f} s"
 
     def formats(self) -> Rows:
         yield "100 MB of", "Time", "Memory", "Slowest page"
@@ -88,7 +108,7 @@ class Benchmarks:
 
     def profile(self) -> Rows:
         yield "A profile of", "Time", "Memory"
-        log = workloads.written(self.folder / "profile.json", workloads.profile(36_000))
+        log = workloads.written(self.folder / "profile.json", workloads.profile(42_000))
         memory = measure.megabytes([*TRACEPAGE, str(log)], self.out)
         yield f"{log.stat().st_size / 1e6:.0f} MB", f"{self._built(log):.1f} s", f"{memory:.0f} MB"
 
@@ -115,7 +135,7 @@ class Benchmarks:
 def main() -> None:
     tables = [name for name in vars(Benchmarks) if not name.startswith("_")]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("logs", nargs="*", type=Path, help="more logs for the speed table")
+    parser.add_argument("logs", nargs="*", type=Path, help="to use in place of those grown from the fixtures")
     parser.add_argument("--only", choices=tables, action="append")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()

@@ -48,12 +48,14 @@ def works():
 
 
 def install():
+    print("There is no working Chromium, so Playwright's is downloaded.", file=sys.stderr, flush=True)
     try:
         subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], timeout=600, check=True)
         if works():
             return
     except subprocess.SubprocessError:
-        print("Playwright's download failed; trying the distribution's package.", file=sys.stderr)
+        print("Playwright's download failed.", file=sys.stderr)
+    print("Installing Chromium with the system's package manager, under sudo if need be.", file=sys.stderr, flush=True)
     for command in next((steps for name, steps in PACKAGE_MANAGERS.items() if shutil.which(name)), []):
         subprocess.run(["sudo"] * (os.geteuid() != 0) + command, check=False)
 

@@ -26,7 +26,6 @@ from tracepage.model.recording import Input
 from tracepage.options import Options
 from tracepage.output.staging import Target, staged
 from tracepage.redaction import Redaction, learn
-from tracepage.reporting.writing import write_diff, write_report
 from tracepage.workers import working
 
 _BYTES_WORTH_A_PROCESS = 1_500_000
@@ -48,6 +47,8 @@ def load_redacted(paths: Sequence[str], options: Options) -> Analysis:
 
 
 def report(paths: Sequence[str], target: Target, options: Options) -> Analysis:
+    from tracepage.reporting.writing import write_report  # slow to import, and `load` has no need of it
+
     with staged(target, paths) as staging:
         inputs = _find(paths, staging.scratch, options)
         sink = staging.sink(inputs.files)
@@ -64,6 +65,8 @@ def report(paths: Sequence[str], target: Target, options: Options) -> Analysis:
 
 
 def diff(before: str, after: str, target: Target, options: Options) -> Changes:
+    from tracepage.reporting.writing import write_diff
+
     with staged(target, [before, after]) as staging:
         sides = [_find([path], staging.scratch, options) for path in (before, after)]
         sink = staging.sink(sides[0].files | sides[1].files)

@@ -41,7 +41,7 @@
   const shortType = (type = "") => type.replace(/\{[^}]*\}|\/\*.*?\*\//g, "").replace(/^(\w+\[[^\]]*\]).*/, "$1");
 
   const fxOperator = (expression) => {
-    const [, sign] = /^\S+ (\S{1,2}) \S+$/.exec(expression) ?? [];
+    const [, sign] = /^\S+ ([-+*/@%&|^<>=!]{1,2}) \S+$/.exec(expression) ?? [];
     if (sign) return SIGNS[sign] ?? sign;
     if (/^-\w+$/.test(expression)) return "neg";
     const [, called] = /^([\w.]+)\(/.exec(expression) ?? [];

@@ -92,7 +92,7 @@ def test_time_in_python_goes_to_the_function_that_spends_it(load):
 
 
 def test_a_slower_run_is_no_all_clear(cli, out):
-    cli("diff", PROGRAMS / "metric/cured", PROGRAMS / "metric/slow", "-o", out)
+    cli("diff", PROGRAMS / "backend/cured", PROGRAMS / "backend/slow", "-o", out)
     assert 'class="notice warning">Now' in (out / "index.html").read_text()
 
 

@@ -11,7 +11,6 @@ from tracepage.model.errors import TracepageError, explained
 from tracepage.output.bundle import SIGNATURE, Part, write_html, write_zip
 from tracepage.output.staging import report_entries
 from tracepage.reporting.assets import resource
-from tracepage.reporting.engine import environment
 from tracepage.spelling import size
 
 GITHUB_LIMIT = 25_000_000
@@ -35,6 +34,8 @@ def check_bundles(arguments: Namespace) -> None:
 
 
 def _shell() -> bytes:
+    from tracepage.reporting.engine import environment  # `check` comes by this module, and has no need of Jinja
+
     script = (resource("static") / "bundle" / "shell.js").read_text(encoding="utf-8")
     return environment().get_template("bundle.html").render(script=script, signature=SIGNATURE.decode()).encode()
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tracepage.compiles.breaks import breaks_of
 from tracepage.compiles.common import call_above
-from tracepage.compiles.names import Methods, Name
+from tracepage.compiles.names import Methods, Name, is_a_wrapper
 from tracepage.model.analysis import Summaries
 from tracepage.model.compile import Compile
 from tracepage.model.evidence import Broke, HitLimit
@@ -109,14 +109,11 @@ class _Builder:
             return as_a_callee[0]
         if not current.calls:
             return None
-        if (call := call_above(compile)) and call.file_and_line in current.lines:
-            return len(current.calls)
-        # The stack of a break may leave out the calls in between.
-        callers = [self._name(frame) for frame in compile.stack[:-1] if frame.origin is not Origin.FRAMEWORK]
-        if current.calls[0] not in callers:
-            return None
-        current.calls = list(dict.fromkeys(callers[callers.index(current.calls[0]) :]))
-        return len(current.calls)
+        callers = [frame for frame in compile.stack[:-1] if frame.origin is not Origin.FRAMEWORK]
+        if callers and not is_a_wrapper(callers[-1]) and self._name(callers[-1]) in current.calls:
+            return current.calls.index(self._name(callers[-1])) + 1
+        call = call_above(compile)
+        return len(current.calls) if call and call.file_and_line in current.lines else None
 
     def _add_break(self, current: _Open, compile: Compile, graph_break: GraphBreak, *, is_a_variant: bool) -> None:
         for frame in self._from_the_function(graph_break.stack, compile):

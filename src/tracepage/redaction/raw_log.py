@@ -21,7 +21,8 @@ def cleaned_records(stretch: Stretch, redactor: WordRedactor) -> Iterator[bytes]
 
     position = stretch.start
     for record in framer.records():
-        yield redactor.data(logged(position, record.start))
+        between = logged(position, record.start)
+        yield between if between == b"\n" else redactor.data(between)
         text = logged(record.start, record.end)
         yield (
             text
@@ -39,5 +40,6 @@ def _record(prefix: bytes, record: RawRecord, redactor: WordRedactor) -> bytes:
         return redactor.data(prefix) + envelope
     cleaned = redactor.payload(record.body.data)
     # A payload that was damaged keeps its wrong hash.
-    envelope = envelope.replace(payload_hash(record.body.data), payload_hash(cleaned))
+    if cleaned is not record.body.data:
+        envelope = envelope.replace(payload_hash(record.body.data), payload_hash(cleaned))
     return redactor.data(prefix) + envelope + b"\n\t" + cleaned.replace(b"\n", b"\n\t")

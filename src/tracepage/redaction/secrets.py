@@ -1,6 +1,10 @@
 """Finds the user names and environment values in a log."""
 
 import re
+from collections.abc import Iterator
+from functools import cache
+
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from tracepage.inputs.log import blocks, whole_lines
 from tracepage.model.payload import Stretch
@@ -21,12 +25,15 @@ _USER_PATTERNS = (
     rb"ome/(?:(?<=home/)|(?<= ome/))(?:[A-Z]+\\+|\w+(?:\.\w+)*\.(?:com|edu|org|net|gov|local|example)/)" + _NAME,
     rb"sers(?:(?<=[/\\][Uu]sers)|(?<= sers))" + _SEPARATOR + _NAME + rb"(?=[/\\\"'\s])",
     rb"sers(?:(?<=[/\\]Users)|(?<= sers))" + _SEPARATOR + rb"([\w.'\x80-\xff-]+(?: [\w.'\x80-\xff-]+){1,2})[/\\]",
-    rb"/([a-z])/(\1[\w.-]{2,30})/",  # under the name's initial
     rb"torchinductor_" + _NAME + rb"(?=[/\\\"'])",
     rb"/(?:scratch|homes?\d*|u|userhome|fsx|checkpoint)(?:/\w(?=/))?/" + _NAME + rb"/",
     rb"/tmp/(?:export|pytest-of)[_-]" + _NAME + rb"/",
 )
-_USERS = [re.compile(pattern) for pattern in _USER_PATTERNS]
+_OPENINGS = b"ome/ sers /scratch /pscratch /home /u /gpfs /lustre /work torchinductor_ /fsx /checkpoint /tmp/".split()
+"""Each of those patterns begins with one of these."""
+_REST_OF_A_PATH = re.compile(rb'[^\n"]{0,2000}[\n"]?')
+_LOOKS_BACK = 2
+_UNDER_ITS_INITIAL = re.compile(rb"/([a-z])/(\1[\w.-]{2,30})/")
 ENVIRONMENT = re.compile(rb"""os\.environ\[\\*['"](\w+)\\*['"]\] = \\*['"]((?s:.){0,20000}?)\\*['"](?=\r?\n|\\+n|$)""")
 _LINE_END = re.compile(rb"\r?\n\t?|(?:\\+r)?\\+n")
 # These say nothing about a person, and are words of the log itself. They are replaced only in paths.
@@ -47,9 +54,10 @@ class Secrets:
         self.values: set[bytes] = set()
 
     def learn(self, text: bytes) -> None:
-        for pattern in _USERS:
-            names = dict.fromkeys(match[pattern.groups] for match in pattern.finditer(text))
-            self.users |= {_unescaped(name).rstrip(b"."): None for name in names}
+        paths = b"\n".join(dict.fromkeys(_paths_in(text)))
+        names = [name for pattern in _USER_PATTERNS for name in re.findall(pattern, paths)]
+        names += [name for _, name in _UNDER_ITS_INITIAL.findall(text)]
+        self.users |= {_unescaped(name).rstrip(b"."): None for name in dict.fromkeys(names)}
         settings = ENVIRONMENT.findall(text) if b"os.environ[" in text else ()
         # A line end is spelled in many ways, so each line of a value is a secret of its own.
         for value in (line for _, whole in settings for line in _LINE_END.split(whole)):
@@ -59,6 +67,18 @@ class Secrets:
     def add(self, other: "Secrets") -> None:
         self.users |= other.users
         self.values |= other.values
+
+
+def _paths_in(text: bytes) -> Iterator[bytes]:
+    """A log has few, over and over, so searching only these is much quicker."""
+    for _, start, _ in _opening_searcher().find_matches_as_indexes(text):
+        if path := _REST_OF_A_PATH.match(text, start):
+            yield text[max(start - _LOOKS_BACK, 0) : path.end()]
+
+
+@cache
+def _opening_searcher() -> BytesAhoCorasick:
+    return BytesAhoCorasick(_OPENINGS, matchkind=MatchKind.LeftmostLongest)
 
 
 def secrets_in(chunk: Stretch) -> Secrets:

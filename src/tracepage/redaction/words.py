@@ -7,14 +7,16 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
+from tracepage.formats.torch_trace.decoding import decode
 from tracepage.model.stack import Frame
 from tracepage.model.text import Holds
 from tracepage.redaction.rewriting import Field, Rewriter
 from tracepage.redaction.secrets import COMMON_WORDS, ENVIRONMENT, Secrets
 
 _JSON_STRING = re.compile(rb'("[^"\\]*(?:\\.[^"\\]*)*")')
+_ESCAPE_OF_A_STAND_IN = re.compile(rb"\\redacted")
 _LONGEST_CACHED = 30_000
 # Each is matched where the name was found, and looks back from there.
 _IN_PATH = rb"@(?:(?<=ome/@)|(?<=sers[/\\]@)|(?<=sers\\\\@)|(?<=torchinductor_@)|(?<=scratch/@))(?![\w-])"
@@ -46,11 +48,27 @@ class _Rule(NamedTuple):
 
 
 class _Needles(list[bytes]):
-    """All are searched for in one pass, however many they are."""
+    """All are searched for in one pass, however many they are. The longest is the first."""
 
     @cached_property
-    def searcher(self) -> BytesAhoCorasick:
+    def _apart(self) -> BytesAhoCorasick:
+        return BytesAhoCorasick(self, matchkind=MatchKind.LeftmostLongest)
+
+    @cached_property
+    def _overlapping(self) -> BytesAhoCorasick:
         return BytesAhoCorasick(self)
+
+    def found_in(self, text: bytes) -> Iterator[tuple[bytes, int, int]]:
+        """A search that lets matches overlap is many times slower, so it looks only where the other found one."""
+        windows: list[list[int]] = []
+        for _, start, end in self._apart.find_matches_as_indexes(text):
+            if windows and start <= windows[-1][1]:
+                windows[-1][1] = end + len(self[0])
+            else:
+                windows.append([start, end + len(self[0])])
+        for offset, stop in windows:
+            for index, start, end in self._overlapping.find_matches_as_indexes(text[offset:stop], overlapping=True):
+                yield self[index], offset + start, offset + end
 
     def __reduce__(self) -> tuple[type, tuple[list[bytes]]]:
         return _Needles, (list(self),)
@@ -86,22 +104,24 @@ class WordRedactor:
 
     def data(self, data: bytes) -> bytes:
         """`data` itself if nothing in it changes."""
-        if b"os.environ[" in data:
+        if data.find(b"os.environ[") >= 0:
             data = ENVIRONMENT.sub(self._without_value, data)
         lower = data.lower()
         hits = []
-        for index, start, end in self._needles.searcher.find_matches_as_indexes(lower, overlapping=True):
-            order, pattern, stand_in = self._rules[self._needles[index]]
-            if pattern == b"@" or _compiled(pattern, self._needles[index]).match(lower, start):
+        for needle, start, end in self._needles.found_in(lower):
+            order, pattern, stand_in = self._rules[needle]
+            if pattern == b"@" or _compiled(pattern, needle).match(lower, start):
                 hits.append((start, order, end, stand_in))
-        if _ELLIPSIS in data:
+        if not data.isascii():
             hits += self._clipped(lower)
+        if not hits:
+            return data
         pieces, position = [], 0
         for start, _, end, stand_in in sorted(hits):
             if start >= position:
                 pieces += [data[position:start], stand_in]
             position = max(position, end)
-        return b"".join((*pieces, data[position:])) if hits else data
+        return b"".join((*pieces, data[position:]))
 
     def _clipped(self, lower: bytes) -> Iterator[tuple[int, int, int, bytes]]:
         """The reader shortens long texts, which may leave the start of a secret before the ellipsis."""
@@ -123,14 +143,18 @@ class WordRedactor:
 
     def json(self, data: bytes) -> bytes:
         """Only the strings change, so it stays JSON."""
-        if self.data(data) is data:
-            return data
+        cleaned = self.data(data)
+        # A stand-in outside a string would make it invalid. One after a backslash may not.
+        if cleaned is data or (not _ESCAPE_OF_A_STAND_IN.search(cleaned) and _is_json(cleaned)):
+            return cleaned
         parts = _JSON_STRING.split(data)
         parts[1::2] = [(_string if len(part) > _LONGEST_CACHED else _cached_string)(self, part) for part in parts[1::2]]
         return b"".join(parts)
 
     def payload(self, data: bytes) -> bytes:
-        return self.json(data) if data[:1] in (b"{", b"[") and _is_json(data) else self.data(data)
+        cleaned = self.data(data)
+        is_json = cleaned is not data and data[:1] in (b"{", b"[") and _is_json(data)
+        return self.json(data) if is_json else cleaned
 
 
 class WordRewriter(Rewriter):
@@ -161,7 +185,7 @@ _cached_string = lru_cache(maxsize=2048)(_string)
 
 def _is_json(data: bytes) -> bool:
     try:
-        json.loads(data)
-    except (ValueError, RecursionError):
+        decode(data, exact=False)
+    except ValueError:
         return False
     return True

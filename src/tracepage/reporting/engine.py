@@ -2,13 +2,10 @@
 
 import html
 import re
-from collections.abc import MutableMapping
-from contextlib import suppress
 from functools import cache, lru_cache
-from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import Markup, escape
 from msgspec import Struct
 
@@ -19,6 +16,7 @@ from tracepage.model.version import __version__
 from tracepage.reporting import urls
 from tracepage.reporting.assets import asset, resource
 from tracepage.reporting.pages.common import chip_of
+from tracepage.reporting.templating import quick_environment
 from tracepage.reporting.wording.parts import frame_title
 from tracepage.reporting.wording.speed import KERNEL_KINDS
 
@@ -32,7 +30,7 @@ _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n")
 
 
 def url(path: str) -> Markup:
-    return Markup(_ROOT + html.escape(path))
+    return str.__new__(Markup, _ROOT + html.escape(path))  # `Markup()` takes longer than all the rest
 
 
 def _overflow(position: int) -> Markup:
@@ -79,18 +77,7 @@ def _milliseconds(seconds: float) -> str:
 
 @cache
 def environment() -> Environment:
-    bytecode = None
-    with suppress(OSError, RuntimeError):
-        bytecode = _QuietCache()
-    env = _Environment(
-        loader=FileSystemLoader(resource("templates")),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-        bytecode_cache=bytecode,
-    )
+    env = quick_environment(resource("templates"))
     env.filters |= {
         "prose": _prose,
         "plain_source": plain_source,
@@ -117,27 +104,6 @@ def environment() -> Environment:
     macros = env.get_template("parts/small.html").module
     env.globals |= {name: lru_cache(4096)(getattr(macros, name)) for name in ("help", "status", "place", "chip")}
     return env
-
-
-class _Environment(Environment):
-    # Page data is typed, so a dot always means an attribute. Jinja's own lookup would try an item too.
-    getattr = staticmethod(getattr)  # type: ignore[assignment]
-
-    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
-        """No template has globals of its own, and Jinja's chain of the two is slow to copy for each page."""
-        return self.globals
-
-
-class _QuietCache(FileSystemBytecodeCache):
-    """Compiling the templates would take longer than the rest of a small report. A cache that fails is no fault."""
-
-    def load_bytecode(self, bucket: Any) -> None:
-        with suppress(Exception):
-            super().load_bytecode(bucket)
-
-    def dump_bytecode(self, bucket: Any) -> None:
-        with suppress(OSError):
-            super().dump_bytecode(bucket)
 
 
 class PageFrame(Struct, frozen=True):

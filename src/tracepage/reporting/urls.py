@@ -86,6 +86,11 @@ def artifact_path(artifact: Artifact) -> str:
     return f"{folder}/{safe_name(artifact.stem)}_{artifact.number}.{'json' if artifact.is_json else 'txt'}"
 
 
+def artifact_address(artifact: Artifact) -> str:
+    path = artifact_path(artifact)
+    return quote(path) if "+" in path or not path.isascii() else path  # a safe name has nothing else to quote
+
+
 def compile_page(compile: Compile | CompileSummary) -> str:
     """It stands where tlparse has its metrics page."""
     return f"{attempt_folder(compile.id, compile.attempt)}/compilation_metrics_{compile.number}.html"
@@ -113,9 +118,9 @@ def graph_page(section: str, graph_hash: str) -> str:
 
 
 def viewer_page(artifact: Artifact, line: int | None = None) -> str:
-    page = f"{VIEWER}#file={quote(artifact_path(artifact))}"
+    page = f"{VIEWER}#file={artifact_address(artifact)}"
     return f"{page}&line={line}" if line else page
 
 
 def diff_page(before: Artifact, after: Artifact, before_folder: str = "", after_folder: str = "") -> str:
-    return f"{COMPARE}#a={quote(before_folder + artifact_path(before))}&b={quote(after_folder + artifact_path(after))}"
+    return f"{COMPARE}#a={before_folder}{artifact_address(before)}&b={after_folder}{artifact_address(after)}"

@@ -154,15 +154,18 @@ def _header(sort: Sort, name: str, pid: bytes, envelope: dict[str, Any]) -> Head
     try:
         return _shared_header(sort, name, pid, logged)
     except TypeError:  # an id that is a list or a dict
-        return _checked_header(sort, name, pid, logged)
+        return Header(sort, name, pid, *_checked_ids.__wrapped__(logged))
 
 
-def _checked_header(sort: Sort, name: str, pid: bytes, logged: tuple[Any, ...]) -> Header:
+@lru_cache(maxsize=256)
+def _shared_header(sort: Sort, name: str, pid: bytes, logged: tuple[Any, ...]) -> Header:
+    return Header(sort, name, pid, *_checked_ids(logged))
+
+
+@lru_cache(maxsize=256)
+def _checked_ids(logged: tuple[Any, ...]) -> tuple[int | None, CompileId, int | None]:
+    """The rank, the compile id and the attempt."""
     rank = logged[0] if type(logged[0]) is int and logged[0] in _RANKS else None
     ids = typed(Ids, dict(zip(_ID_KEYS, logged[1:], strict=True)))
-    id = _shared_id(ids.get("compiled_autograd_id"), ids.get("frame_id"), ids.get("frame_compile_id"))
-    return Header(sort, name, pid, rank, id, ids.get("attempt"))
-
-
-_shared_header = lru_cache(maxsize=256)(_checked_header)
-_shared_id = lru_cache(maxsize=256)(CompileId)
+    id = CompileId(ids.get("compiled_autograd_id"), ids.get("frame_id"), ids.get("frame_compile_id"))
+    return rank, id, ids.get("attempt")

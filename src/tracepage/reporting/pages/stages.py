@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import quote
 
 from msgspec import Struct
 
 from tracepage.model.compile import Artifact, Records
 from tracepage.model.reasons import Cache, Outcome
-from tracepage.reporting.urls import artifact_path, diff_page, viewer_page
+from tracepage.reporting.urls import artifact_address, diff_page, viewer_page
 
 _ARTIFACTS = {
     "Dynamo": (
@@ -166,12 +165,13 @@ def in_pipeline_order(owner: Records, of_previous_compile: dict[str, Artifact]) 
             position = _Position(0, artifact.backward, _STAGES.index(stage))
             heading = f"{stage}, backward" if artifact.backward else stage
         previous = of_previous_compile.get(artifact.name)
+        viewer = viewer_page(artifact)
         row = FileRow(
             artifact=artifact,
             about=about,
-            viewer=viewer_page(artifact),
-            drawing=f"{viewer_page(artifact)}&graph=1" if _A_GRAPH.search(artifact.name) else "",
-            raw=quote(artifact_path(artifact)),
+            viewer=viewer,
+            drawing=f"{viewer}&graph=1" if _A_GRAPH.search(artifact.name) else "",
+            raw=artifact_address(artifact),
             earlier_stage=earlier.name if earlier else "",
             stage_diff=diff_page(earlier, artifact) if earlier else "",
             compile_diff=diff_page(previous, artifact) if previous else "",
