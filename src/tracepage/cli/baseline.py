@@ -3,8 +3,6 @@
 import json
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
-
 from tracepage.model.errors import TracepageError, explained
 from tracepage.model.evidence import Assumed
 from tracepage.model.finding import AnyFinding, Kind, Severity, folded
@@ -15,24 +13,24 @@ Accepted = dict[str, str]
 """For each fingerprint, the severity that it had."""
 
 
-class _Stored(BaseModel):
-    fingerprint: str
-    severity: str
-
-
-class _Baseline(BaseModel):
-    """Only what is needed, so that a summary from any release opens."""
-
-    schema_version: int
-    findings: list[_Stored]
-
-
 def accepted_in(path: Path) -> Accepted:
+    from pydantic import BaseModel, ValidationError  # slow to import, and most checks have no baseline
+
+    class Stored(BaseModel):
+        fingerprint: str
+        severity: str
+
+    class Baseline(BaseModel):
+        """Only what is needed, so that a summary from any release opens."""
+
+        schema_version: int
+        findings: list[Stored]
+
     file = path / "summary.json" if path.is_dir() else path
     with explained(f"read the baseline {file}"):
         data = file.read_bytes()
     try:
-        baseline = _Baseline.model_validate_json(data.decode(json.detect_encoding(data), "replace"))
+        baseline = Baseline.model_validate_json(data.decode(json.detect_encoding(data), "replace"))
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))

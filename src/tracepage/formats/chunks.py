@@ -9,7 +9,7 @@ from tracepage.model.payload import Stretch
 CHUNK_BYTES = 1_000_000
 MOST_RECORD_BYTES = 256 << 20
 
-_WINDOW = 1 << 15
+_WINDOW = 1 << 16
 _LONGEST_BOUNDARY = 2000
 
 

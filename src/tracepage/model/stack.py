@@ -87,7 +87,8 @@ class Frame(NamedTuple):
     @property
     def resumes(self) -> Resumption | None:
         """For the rest of a function after a graph break: that function's name and the line of the break."""
-        match = _RESUMED.fullmatch(self.function) if len(self.function) < _LONGEST_NAME else None
+        is_likely = "dynamo_resume" in self.function and len(self.function) < _LONGEST_NAME
+        match = _RESUMED.fullmatch(self.function) if is_likely else None
         return Resumption(match[1], int(match[2])) if match else None
 
     @property

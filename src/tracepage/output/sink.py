@@ -41,7 +41,8 @@ class Sink(Struct):
     def _create(self, path: str) -> int:
         folder = path.rpartition("/")[0]
         if folder not in self._folders:
-            os.makedirs(f"{self.root}/{folder}", folder_mode(self.mode), exist_ok=True)
+            with suppress(FileExistsError):  # another worker's doing
+                os.mkdir(f"{self.root}/{folder}", folder_mode(self.mode))
             self._folders.add(folder)
         return os.open(f"{self.root}/{path}", _CREATE, self.mode)
 

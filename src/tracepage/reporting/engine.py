@@ -38,6 +38,7 @@ def _overflow(position: int) -> Markup:
     return _HIDDEN if position > _ROWS_SHOWN else _SHOWN
 
 
+@lru_cache(maxsize=256)
 def _prose(text: str) -> Markup:
     return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
 

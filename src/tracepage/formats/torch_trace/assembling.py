@@ -43,17 +43,20 @@ class _Assembler:
     def _add_chunk(self, scan: Scan, source: Input) -> Excerpt:
         content: ScannedChunk = scan.content.open()
         excerpt = Excerpt(scan.chunk, content.locations)
+        pid = None
         for header, value, artifact in content.records:
-            writer = self._by_pid.get(header.pid) or self._writer(header.pid)
+            if header.pid != pid:
+                pid = header.pid
+                writer = self._by_pid.get(pid) or self._writer(pid)
+                excerpt.processes[pid] = writer.number
             writer.records_seen += 1
-            excerpt.processes[header.pid] = writer.number
             if header.sort is Sort.EVENT:
                 add_event(writer, _compile_of(writer, header, _stage_of(header, value)), value)
             elif header.sort is Sort.STRING:
                 writer.strings.define(*value)
                 excerpt.strings.append(StringEntry(writer.number, *value))
             else:
-                compile = _compile_of(writer, header, _STAGES.get(header.name, Stage.NONE))
+                compile = _compile_of(writer, header, _STAGES.get(header.name))
                 if compile is writer.loose and header.name.endswith(("_graph", "_code", "_metrics")):
                     source.without_id += 1
                 if compile.has_an_early_backward and not header.name.startswith(_AFTER_THE_CODE):
@@ -86,12 +89,12 @@ class _Assembler:
         return self._by_pid[key]
 
 
-def _stage_of(header: Header, event: Event) -> Stage:
+def _stage_of(header: Header, event: Event) -> Stage | None:
     is_inside_autograd = event.name == "compiled_autograd" and header.id.frame is not None
-    return _STAGES.get(event.name, Stage.NONE) if event.kind == "B" and not is_inside_autograd else Stage.NONE
+    return _STAGES.get(event.name) if event.kind == "B" and not is_inside_autograd else None
 
 
-def _compile_of(writer: Writer, header: Header, stage: Stage) -> OpenCompile:
+def _compile_of(writer: Writer, header: Header, stage: Stage | None) -> OpenCompile:
     """A compile passes each stage once. Meeting one again means that its id has come again, as after `reset()`."""
     if header.id == NO_ID:
         return writer.loose

@@ -15,8 +15,13 @@ PREFIX = re.compile(_PREFIX)
 
 MARKER = Marker(PREFIX, (b'] {"',), has_own_file=True, is_intact=is_intact)
 
-BEFORE_A_RECORD = re.compile(rb'\nV\d{4} \d\d:[^\n\]]{0,1100}\] \{"')
-"""Torch writes only the level V, and a search for two fixed bytes is quick. `next_start` finds the other levels."""
+BEFORE_A_RECORD = re.compile(
+    rb"\nV\d{4} \d\d:(?:\d\d:\d\d\.\d{6} +(?P<pid>\d{1,20}) [^\n:\]]{0,1000}:\d{1,9}|[^\n\]]{0,1100})" rb'\] (?=\{")'
+)
+"""Torch writes only the level V, and a search for two fixed bytes is quick. `next_start` finds the other levels.
+
+Where it gives a pid, what it matched is a whole `PREFIX`.
+"""
 
 _ANYWHERE = re.compile(_PREFIX + rb'(?=\{"\w)')  # inside a JSON string, that quote would be escaped
 

@@ -30,14 +30,14 @@ def payload_hash(payload: bytes) -> bytes:
     return md5(payload, usedforsecurity=False).hexdigest().encode()
 
 
-class Body(Struct, frozen=True):
+class Body(Struct, frozen=True, gc=False):
     data: bytes
     handle: Payload
     is_intact: bool
     """Its hash is right."""
 
 
-class RawRecord(Struct, frozen=True):
+class RawRecord(Struct, frozen=True, gc=False):
     start: int
     pid: bytes
     envelope_start: int
@@ -61,25 +61,26 @@ class Framer:
 
     def records(self) -> Iterator[RawRecord]:
         data, base = self.data, self._chunk.start
-        start = 0
-        for line_end in BEFORE_A_RECORD.finditer(data):
-            end = line_end.start()
-            if record := self._regular(start, end):
+        start, prefix = 0, None
+        for following in BEFORE_A_RECORD.finditer(data):
+            end = following.start()
+            if record := self._regular(start, end, prefix):
                 yield record
             else:
                 yield from self._irregular(data[start:end], base + start)
-            start = end + 1
+            start, prefix = end + 1, following
         if base + len(data) < self._chunk.end:
             self._notes.complain(base + start, f"skipped a record of more than {size(chunks.MOST_RECORD_BYTES)}")
             return
         end = len(data) - 1 if data.endswith(b"\n") else len(data)
-        last = self._regular(start, end)
+        last = self._regular(start, end, prefix)
         yield from [last] if last else self._irregular(data[start:end], base + start)
 
-    def _regular(self, start: int, end: int) -> RawRecord | None:
+    def _regular(self, start: int, end: int, prefix: re.Match[bytes] | None) -> RawRecord | None:
         """One record as torch wrote it, and nothing else."""
         data, base = self.data, self._chunk.start
-        prefix = PREFIX.match(data, start, end)
+        if not (prefix and prefix.lastindex):
+            prefix = PREFIX.match(data, start, end)
         if not prefix:
             return None
         line_end = data.find(b"\n", start, end)

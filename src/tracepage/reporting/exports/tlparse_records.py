@@ -59,14 +59,14 @@ class _StringTable:
 
 
 @lru_cache(maxsize=1024)
-def _emitter(pid: bytes, path: bytes, line: bytes) -> bytes:
+def _around_the_time(date: bytes, emitter: bytes, epoch: int | None) -> tuple[bytes, bytes, bytes]:
+    """The pid, and what a line has before and after its time of day. The rest of a prefix comes over and over."""
+    prefix = PREFIX.match(b'%b 00:00:00 %b{"' % (date, emitter))
+    assert prefix
+    month, day, _, pid, path, line = prefix.groups()
     pathname = orjson.dumps(" " + path.decode(errors="replace"))  # tlparse keeps the space before the path
-    return b'"thread": %d, "pathname": %b, "lineno": %d' % (int(pid), pathname, int(line))
-
-
-@lru_cache(maxsize=16)
-def _year(epoch: int | None, month: bytes) -> int:
-    return clock.year_near(epoch, int(month))
+    before = b', "timestamp": "%d-%b-%bT' % (clock.year_near(epoch, int(month)), month, day)
+    return pid, before, b'Z", "thread": %d, "pathname": %b, "lineno": %d}\n' % (int(pid), pathname, int(line))
 
 
 class RecordCopy(Struct, kw_only=True):
@@ -108,11 +108,10 @@ class RecordCopy(Struct, kw_only=True):
             json = mended or data[start - base : end - base]
             if sort is Sort.EVENT:
                 events.append(json)  # to JSON, the tabs that frame it are white space
-            elif sort is Sort.OTHER and (prefix := PREFIX.match(data, record_start - base)):
-                month, day, time, pid, path, line = prefix.groups()
-                fields = table.renumbered(json, excerpt.processes[pid])[:-1]
-                timestamp = b"%d-%b-%bT%bZ" % (_year(self.epoch, month), month, day, time)
-                whole = b'%b, "timestamp": "%b", %b}\n' % (fields, timestamp, _emitter(pid, path, line))
+            elif sort is Sort.OTHER:
+                date, time, emitter = data[record_start - base : start - base].split(b" ", 2)
+                pid, before, after = _around_the_time(date, emitter, self.epoch)
+                whole = b"".join((table.renumbered(json, excerpt.processes[pid])[:-1], before, time, after))
                 if self.cleaner:
                     whole = self.cleaner.json(whole)
                 if payload_offset:

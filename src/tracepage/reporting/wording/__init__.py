@@ -1,6 +1,7 @@
 """A finding's words, made from its cause and its evidence."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from tracepage.model import evidence
@@ -45,7 +46,7 @@ _BY_EVIDENCE: dict[type, _Words] = {
     evidence.Assumed: export.assumed,
 }
 _BY_KIND: dict[Kind, _Words] = {
-    Kind.RANK_DIVERGENCE: lambda finding: ranks.divergence(finding, wording_of),
+    Kind.RANK_DIVERGENCE: lambda finding: ranks.divergence(finding, _worded),
     Kind.CUDAGRAPH_SKIP: cudagraphs.skip,
     Kind.XLA_RECOMPILE: xla.recompile,
     Kind.XLA_HOST_SYNC: xla.host_read,
@@ -53,8 +54,11 @@ _BY_KIND: dict[Kind, _Words] = {
 }
 
 
-def wording_of(finding: AnyFinding) -> Wording:
+def _worded(finding: AnyFinding) -> Wording:
     return (_BY_KIND.get(finding.kind) or _BY_EVIDENCE[type(finding.evidence)])(finding)
+
+
+wording_of = lru_cache(maxsize=128)(_worded)  # the pages, the trace, the summary and the Markdown each ask
 
 
 def run_cost_of(finding: AnyFinding) -> str:
