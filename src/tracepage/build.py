@@ -13,7 +13,7 @@ from tracepage.analysis import Analysed, analyse_job, analyse_rank
 from tracepage.compiles.changes import compare
 from tracepage.compiles.verdict import verdict_on
 from tracepage.formats import MARKERS
-from tracepage.formats.assembling import assemble, failed_inputs
+from tracepage.formats.assembling import assemble, failed_inputs, raw_logs_of
 from tracepage.formats.scanning import ScannedLog, glance, scan
 from tracepage.inputs import payloads
 from tracepage.inputs.discover import Inputs, find_logs, nothing_was_read
@@ -22,10 +22,11 @@ from tracepage.model.analysis import Analysis
 from tracepage.model.changes import Changes
 from tracepage.model.errors import explained
 from tracepage.model.mapping import Map, one_by_one
-from tracepage.model.recording import Input
+from tracepage.model.recording import Input, Recording
 from tracepage.options import Options
 from tracepage.output.staging import Target, staged
 from tracepage.redaction import Redaction, learn
+from tracepage.reporting.copies import Copies
 from tracepage.workers import working
 
 _BYTES_WORTH_A_PROCESS = 1_500_000
@@ -53,13 +54,17 @@ def report(paths: Sequence[str], target: Target, options: Options) -> Analysis:
         inputs = _find(paths, staging.scratch, options)
         sink = staging.sink(inputs.files)
         with _workers([inputs], options) as map:
-            analysis = _analyse(inputs, options, map)
+            # What is to be redacted is known only after the analysis.
+            copies = None if options.redacts else Copies(sink, map)
+            analysis = _analyse(inputs, options, map, copies)
             redaction = _redaction([inputs], [analysis], options, map)
             if redaction.words:
                 target.check_what_is_kept(redaction.words.data)
             analysis = redaction.analysis(analysis, map)
             stamp = "" if options.earlier_scans is None else str(time.time_ns())
-            write_report(analysis, sink, map, cleaner=redaction.words, header_html=options.header_html, stamp=stamp)
+            write_report(
+                analysis, sink, map, cleaner=redaction.words, header_html=options.header_html, stamp=stamp, begun=copies
+            )
         staging.swap(sink)
     return analysis
 
@@ -91,7 +96,7 @@ def _workers(runs: list[Inputs], options: Options) -> AbstractContextManager[Map
     return working(processes=min(useful, options.processes), executor=options.executor)
 
 
-def _analyse(inputs: Inputs, options: Options, map: Map) -> Analysis:
+def _analyse(inputs: Inputs, options: Options, map: Map, copies: Copies | None = None) -> Analysis:
     size = sum(log.size for log in inputs.logs)
     logs_by_rank = scan(
         inputs.logs, map, on_read=lambda count: options.progress(count, size), earlier=options.earlier_scans
@@ -104,7 +109,7 @@ def _analyse(inputs: Inputs, options: Options, map: Map) -> Analysis:
             map(partial(_rank_of_a_job, source_root, is_live), list(logs_by_rank.items())), is_live=is_live
         )
     else:
-        recording = assemble(*logs_by_rank.popitem(), is_live=is_live)
+        recording = _assembled(*logs_by_rank.popitem(), copies, is_live=is_live)
         rank, findings = analyse_rank(recording, map, is_one_of_many=False, source_root=source_root)
         analysis = Analysis(ranks=[rank], findings=findings)
 
@@ -113,6 +118,16 @@ def _analyse(inputs: Inputs, options: Options, map: Map) -> Analysis:
     analysis = replace(analysis, skipped=inputs.skipped, left_out=inputs.left_out)
     is_one_named_log = len(analysis.ranks) == 1 and all(log.named for log in inputs.logs)
     return replace(analysis, verdict=verdict_on(analysis, is_one_named_log=is_one_named_log, is_live=is_live))
+
+
+def _assembled(rank: int | None, logs: list[ScannedLog], copies: Copies | None, *, is_live: bool) -> Recording:
+    """One process assembles and analyses a rank, so the others are given what they can copy meanwhile."""
+    if copies:
+        copies.begin_raw_log(raw_logs_of(logs))
+    recording = assemble(rank, logs, is_live=is_live)
+    if copies:
+        copies.begin_records(recording)
+    return recording
 
 
 def _rank_of_a_job(
@@ -131,7 +146,7 @@ def _rank_of_a_job(
 
 
 def _redaction(runs: list[Inputs], analyses: list[Analysis], options: Options, map: Map) -> Redaction:
-    if not (options.redact or options.redact_code or options.redact_words):
+    if not options.redacts:
         return Redaction()
     logs = [log for inputs in runs for log in inputs.logs]
     return learn(logs, analyses, map, words=options.redact_words, hide_code=options.redact_code)

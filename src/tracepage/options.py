@@ -26,3 +26,7 @@ class Options(Struct, frozen=True, kw_only=True):
     executor: Executor | None = None
     progress: Callable[[int, int], object] = lambda just_read, in_all: None
     """Called with counts of bytes."""
+
+    @property
+    def redacts(self) -> bool:
+        return bool(self.redact or self.redact_code or self.redact_words)

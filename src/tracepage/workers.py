@@ -18,6 +18,7 @@ from tracepage.model.errors import TracepageError
 from tracepage.model.mapping import Map, Result, Task, one_by_one
 
 _TASKS_FOR_A_WORKER = 64
+_TASKS_OF_ANOTHER_KIND = 6
 _TASKS_FOR_A_CLUSTER = 1024
 
 
@@ -40,10 +41,11 @@ class Workers:
         self._caller_helps = caller_helps
         self._waiting: deque[_Assignment] = deque()
         self._submitted: list[Future[Any]] = []
+        self._last_sent: Callable[[Any], Any] | None = None
 
     def map(self, function: Callable[[Task], Result], tasks: Sequence[Task], /) -> Iterator[Result]:
         """The workers start at once, so the caller can do something else before it takes the results."""
-        if len(tasks) < 2:
+        if len(tasks) < 2 and not self._last_sent:  # not worth starting a process
             return one_by_one(function, tasks)
         assignments = deque(_Assignment(function, task) for task in tasks)
         self._waiting += assignments
@@ -56,12 +58,16 @@ class Workers:
             assignment = self._waiting.popleft()
             assignment.future = self._executor.submit(assignment.function, assignment.task)
             self._submitted.append(assignment.future)
+            self._last_sent = assignment.function
 
     def _room(self) -> int:
-        """Toward the end it shrinks to a task for each worker, which leaves the caller its share."""
+        """Toward the end it shrinks to about a task for each worker, which leaves the caller its share."""
         if not self._caller_helps:
             return self._at_once
-        return min(self._at_once, max(len(self._waiting), self._at_once // _TASKS_FOR_A_WORKER))
+        workers = self._at_once // _TASKS_FOR_A_WORKER
+        if self._last_sent not in (None, self._waiting[0].function):
+            return _TASKS_OF_ANOTHER_KIND * workers  # or else the caller might wait for it behind all the other work
+        return min(self._at_once, max(len(self._waiting), workers + 1))
 
     def _results(self, assignments: deque[_Assignment]) -> Iterator[Any]:
         while assignments:
@@ -78,7 +84,7 @@ class Workers:
                 wait(self._submitted, return_when=FIRST_COMPLETED)
 
     def _take(self) -> _Assignment:
-        """Of two maps, the caller works on the later. That is the pages, which would cost most to send."""
+        """Of two kinds of work, the caller takes the later, which it is waiting for."""
         is_one_map = self._waiting[0].function is self._waiting[-1].function
         return self._waiting.popleft() if is_one_map else self._waiting.pop()
 

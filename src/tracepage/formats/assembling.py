@@ -25,7 +25,7 @@ def assemble(rank: int | None, logs: list[ScannedLog], *, is_live: bool = False)
     inputs = [reading.input for reading in readings]
     if rank is None:
         rank = next((one.rank for one in inputs if one.rank is not None and one.format != PROFILE), None)
-    recording = Recording(rank=rank, inputs=inputs, raw_logs=_raw_logs(logs))
+    recording = Recording(rank=rank, inputs=inputs, raw_logs=raw_logs_of(logs))
     by_format: dict[Format, list[Reading]] = defaultdict(list)
     for reading in readings:
         by_format[FORMAT_OF[reading.input.format]].append(reading)
@@ -37,7 +37,7 @@ def assemble(rank: int | None, logs: list[ScannedLog], *, is_live: bool = False)
     return recording
 
 
-def _raw_logs(logs: list[ScannedLog]) -> list[RawLog]:
+def raw_logs_of(logs: list[ScannedLog]) -> list[RawLog]:
     """tlparse reads `raw.log`, so a profile stays out of it, and so does console text where there are records."""
     logs = [log for log in logs if PROFILE not in log.scans]
     has_records = any(torch_trace.READER.name in log.scans for log in logs)

@@ -1,6 +1,5 @@
 """The write step. Workers copy payloads and render pages, while the caller writes the files that need it all."""
 
-from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 
@@ -16,14 +15,13 @@ from tracepage.output.sink import Sink
 from tracepage.redaction.words import WordRedactor
 from tracepage.reporting import urls
 from tracepage.reporting.assets import write_assets
+from tracepage.reporting.copies import Copies
 from tracepage.reporting.exports.diff import diff_json
-from tracepage.reporting.exports.raw_log import RawLogCopy
 from tracepage.reporting.exports.summary import summary_json
 from tracepage.reporting.exports.tlparse_directory import write_directory
 from tracepage.reporting.exports.tlparse_ranks import RankFiles, write_parity
-from tracepage.reporting.exports.tlparse_records import record_copy
 from tracepage.reporting.exports.trace import join_traces, write_trace
-from tracepage.reporting.packs import into_packs, write_data, write_pack
+from tracepage.reporting.packs import write_data
 from tracepage.reporting.pages.diff import diff_pages
 from tracepage.reporting.pages.job import divergences_by_rank, job_pages
 from tracepage.reporting.pages.rank import rank_pages
@@ -38,14 +36,21 @@ class _InAJob(Struct, frozen=True):
 
 
 def write_report(
-    analysis: Analysis, sink: Sink, map: Map, *, cleaner: WordRedactor | None, header_html: str, stamp: str
+    analysis: Analysis,
+    sink: Sink,
+    map: Map,
+    *,
+    cleaner: WordRedactor | None,
+    header_html: str,
+    stamp: str,
+    begun: Copies | None,
 ) -> None:
     """A `stamp` makes the pages load themselves again once a report with another takes their place."""
     write_assets(sink)
     sink.write("static/live.js", f'tracepage.liveStamp = "{stamp}";\n'.encode())
     if stamp:
         header_html += f'<meta name="tracepage-live" content="{stamp}">'
-    _write_run(analysis, Site(sink, header_html), map, cleaner)
+    _write_run(analysis, Site(sink, header_html), map, cleaner, begun)
 
 
 def write_diff(changes: Changes, sink: Sink, map: Map, *, cleaner: WordRedactor | None) -> None:
@@ -59,9 +64,12 @@ def write_diff(changes: Changes, sink: Sink, map: Map, *, cleaner: WordRedactor 
     sink.write("diff.json", diff_json(changes))
 
 
-def _write_run(analysis: Analysis, site: Site, map: Map, cleaner: WordRedactor | None) -> None:
+def _write_run(
+    analysis: Analysis, site: Site, map: Map, cleaner: WordRedactor | None, begun: Copies | None = None
+) -> None:
     if not analysis.comparison:
-        _write_rank(analysis, analysis.ranks[0].details.open(), site, map, cleaner=cleaner, in_a_job=None)
+        copies = begun or Copies(site.sink, map, cleaner)
+        _write_rank(analysis, analysis.ranks[0].details.open(), site, map, copies, in_a_job=None)
         return
     divergences = divergences_by_rank(analysis)
     tasks = [(rank, _InAJob(position, divergences[rank.number])) for position, rank in enumerate(analysis.ranks)]
@@ -83,52 +91,33 @@ def _write_rank_of_a_job(
     rank, in_a_job = task
     details, own_site = rank.details.open(), site.within(urls.rank_folder(rank.number))
     alone = Analysis(ranks=[rank], findings=details.findings, verdict=verdict)
-    _write_rank(alone, details, own_site, one_by_one, cleaner=cleaner, in_a_job=in_a_job)
+    copies = Copies(own_site.sink, one_by_one, cleaner, is_in_a_job=True)
+    _write_rank(alone, details, own_site, one_by_one, copies, in_a_job=in_a_job)
     write_parity(own_site.sink, rank)
 
 
 def _write_rank(
-    analysis: Analysis,
-    details: Details,
-    site: Site,
-    map: Map,
-    *,
-    cleaner: WordRedactor | None,
-    in_a_job: _InAJob | None,
+    analysis: Analysis, details: Details, site: Site, map: Map, copies: Copies, *, in_a_job: _InAJob | None
 ) -> None:
     """`analysis` is of this rank alone."""
     sink, recording = site.sink, details.recording
     folder = urls.rank_folder(recording.rank) if in_a_job else ""
 
     graphs = (graph for outline in analysis.ranks[0].outlines for graph in outline.graphs or ())
-    artifacts = [artifact for owner in recording.owners() for artifact in owner.artifacts]
-    packs = into_packs(artifacts + [graph.artifact for graph in graphs if graph.artifact])
-    copies: list[Callable[[], None]] = [
-        partial(
-            write_pack, sink, number, {urls.artifact_path(artifact): artifact.payload for artifact in pack}, cleaner
-        )
-        for number, pack in enumerate(packs)
-    ]
-    raw_log = RawLogCopy(sink, recording, cleaner)
-    if recording.raw_logs:  # under `--redact-code` the analysis no longer leads to the logs
-        copies[:0] = [record_copy(sink, recording, cleaner, is_in_a_job=bool(folder)), *raw_log.tasks()]
-    copying = map(_call, copies)
+    copies.begin_raw_log(recording.raw_logs)
+    copies.begin_records(recording)
+    copies.begin_artifacts([graph.artifact for graph in graphs if graph.artifact])
 
     navigation, pages, index = rank_pages(analysis, details, folder, in_a_job.divergences if in_a_job else None)
     site = replace(site, navigation=navigation)
     rendering = map(partial(write_pages, site), in_batches(pages, _PAGES_IN_A_BATCH))
 
-    index.write(sink, {artifact.number: number for number, pack in enumerate(packs) for artifact in pack})
+    index.write(sink, copies.pack_of)
     for section in details.sections:
         if data := section.browser_data():
             write_data(sink, section.name, [orjson.dumps(data, default=list)])
     write_trace(sink, details, in_a_job.position if in_a_job else 0, folder)
     write_directory(sink, recording)
     sink.write("summary.json", summary_json(analysis))
-    list(copying)
-    raw_log.finish()
     list(rendering)
-
-
-def _call(task: Callable[[], None]) -> None:
-    task()
+    copies.finish()

@@ -21,7 +21,6 @@ _NEVER_SUPPRESSED = ("UncapturedHigherOrderOpError", "ResumePrologueTracingError
 class Stage(IntEnum):
     """How far a compile has come."""
 
-    NONE = 0
     OPENED = 1
     REASONS = 2
     STARTED = 3

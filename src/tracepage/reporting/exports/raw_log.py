@@ -5,7 +5,7 @@ from functools import partial
 
 from tracepage.inputs.log import head_of
 from tracepage.model.payload import Stretch
-from tracepage.model.recording import RawLog, Recording
+from tracepage.model.recording import RawLog
 from tracepage.output.sink import Sink, append_stretch
 from tracepage.redaction.raw_log import cleaned_records, cleaned_text
 from tracepage.redaction.words import WordRedactor
@@ -15,9 +15,9 @@ _PART_BYTES = 1_000_000
 
 
 class RawLogCopy:
-    def __init__(self, sink: Sink, recording: Recording, cleaner: WordRedactor | None) -> None:
+    def __init__(self, sink: Sink, logs: list[RawLog], cleaner: WordRedactor | None) -> None:
         self._sink = sink
-        self._logs = recording.raw_logs
+        self._logs = logs
         self._cleaner = cleaner
         self._parts: list[str] = []
 
@@ -35,7 +35,7 @@ class RawLogCopy:
                 )
 
     def finish(self) -> None:
-        if self._cleaner and self._logs:
+        if self._cleaner:
             with self._sink.open(_FILE) as file:
                 for part in self._parts:
                     self._sink.move_into(file, part)
