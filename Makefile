@@ -2,10 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test snapshots bench fuzz fixtures prove test-torch test-firefox causes schema
+.PHONY: demo test snapshots bench fuzz fixtures prove test-torch test-firefox test-package causes schema
 
 demo: $(VENV)/product
-	$(BIN)/tracepage fixtures/torch-2.13.0/recompiles/logs
+	$(BIN)/tracepage fixtures/cases/lr_scheduler/logs
 
 test: $(VENV)/tools
 	$(BIN)/python tests/chromium.py
@@ -48,6 +48,10 @@ test-torch: $(VENV)/tools
 test-firefox: $(VENV)/tools
 	$(BIN)/pip install -q marionette-driver
 	$(BIN)/pytest -q tests_in_firefox
+
+test-package: $(VENV)/tools
+	$(BIN)/pip install -q build pipx uv
+	$(BIN)/pytest -q tests_of_the_package
 
 causes: $(VENV)/tools
 	$(BIN)/python tests/causes_page.py > docs/causes.md

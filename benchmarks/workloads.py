@@ -64,6 +64,12 @@ def cache_keys(count: int) -> Iterator[bytes]:
         yield compiled((0, 0), artifact("fx_graph_cache_miss", json.dumps(key), id=(0, 0)))
 
 
+def cache_bypasses(count: int) -> Iterator[bytes]:
+    for frame in range(count):
+        reason = json.dumps({"cache_bypass_reason": "Unsupported call"})
+        yield compiled((frame, 0), artifact("fx_graph_cache_bypass", reason, id=(frame, 0)), function=f"f{frame}")
+
+
 def kernels(count: int) -> Iterator[bytes]:
     """In one graph, with a matmul before each."""
     graph, definitions, calls = ["def forward():"], [], []
@@ -100,6 +106,7 @@ GROWTH: dict[str, tuple[Callable[[int], Iterator[bytes]], int]] = {
     "recompiles of one function": (recompiles, 1000),
     "stack depth": (stack_depth, 200),
     "cache keys": (cache_keys, 300),
+    "cache bypasses": (cache_bypasses, 1000),
     "kernels": (kernels, 1000),
     "console messages": (console_messages, 1000),
     "steps of a profile": (profile, 600),

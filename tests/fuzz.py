@@ -4,6 +4,7 @@ An input that crashes, or takes over 5 seconds, is saved in the current folder. 
 tests/formats/test_slow_patterns.py.
 """
 
+import json
 import re
 import shutil
 import sys
@@ -12,10 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import atheris
-from support import XLA, log_text
+from support import FIXTURES, XLA, content, log_text
 
 with atheris.instrument_imports(include=["tracepage"]):
     import tracepage.api
+    import tracepage.reporting.writing
 
 
 def seeds(format):
@@ -28,6 +30,13 @@ def seeds(format):
                 for record in kinds.values()
             ]
             yield from (b"\n".join(small[:2] + small[at : at + 4]) + b"\n" for at in range(0, len(small), 4))
+    if format == "torch-console":
+        for file in FIXTURES.glob("cases/*/console.txt*"):
+            yield from (content(file)[:6000], content(file)[-4000:])
+    if format == "profile":
+        for file in FIXTURES.glob("profiled/*/slow/profile.json.gz"):
+            events = {event["name"]: event for event in json.loads(content(file))["traceEvents"]}
+            yield json.dumps({"schemaVersion": 1, "traceEvents": list(events.values())[:30]}).encode()
     patterns = {
         "xla-debug": ["*/console.txt", "causes/metrics*"],
         "xla-graphs": ["*/graphs.*"],
