@@ -168,6 +168,28 @@ def test_a_cut_profile_fails_check_only_if_it_was_named(cli, write):
         assert code == expected and "the profile is cut off" in printed
 
 
+@pytest.mark.parametrize(
+    ("damage", "calls"),
+    [
+        pytest.param('"ts": ' + "1" * 5000, None, id="overlong"),
+        ('"ts": 1e999999999999999999999', None),
+        ('"name": "\\udc00"', None),
+        ('"ts": -1e308', 1),
+        ('"dur": 99999999999999999999', 1),
+        ('"args": {"correlation": 1e999999999}', 1),
+        ('"args": {"correlation": 18446744073709551615}', 2),
+    ],
+)
+def test_an_absurd_value_costs_its_event_or_is_complained_of(cli, write, out, damage, calls):
+    event = '"ph": "X", "cat": "cpu_op", "name": "Torch-Compiled Region: 0/0", "pid": 1, "tid": 1, "dur": 3'
+    events = f'{{{event}, "ts": 5}}, {{{event}, "ts": 9, {damage}}}'
+    code, printed = cli(write(f'{{"schemaVersion": 1, "traceEvents": [{events}]}}'.encode()), "-o", out)
+    if calls:
+        assert (code, summary(out)["inputs"][0]["records"]) == (0, calls)
+    else:
+        assert "is no valid JSON" in printed
+
+
 def test_the_trace_marks_compiled_calls_on_the_logs_clock(out):
     tracepage.report(PROGRAMS / "training/cold", out)
     events = json.loads((out / "trace.json").read_bytes())["traceEvents"]

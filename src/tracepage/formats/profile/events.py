@@ -1,14 +1,14 @@
 """Streams the events that matter into columns of numbers, since a profile has millions, in no order."""
 
 import heapq
-import math
 import re
 import sys
 from array import array
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TextIO
 
 import ijson
 
@@ -22,7 +22,11 @@ _ON_THE_DEVICE = frozenset(("kernel", "gpu_memcpy", "gpu_memset", "memcpy", "mem
 _LAUNCHES = frozenset(("cuda_runtime", "cuda_driver", "runtime", "xpu_runtime"))
 _ON_THE_HOST = frozenset(("cpu_op", "user_annotation", "operator"))
 _LONGEST_NAME = 300
+_YEAR_2100 = 4.1e15
+_DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_OVERLONG_NUMBER = b"0" * 2000
 NO_LINK = -1
+UNREADABLE = (ijson.JSONError, ArithmeticError, ValueError)
 
 FUNCTION = re.compile(r"(?P<file>(?P<package>[^/\\.]*).*\.py)\((?P<line>\d{1,9})\): (?P<name>.*)")
 
@@ -71,6 +75,17 @@ def _role_of(category: str, name: str) -> Role | None:
     return Role.DEVICE if category in _ON_THE_DEVICE else None
 
 
+def _read_block(file: TextIO, size: int) -> bytes:
+    block = file.read(size).encode()
+    if _OVERLONG_NUMBER in block.translate(_DIGITS_TO_ZEROS):
+        raise ValueError("ijson crashes the process on a number that is too long for int()")
+    return block
+
+
+def _link(value: Any) -> int:
+    return int(float(value)) % 2**63
+
+
 class _Table:
     def __init__(self) -> None:
         self._runs: list[list[array[Any]]] = []
@@ -89,14 +104,14 @@ class _Table:
 
 class Events:
     def __init__(self, content: Stretch) -> None:
-        """Raises `ijson.JSONError` for a file that is cut off or is no JSON."""
+        """Raises one of `UNREADABLE` for a file that is cut off or is no JSON."""
         self.on_the_host, self.on_the_device = _Table(), _Table()
         self.names: list[tuple[Role, str]] = []
         self.threads: dict[tuple[object, object], int] = {}
         self.count = 0
         self._numbers: dict[tuple[str, str], int | None] = {}
         with open(content.file, encoding="utf-8-sig", errors="replace") as file:
-            text = SimpleNamespace(read=lambda size: file.read(size).encode())  # ijson takes bytes
+            text = SimpleNamespace(read=partial(_read_block, file))
             for event in ijson.items(text, "traceEvents.item"):
                 try:
                     self._add(event)
@@ -116,10 +131,10 @@ class Events:
             return
         start, args = float(event["ts"]), event.get("args", {})
         end = start + max(float(event["dur"]), 0)
-        if not math.isfinite(end):
+        if not -_YEAR_2100 < start <= end < _YEAR_2100:
             return
-        link = int(args.get("correlation", args.get("Sequence number", NO_LINK))) % 2**63
-        external = int(args.get("External id", NO_LINK)) % 2**63
+        link = _link(args.get("correlation", args.get("Sequence number", NO_LINK)))
+        external = _link(args.get("External id", NO_LINK))
         if self.names[number][0] is Role.DEVICE:
             self.on_the_device.add((start, -end, 0, number, link, external))
         else:

@@ -4,19 +4,18 @@ import math
 import re
 from collections import Counter, defaultdict
 
-import ijson
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tracepage.formats.interface import Notes
-from tracepage.formats.profile.events import FUNCTION, NO_LINK, Events, Role
+from tracepage.formats.profile.events import FUNCTION, NO_LINK, UNREADABLE, Events, Role
 from tracepage.inputs.log import BLOCK, head_of
 from tracepage.model.payload import Stretch
 from tracepage.model.profile import MOST_CALLS, Body, Call, GraphName, Profile, Region, Scope, Step, Tally
 from tracepage.model.stack import Frame
 from tracepage.model.text import Own
 
-_BASE_TIME = re.compile(rb'"baseTimeNanoseconds": *(\d{1,20})')
+_BASE_TIME = re.compile(rb'"baseTimeNanoseconds": *([1-3]?\d{1,18})\b')
 _RANK = re.compile(rb'"distributedInfo": *\{[^{}]*?"rank": *(\d{1,9})')
 _LABEL = re.compile(r": (!?[\d/]{1,30})(?:_\d+)?$")
 _YEAR_2001 = 1e15
@@ -196,7 +195,7 @@ def scan(content: Stretch, notes: Notes) -> Profile | None:
     notes.ranks = [int(rank[1])] if rank else []
     try:
         events = Events(content)
-    except ijson.JSONError:
+    except UNREADABLE:
         notes.complain(0, "the profile is cut off or is no valid JSON, so none of it is used. Export it again")
         return None
     walk = _Walk(events, base=int(base[1]) / 1000 if base else 0)
