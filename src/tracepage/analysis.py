@@ -41,7 +41,6 @@ from tracepage.model.profile import RunTime
 from tracepage.model.recording import Gap, Input, Recording
 from tracepage.model.sections import Section
 from tracepage.model.sources import SourceFile
-from tracepage.model.text import joined, short_hash
 
 
 class Analysed(NamedTuple):
@@ -134,9 +133,6 @@ def _rank(
     details: Details, summaries: Summaries, kernels: list[Kernel], run_time: RunTime | None, *, sealed: bool
 ) -> Rank:
     recording = details.recording
-    sites = {
-        breaks.site_of(owner, graph_break) for owner in recording.owners() for graph_break in breaks.breaks_of(owner)
-    }
     positions = {compile: position for position, compile in enumerate(recording.compiles)}
     order = recording.execution_order
     return Rank(
@@ -146,7 +142,7 @@ def _rank(
         gaps=recording.gaps,
         compiles=list(summaries.values()),
         timing=timing_of(recording),
-        break_sites=frozenset(short_hash(joined(site.file, site.line)) for site in sites),
+        break_sites=breaks.sites_in(recording),
         failures=sum(map(failures.count_of, recording.owners())),
         execution_order=None if order is None else [positions[compile] for compile in order if compile in positions],
         outlines=[section.outline() for section in details.sections],

@@ -55,6 +55,10 @@ def some(items: Sequence[str], most: int = 6) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
+def which_ranks(numbers: Sequence[int]) -> str:
+    return f"{'ranks' if len(numbers) > 1 else 'rank'} {clip(ranges(numbers), 80)}"
+
+
 def ranges(numbers: Iterable[int]) -> str:
     """Spell numbers as "0-170, 172-255"."""
     runs: list[list[int]] = []

@@ -129,7 +129,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "Such a function may not raise, print, change its inputs or return them as they are. Move that out "
-                "of it; for a check, write `torch._assert_async(condition, message)`.",
+                "of it. For a check, write `torch._assert_async(condition, message)`; for an unchanged input, return "
+                "`x.clone()`.",
                 edits=True,
             ),
         ),

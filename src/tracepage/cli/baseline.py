@@ -43,7 +43,7 @@ def accepted_in(path: Path) -> Accepted:
 
 def not_accepted(findings: list[AnyFinding], accepted: Accepted) -> list[AnyFinding]:
     def severities(finding: AnyFinding) -> set[str]:
-        fingerprints = finding.fingerprint, short_hash(finding.former_identity)
+        fingerprints = finding.fingerprint, short_hash(finding.plain_identity)
         return {accepted[fingerprint] for fingerprint in fingerprints if fingerprint in accepted}
 
     def was_grave(finding: AnyFinding) -> bool:

@@ -8,9 +8,10 @@ from tracepage.cli.telling import MOST, tell_findings, tell_input, tell_verdict
 from tracepage.cli.terminal import progress_bar, say
 from tracepage.model.changes import Changes
 from tracepage.reporting.wording import wording_of
-from tracepage.reporting.wording.parts import title_of
+from tracepage.reporting.wording.caches import why_lost
+from tracepage.reporting.wording.parts import subject_of
 from tracepage.reporting.wording.speed import change_in_words
-from tracepage.spelling import clip, duration, plural, some
+from tracepage.spelling import clip, duration, plural, some, times
 
 
 def _tell_counts(changes: Changes) -> None:
@@ -34,7 +35,7 @@ def _tell_counts(changes: Changes) -> None:
     say(", ".join(counts) + ".")
     for what, graphs in (("added", changes.graphs_added), ("removed", changes.graphs_removed)):
         if graphs:
-            titles = list(dict.fromkeys(title_of(graph.compile.function) for graph in graphs))
+            titles = list(dict.fromkeys(subject_of(graph.compile.function) for graph in graphs))
             say(f"{plural(len(graphs), 'graph')} {what}: {some(titles)}.")
     if changes.not_reached:
         say((f"The later run did not get as far as {plural(len(changes.not_reached), 'finding')}.", "warning"))
@@ -45,10 +46,13 @@ def _tell_changes(changes: Changes, most: int | None) -> None:
     settings += [f"{name}: {' and '.join(old)} to {' and '.join(new)}" for name, old, new in changes.config]
     for setting in settings[:most]:
         say(clip(f"  {setting}", 200))
+    reasons = dict.fromkeys(reason for entry in changes.lost_entries for reason in why_lost(entry))
+    for reason in list(reasons)[:most]:
+        say(("cache miss: ", "bold"), clip(reason, 200))
     for finding in changes.fixed[:most]:
         say(("fixed: ", "good"), wording_of(finding).title)
     for earlier, later in changes.recounted[:most]:
-        say((f"{earlier.count} to {later.count}: ", "bold"), wording_of(later).title)
+        say((f"was {times(earlier.count)}, now {times(later.count)}: ", "bold"), wording_of(later).title)
     tell_findings(changes.new, most)
 
 

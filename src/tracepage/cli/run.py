@@ -123,6 +123,8 @@ def run(arguments: Namespace) -> int:
         return code
     say()
     say(("Logs: ", "bold"), str(logs.absolute()))
+    if code:
+        say((f"The command ended with exit code {code}. What follows is only about compiling.", "error"))
     try:
         report.finish(arguments, watcher.target if watcher else target, watcher.told if watcher else ())
         if watcher:

@@ -10,7 +10,7 @@ from tracepage.model.finding import AnyFinding, Kind, folded
 from tracepage.reporting.wording import run_cost_of, what_it_led_to, wording_of
 from tracepage.reporting.wording.run import doubts_of, gaps_of, headline, scope_of
 from tracepage.reporting.wording.speed import meaning_of
-from tracepage.spelling import brief_duration, clip, duration, plural, ranges, some
+from tracepage.spelling import brief_duration, clip, duration, plural, some, which_ranks
 
 MOST = 5
 _MOST_DETAIL_LINES = 3
@@ -44,7 +44,7 @@ def tell_input(analysis: Analysis, *, verbose: bool) -> None:
 def _tell_finding(finding: AnyFinding) -> None:
     wording, facts = wording_of(finding), []
     if finding.ranks and finding.kind is not Kind.RANK_DIVERGENCE:
-        facts.append(f"rank {clip(ranges(finding.ranks), 40)}")
+        facts.append(which_ranks(finding.ranks))
     if finding.run_seconds is not None:
         facts.append(run_cost_of(finding))
     elif finding.seconds:
@@ -53,9 +53,8 @@ def _tell_finding(finding: AnyFinding) -> None:
     say()
     say((f"{finding.severity}: ", finding.severity), (_one_line(wording.title), "bold"), (aside, "dim"))
     if place := finding.place:
-        where = place.file if place.line is None else f"{place.file}:{place.line}"
         source = f"  {clip(_one_line(place.source), 100)}" if place.source else ""
-        say("  ", _one_line(where), (source, "dim"))
+        say("  ", _one_line(place.where_in_full), (source, "dim"))
     for line in wording.detail.splitlines()[:_MOST_DETAIL_LINES]:
         say("  " + clip(line, 220))
     first, *others = wording.advice.split("\n")
@@ -114,4 +113,6 @@ def tell_run(analysis: Analysis, *, verbose: bool, told: Container[str] = ()) ->
     tell_verdict(analysis)
     if analysis.verdict.is_clean:
         say((scope_of(analysis), "dim"))
+    if earlier := sum(root.identity in told for root in folded(analysis.findings)):
+        say((f"{plural(earlier, 'finding was', 'findings were')} printed above, while the job ran.", "dim"))
     tell_findings(analysis.findings, None if verbose else MOST, told)

@@ -21,8 +21,7 @@ from tracepage.model.errors import TracepageError
 from tracepage.model.finding import Kind, Severity
 from tracepage.output.staging import Target
 from tracepage.reporting.wording.parts import title_of
-from tracepage.reporting.wording.ranks import named
-from tracepage.spelling import duration, some
+from tracepage.spelling import duration, some, which_ranks
 
 _POLL_SECONDS = 0.5
 _REST_FOR_A_SECOND_OF_WORK = 3
@@ -136,7 +135,7 @@ class Watcher:
                 ranks = running.setdefault(f"[{compile.id}] {title_of(compile.function)}", [])
                 ranks += [] if rank.number is None else [rank.number]
                 logged_seconds = max(logged_seconds, compile.seconds or 0)
-        what = some([f"{label} on {named(ranks)}" if ranks else label for label, ranks in running.items()], 3)
+        what = some([f"{label} on {which_ranks(ranks)}" if ranks else label for label, ranks in running.items()], 3)
         if what != self._compiling[0]:
             quiet = time.time() - max((changed for _, changed in stamp.values()), default=0) / 1e9
             self._compiling, self._reminded = (what, time.monotonic() - logged_seconds - max(quiet, 0)), -1

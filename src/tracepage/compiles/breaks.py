@@ -1,7 +1,7 @@
 """Where are my graph breaks?"""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -27,8 +27,8 @@ from tracepage.model.finding import Finding, Kind, Severity
 from tracepage.model.payload import Read
 from tracepage.model.reasons import GraphBreak
 from tracepage.model.recording import Recording
-from tracepage.model.stack import UNKNOWN_FILE, Frame, Origin, user_frame
-from tracepage.model.text import joined
+from tracepage.model.stack import UNKNOWN_FILE, Frame, Origin, classify, user_frame
+from tracepage.model.text import Own, joined, short_hash
 
 _IN_A_LOOP = re.compile(r"in (?:a for/while )?loop")
 _MOST_STACKS = 10
@@ -52,6 +52,13 @@ def site_of(owner: Records, graph_break: GraphBreak) -> BreakPlace:
 def breaks_of(owner: Records) -> list[GraphBreak]:
     """Without the warning that repeats a backend's break."""
     return [one for one in owner.breaks if not one.reason.startswith("WON'T CONVERT")] or owner.breaks
+
+
+def sites_in(recording: Recording) -> frozenset[Own]:
+    """Without their folders, since each rank may run from a checkout of its own. Files of one name are numbered."""
+    sites = {site_of(owner, graph_break) for owner in recording.owners() for graph_break in breaks_of(owner)}
+    alike = Counter((classify(site.file)[1], site.line) for site in sites)
+    return frozenset(short_hash(joined(*place, nth)) for place, count in alike.items() for nth in range(count))
 
 
 def find(recording: Recording, read: Read) -> Iterator[Finding[Broke]]:
@@ -109,7 +116,7 @@ def _finding(reason: str, hits: list[_Hit], resumed: list[Compile], messages: Me
         severity=Severity.INFO if is_normal else Severity.WARNING,
         diagnosis=diagnosis,
         evidence=evidence,
-        former_identity=joined(
+        plain_identity=joined(
             Kind.GRAPH_BREAK, *identity_of(graph_break.site or place), without_folders(reason), bool(uncompiled)
         ),
         function=function_of(owner),

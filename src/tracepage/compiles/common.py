@@ -48,8 +48,16 @@ def call_above(compile: Compile) -> Frame | None:
     for depth, (frame, called) in enumerate(pairwise(compile.stack)):
         if frame.function in ("compile_wrapper", "_fn") and frame.short_file == "torch/_dynamo/eval_frame.py":
             is_called_directly = called.short_file == "torch/_dynamo/convert_frame.py"  # torch 2.4 leaves none out
-            return None if is_called_directly else user_frame(compile.stack[:depth]) or frame
+            if is_called_directly or _is_a_compiled_modules_own(compile.stack, depth):
+                return None
+            return user_frame(compile.stack[:depth]) or frame
     return None
+
+
+def _is_a_compiled_modules_own(stack: Stack, wrapper_depth: int) -> bool:
+    """The two frames of `nn.Module` that lead to its `forward` are just those that torch leaves out."""
+    callers = [frame.function for frame in stack[:wrapper_depth][-3:] if frame.origin is Origin.FRAMEWORK]
+    return callers == ["__call__", "_wrapped_call_impl", "_call_impl"] and len(stack) == wrapper_depth + 2
 
 
 def is_a_fragment(compile: Compile) -> bool:

@@ -32,7 +32,7 @@ def find(recording: Recording, read: Read) -> Iterator[Finding[CudagraphSkip]]:
             severity=Severity.INFO if "annotation" in reason else Severity.WARNING,
             diagnosis=diagnose(catalogue.CAUSES, Message(text=skip.reason), setting),
             evidence=skip,
-            former_identity=joined(Kind.CUDAGRAPH_SKIP, *named(place), reason),
+            plain_identity=joined(Kind.CUDAGRAPH_SKIP, *named(place), reason),
             function=function_of(owner),
             place=place,
             count=len(hits),

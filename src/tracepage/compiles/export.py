@@ -55,7 +55,7 @@ def _assumed(export: Export) -> Finding[Assumed] | None:
         severity=Severity.WARNING,
         diagnosis=diagnosis,
         evidence=evidence,
-        former_identity=joined(Kind.EXPORT, diagnosis.cause, *identity_of(place)),
+        plain_identity=joined(Kind.EXPORT, diagnosis.cause, *identity_of(place)),
         place=place,
     )
 
@@ -86,7 +86,7 @@ def _obstacles(recording: Recording, read: Read) -> Iterator[Finding[ExportObsta
             severity=Severity.ERROR,
             diagnosis=diagnosis,
             evidence=ExportObstacle(issue=fullest, program=program, partial_graph=partial_graph),
-            former_identity=joined(Kind.EXPORT, obstacle, *identity_of(place), _SYMBOL.sub("", subject)),
+            plain_identity=joined(Kind.EXPORT, obstacle, *identity_of(place), _SYMBOL.sub("", subject)),
             function=function_of(owner),
             place=place or user_frame(*(export.stack for export in reversed(owner.exports))),
             compiles=keys_of(owner for owner, _ in hits),

@@ -54,8 +54,8 @@ def identify(findings: list[AnyFinding], compiles: list[Compile]) -> None:
         finding.identity = joined(essence, f"{namesakes_below}.{seen[essence, namesakes_below]}")
         seen[essence, namesakes_below] += 1
     for finding in by_line:
-        former = finding.former_identity
-        finding.former_identity = joined(former, seen[former])
+        former = finding.plain_identity
+        finding.plain_identity = joined(former, seen[former])
         seen[former] += 1
 
 
@@ -94,7 +94,7 @@ def _essence_of(finding: AnyFinding) -> str:
         case evidence.Repeated() | evidence.SlowStep():
             parts = *function, finding.cause
         case _:
-            return finding.former_identity
+            return finding.plain_identity
     return without_noise(joined(finding.kind, *parts))
 
 

@@ -74,8 +74,10 @@ def _steps(rank: Rank) -> dict[tuple[object, int], CompileSummary]:
     """By the name of its function, and which of that name's compiles it is."""
     seen: Counter[object] = Counter()
     steps: dict[tuple[object, int], CompileSummary] = {}
+    names: dict[str, object] = {}
     for compile in rank.compiles:
-        name = named(compile.function.place), compile.is_a_fragment
+        # One that the limit refused has no stack to tell whether it is a fragment.
+        name = names.setdefault(compile.function.id, (named(compile.function.place), compile.is_a_fragment))
         steps[name, seen[name]] = compile
         seen[name] += 1
     return steps

@@ -40,7 +40,7 @@ class Merger:
 
     def add(self, findings: list[AnyFinding]) -> None:
         for finding in findings:
-            key = without_its_number(finding.identity), without_its_number(finding.former_identity), _line(finding)
+            key = without_its_number(finding.identity), without_its_number(finding.plain_identity), _line(finding)
             if key not in self._merged:
                 self._merged[key] = replace(finding, ranks=[*finding.ranks], compiles=[*finding.compiles])
                 continue

@@ -66,7 +66,7 @@ def _finding(place: Frame | None, source: str, hits: list[tuple[Records, Special
         severity=Severity.INFO if is_harmless else Severity.WARNING,
         diagnosis=diagnosis,
         evidence=evidence,
-        former_identity=joined(Kind.SPECIALIZATION, *identity_of(place), source),
+        plain_identity=joined(Kind.SPECIALIZATION, *identity_of(place), source),
         function=function_of(owner),
         place=place,
         count=len({owner for owner, _ in hits}),

@@ -36,10 +36,8 @@ def glances_of(logs: list[Log], glance: Callable[[Log], Glance | None]) -> Glanc
 
 
 def choose(logs: list[Log], choice: Choice, glances: Glances) -> tuple[list[Log], list[Log]]:
-    """The logs to read, oldest first, and those left out. A named log, or one with no clock, is always read."""
+    """The logs to read, oldest first, and those left out. A named log is always read."""
     by_start = sorted((log for log in logs if log in glances), key=lambda log: (glances[log].start, glances[log].end))
-    if len(by_start) < 2:
-        return logs, []
     candidates = sorted((log for log in by_start if not log.named), key=lambda log: glances[log].end)
 
     if choice is Choice.RUN:
@@ -54,8 +52,19 @@ def choose(logs: list[Log], choice: Choice, glances: Glances) -> tuple[list[Log]
         picked = candidates if choice is Choice.ALL else candidates[-1:]
 
     left_out = set(candidates) - set(picked)
-    ordered = [log for log in logs if log not in glances] + by_start
+    without_a_clock = [log for log in logs if log not in glances]
+    if choice is not Choice.ALL:
+        left_out.update(log for log in without_a_clock if _is_of_an_earlier_run(log, picked))
+    ordered = without_a_clock + by_start
     return [log for log in ordered if log not in left_out], [log for log in ordered if log in left_out]
+
+
+def _is_of_an_earlier_run(log: Log, picked: list[Log]) -> bool:
+    """Console text and profiles have no clock, but may lie in the folder of a run."""
+    rivals = [other for other in picked if other.given == log.given and other.run]
+    if log.named or not (log.run and rivals):
+        return False
+    return all(other.run != log.run and other.stat.st_mtime >= log.stat.st_mtime for other in rivals)
 
 
 def _newest_run(by_end: list[Log], glances: Glances) -> list[Log]:

@@ -60,7 +60,7 @@ class Finding(Struct, Generic[Evidence], kw_only=True, eq=False):
     evidence: Evidence
     identity: Annotated[str, Holds.IDENTITY] = ""
     """What makes it the same finding in another run. `compiles/fingerprints.py` sets it."""
-    former_identity: Annotated[str, Holds.IDENTITY]
+    plain_identity: Annotated[str, Holds.IDENTITY]
     """The one that release 0.1.0 gave it, and that its baselines hold."""
     function: Function | None = None
     place: Frame | None

@@ -77,6 +77,10 @@ class Frame(NamedTuple):
         return self.short_file if self.line is None else f"{self.short_file}:{self.line}"
 
     @property
+    def where_in_full(self) -> str:
+        return self.file if self.line is None else f"{self.file}:{self.line}"
+
+    @property
     def file_and_line(self) -> tuple[str, int | None]:
         return self.file, self.line
 

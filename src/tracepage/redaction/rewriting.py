@@ -23,7 +23,7 @@ class Field(Struct, frozen=True):
 @cache
 def fields_of(kind: type) -> list[Field] | None:
     """None for a type that is no struct or named tuple."""
-    names = getattr(kind, "__struct_fields__", None) or getattr(kind, "_fields", None)
+    names = getattr(kind, "__struct_fields__", getattr(kind, "_fields", None))
     if names is None:
         return None
     hints = get_type_hints(kind, include_extras=True)
@@ -67,7 +67,8 @@ class Rewriter:
         its_fields = fields_of(kind)
         key = id(value), None if its_fields else holds
         if key not in self._copies:
-            self._copies[key] = value, self.record(value, its_fields) if its_fields else self._items(value, holds)
+            copy = self._items(value, holds) if its_fields is None else self.record(value, its_fields)
+            self._copies[key] = value, copy
         return self._copies[key][1]
 
     def _items(self, container: Any, holds: Holds | None) -> Any:

@@ -91,7 +91,7 @@ def environment() -> Environment:
     }
     # These recur on many pages, so each is rendered once.
     env.filters |= {"stack": _stack, "tensor_rows": _tensor_rows, "settings": _settings}
-    spelled = ("duration", "brief_duration", "percent", "size", "plural", "clip", "first_line", "ranges")
+    spelled = ("duration", "brief_duration", "percent", "size", "plural", "clip", "first_line", "which_ranks")
     env.filters |= {name: getattr(spelling, name) for name in spelled}
     env.globals |= {
         "url": url,

@@ -16,7 +16,10 @@ _CANNOT_DECIDE = says(
 _IS_A_TEST = line_has(r"^(?:if|elif|while|assert)\b|\bif\b.*(?:item|tolist|equal|allclose)\(.*\belse\b")
 _TESTS = either(_BRANCHES, both(either(_READS, _COMPARES), _IS_A_TEST))
 _OPEN_READ = re.compile(r"\.item\(|\.tolist\(|\b(?:int|float)\(")
-_IS_A_SIZE = line_has(r"\b(?:int|arange|zeros|ones|empty|full|view|reshape|repeat|expand|split|topk|narrow|pad)\(")
+_IS_A_SIZE = either(
+    line_has(r"\b(?:int|arange|zeros|ones|empty|full|view|reshape|repeat|expand|split|topk|narrow|pad)\("),
+    line_has(r"^(?:(?:\w+_)?(?:k|len|length|size)|n|(?:n|num)_\w+) = "),
+)
 
 _CAPTURE_SCALARS: Cure[Message] = Cure(
     "Before compiling, set `torch._dynamo.config.capture_scalar_outputs = True`.",
@@ -100,6 +103,7 @@ CAUSES: list[Cause[Message]] = [
                 edits=True,
             ),
             Cure("If it mends the values, do that without an `if`: `torch.where(is_bad, mended, x)`.", edits=True),
+            Cure("If it prints or logs, return the condition, and test it outside the compiled function.", edits=True),
         ),
     ),
     Cause(
@@ -109,8 +113,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "If the test always holds, say so on the line before: `torch._check({condition})`. If it never does, "
-                "check the opposite.",
-                gives_up="It raises when that is false. If both answers occur, decide on the tensor with `torch.cond`.",
+                "check the opposite. If both answers occur, decide on the tensor with `torch.cond` instead.",
+                gives_up="`torch._check` raises when its test is false.",
                 edits=True,
                 when=_test_in,
             ),

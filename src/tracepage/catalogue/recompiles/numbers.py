@@ -27,8 +27,10 @@ def _picks_an_item(clue: Changed) -> bool:
     return bool(is_handed_on and re.search(r"(?:layer|block)_?(?:idx|index|id|num)", clue.guard.subject))
 
 
-def _counts_a_loop(clue: Changed) -> object:
-    return _is_fixed_integer(clue) and re.search(r"\bfor\b.*\bin\b|^while\b|\.(?:unbind|split|chunk)\(", clue.line)
+def counts_a_loop(clue: Changed) -> object:
+    # The number of pieces is fixed by an equation, and the size itself stays dynamic.
+    is_fixed = _is_fixed_integer(clue) or (clue.guard.change is Change.CONDITION and " == " in clue.guard.text)
+    return is_fixed and re.search(r"\bfor\b.*\bin\b|^while\b|\.(?:unbind|split|chunk)\(", clue.line)
 
 
 def _decides_a_branch(clue: Changed) -> object:
@@ -74,7 +76,7 @@ CAUSES: list[Cause[Changed]] = [
     ),
     Cause(
         name="loop-count",
-        shows=_counts_a_loop,
+        shows=counts_a_loop,
         explanation="Torch unrolls a Python loop, so each number of rounds gives another graph.",
         cures=(
             Cure(
@@ -105,8 +107,8 @@ CAUSES: list[Cause[Changed]] = [
         cures=(
             _LET_IT_VARY,
             Cure(
-                "Keep it in a tensor, `{of} = torch.tensor({first})`, and update it with `{of} = {of} + 1`. Avoid "
-                "`+=` there: an update in place can change the gradients.",
+                "Keep it in a tensor: wrap its first value in `torch.tensor(...)`, and update it with "
+                "`{of} = {of} + 1`. Avoid `+=` there: an update in place can change the gradients.",
                 gives_up="An `if` or an index that uses it then breaks the graph.",
                 edits=True,
             ),
@@ -126,8 +128,9 @@ CAUSES: list[Cause[Changed]] = [
         explanation="It goes to an operator that needs a Python number, so its value is built into the graph.",
         cures=(
             Cure(
-                "Pass `torch.tensor({of})`, and write what uses it with tensor operations, such as `torch.where`, or "
-                "`torch.rand_like` for dropout. An operator that takes only a number breaks the graph on a tensor.",
+                "Pass `torch.tensor({of})`, and write that operator out with tensor operations such as `torch.where`. "
+                "Dropout is `x * (torch.rand_like(x) > p) / (1 - p)`. Do both: the operator itself breaks the graph "
+                "on a tensor.",
                 edits=True,
             ),
         ),

@@ -4,6 +4,7 @@ import re
 
 from tracepage.catalogue.entry import Cause, Cure
 from tracepage.catalogue.recompiles.changed import Changed
+from tracepage.catalogue.recompiles.numbers import counts_a_loop
 from tracepage.model.reasons import Change
 
 _MOST_NORMAL_COMBINATIONS = 3
@@ -22,12 +23,6 @@ def _is_an_integer_argument(clue: Changed) -> bool:
 def _is_a_module_tensor(clue: Changed) -> object:
     source = clue.tensor_source or ""
     return _size_stayed_static(clue) and re.match(r"(?P<source>.*\._(?:buffers|modules)\[.*|L\['self'\]\..*)", source)
-
-
-def _were_equal_by_chance(clue: Changed) -> object:
-    return "duck siz" in (clue.guard.hint or "") and re.fullmatch(
-        r"(?P<of>\S+)\.\w+\(\)\[(?P<dim>\d+)\] == (?P<other>\S+)\.\w+\(\)\[(?P<other_dim>\d+)\]|.*", clue.guard.text
-    )
 
 
 CAUSES: list[Cause[Changed]] = [
@@ -92,7 +87,7 @@ CAUSES: list[Cause[Changed]] = [
     ),
     Cause(
         name="duck-sizing",
-        shows=_were_equal_by_chance,
+        shows=lambda clue: "duck siz" in (clue.guard.hint or ""),
         phrase="two sizes that were equal by chance came to differ",
         explanation="Sizes that have the same value in the first call get one symbol (duck sizing).",
         cures=(
@@ -117,7 +112,7 @@ CAUSES: list[Cause[Changed]] = [
     ),
     Cause(
         name="size-branch",
-        shows=lambda clue: clue.guard.change is Change.CONDITION,
+        shows=lambda clue: clue.guard.change is Change.CONDITION and not counts_a_loop(clue),
         explanation="The code, or a kernel that torch chose, takes another path on each side of this condition.",
         cures=(
             Cure(

@@ -213,11 +213,19 @@ def _one_input_in_many_fragments(run: Run) -> Links:
         is_a_fragment = run.break_behind(finding) or (finding.function and finding.function.id in broken)
         return (finding.cause, values) if is_a_fragment and len(values) >= _FEWEST_VALUES_TO_MATCH else None
 
+    def attribute_in_a_function(finding: Finding[Recompiled]) -> Hashable | None:
+        """A counter has other values on each side of a break."""
+        compile, guards = run.first_compile(finding), finding.evidence.guards
+        if not (compile and guards and guards[0].change is Change.CONSTANT and "." in guards[0].subject):
+            return None
+        return run.fragments.entry_of(compile), named(compile.place), finding.cause, guards[0].subject
+
     broken = {finding.function.id for finding in run.breaks if finding.function}
     for effect, cause in _alike(run.recompiles, input_in_an_entry):
         if not _are_two_inputs(effect, cause):
             yield effect, cause
     yield from _alike(run.recompiles, same_values)
+    yield from _alike(run.recompiles, attribute_in_a_function)
 
 
 def _limits(run: Run) -> Links:

@@ -66,7 +66,7 @@ def _finding(grouping: Grouping, odd: Group, slots: list[Slot]) -> Finding[Diver
             place_rank=first.number if shown in first.rank.compiles else norm.number,
             graphs=next(filter(None, (graph_pair(norm, first, slot) for slot in slots)), None),
         ),
-        former_identity=joined(Kind.RANK_DIVERGENCE, grouping.check, *named(place)),
+        plain_identity=joined(Kind.RANK_DIVERGENCE, grouping.check, *named(place)),
         function=shown.function if shown else None,
         place=place,
         count=len(odd),

@@ -32,9 +32,8 @@ def find(family: list[Compile], recompiles: list[Recompile], recording: Recordin
     """For the compiles of one function."""
     reasons = reasons_of(family, recompiles)
     # A refused attempt is no recompile, but torch's warning on the limit may give the only reason that there is.
-    if any(reason.done for reason in reasons) or Gap.CONSOLE_ONLY not in recording.gaps:
-        reasons = [reason for reason in reasons if reason.done or _was_forbidden(reason)]
-    reasons = [reason for reason in reasons if reason.done or reason.guards or _was_forbidden(reason)]
+    has_only_refusals = Gap.CONSOLE_ONLY in recording.gaps and not any(reason.done for reason in reasons)
+    reasons = [one for one in reasons if one.done or _was_forbidden(one) or (has_only_refusals and one.guards)]
     findings = [_finding(reason, family, recording, read) for reason in reasons]
     yield from findings
     yield from compiled_afresh(family)
@@ -72,7 +71,7 @@ def _finding(reason: Reason, family: list[Compile], recording: Recording, read: 
         severity=_severity(reason, diagnosis, seconds),
         diagnosis=diagnosis,
         evidence=evidence,
-        former_identity=joined(Kind.RECOMPILE, *compile.function.lineage, *exactly(guard)),
+        plain_identity=joined(Kind.RECOMPILE, *compile.function.lineage, *exactly(guard)),
         function=next((one.function for one in counted if one.function.class_name), compile.function),
         place=place_of(compile, pinned_at, guard.stack if guard else ()),
         count=len(counted),
@@ -161,7 +160,7 @@ def _limit(family: list[Compile], reasons: list[Finding[Recompiled]], release: R
             has_reasons=bool(reasons),
             called_from=family[0].stack,
         ),
-        former_identity=joined(Kind.RECOMPILE_LIMIT, *first.function.lineage),
+        plain_identity=joined(Kind.RECOMPILE_LIMIT, *first.function.lineage),
         function=family[0].function,
         place=place_of(family[0]),
         count=len(refused),

@@ -52,7 +52,7 @@ def compiled_afresh(family: list[Compile]) -> Iterator[Finding[Recompiled]]:
             severity=Severity.INFO,
             diagnosis=diagnosis_of(cause),
             evidence=Recompiled(times=0, blamed=[], called_from=first.stack, guards_before=None, guards_after=None),
-            former_identity=joined(Kind.RECOMPILE, *first.function.lineage, cause.name),
+            plain_identity=joined(Kind.RECOMPILE, *first.function.lineage, cause.name),
             function=first.function,
             place=place_of(first),
             count=len(compiles),

@@ -78,7 +78,7 @@ def _finding(
         severity=Severity.INFO,
         diagnosis=diagnosis_of(cause),
         evidence=evidence,
-        former_identity=joined(Kind.SLOW_RUN, *named(place), cause.name),
+        plain_identity=joined(Kind.SLOW_RUN, *named(place), cause.name),
         function=compiles[0].function,
         place=place,
         compiles=keys_of(compiles),

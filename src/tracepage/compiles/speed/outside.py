@@ -124,7 +124,7 @@ class _Search:
             severity=Severity.WARNING if is_grave else Severity.INFO,
             diagnosis=diagnose(catalogue.OUTSIDE, evidence, Setting(release=self._recording.release)),
             evidence=evidence,
-            former_identity=joined(Kind.SLOW_RUN, evidence.part, evidence.is_an_optimizers, *apart_by),
+            plain_identity=joined(Kind.SLOW_RUN, evidence.part, evidence.is_an_optimizers, *apart_by),
             place=place or user_frame(stack[:-1], stack),
             run_seconds=evidence.share * self._measured.run_time.seconds,
         )

@@ -203,7 +203,11 @@ def scan(content: Stretch, notes: Notes) -> Profile | None:
     walk.device()
     profile = walk.finish()
     if not (profile.regions or profile.eager):
-        notes.complain(0, "the profiler trace has no operator and no compiled call. Record it with CPU activity on")
+        notes.complain(
+            0,
+            "the profiler trace has no operator and no compiled call. Record it with CPU activity on, and run more "
+            "steps than the schedule's `wait` and `warmup`",
+        )
         return None
     notes.records = events.count
     return profile

@@ -159,6 +159,8 @@ def _a_bare_error(lines: list[Line]) -> list[Message]:
 def _is_torchs(message: Message) -> bool:
     if message.topic is not Topic.TRACEBACK:
         return True
+    if "Call stack:" in message.lines:  # Python's logging could not write a record, and the program went on
+        return False
     return any(
         TORCHS_EXCEPTION.match(line) or (FRAME.match(line) and _OF_COMPILING.search(line)) for line in message.lines
     )

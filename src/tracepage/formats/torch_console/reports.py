@@ -39,8 +39,8 @@ def _reasons(message: Message, lines: list[str]) -> list[str]:
     reasons: list[list[str]] = []
     for before, line, logged in zip(["", *bare], bare, lines, strict=False):
         if FRAME.match(line) or _OF_A_STACK.match(line) or (FRAME.match(before) and not _ENTRY.match(line)):
-            for reason in reasons[-1:]:
-                reason.append(line)
+            if reasons:
+                reasons[-1].append(line)
         elif line and line != logged and (_ENTRY.match(line) or not has_ids):
             reasons.append([line])
     return [Message(message.topic, message.head, message.rank, reason).text for reason in reasons[:_MOST_GUARDS]]

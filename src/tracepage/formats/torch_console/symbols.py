@@ -56,10 +56,12 @@ def infer_symbols(family: list[Compile], guards: dict[Compile, list[Guard]]) -> 
     for failure in (failure for compile in family for failure in compile.guard_failures):
         values.setdefault(failure.what_changed, set()).add(failure.old)
     for compile in family:
-        for failure in compile.guard_failures[:1]:
-            # By default a size or an argument's number is dynamic from its second value on.
-            if len(values[failure.what_changed]) == 1 and _can_be_dynamic(failure):
-                compile.symbols.append(Symbol("s", None, None, _source_of(failure), ()))
+        if compile.hit_limit or not compile.guard_failures:
+            continue
+        # By default a size or an argument's number is dynamic from its second value on.
+        failure = compile.guard_failures[0]
+        if len(values[failure.what_changed]) == 1 and _can_be_dynamic(failure):
+            compile.symbols.append(Symbol("s", None, None, _source_of(failure), ()))
 
 
 def _can_be_dynamic(failure: GuardFailure) -> bool:

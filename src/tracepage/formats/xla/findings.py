@@ -61,7 +61,7 @@ def _fallback(place: Frame | None, count: int, evidence: RanOnCpu) -> Finding[Ra
         severity=Severity.WARNING,
         diagnosis=diagnosis_of(causes.UNLOWERED_OPERATOR),
         evidence=evidence,
-        former_identity=joined(Kind.XLA_FALLBACK, *identity_of(place or innermost)),
+        plain_identity=joined(Kind.XLA_FALLBACK, *identity_of(place or innermost)),
         place=place,
         count=count,
     )
@@ -73,7 +73,7 @@ def _host_read(site: CutPlace) -> Finding[HostRead]:
         severity=Severity.ERROR if site.refusals else Severity.WARNING,
         diagnosis=diagnosis_of(causes.READ_IN_MID_STEP),
         evidence=HostRead(was_refused=bool(site.refusals), graphs=list(site.graphs)[:2], stack=site.example.stack),
-        former_identity=joined(Kind.XLA_HOST_SYNC, *identity_of(site.place)),
+        plain_identity=joined(Kind.XLA_HOST_SYNC, *identity_of(site.place)),
         place=site.place,
         count=site.visits,
     )

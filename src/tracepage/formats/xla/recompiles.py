@@ -176,7 +176,7 @@ def find_recompiles(
                 change=change,
                 stack=histories[0].first.stack,
             ),
-            former_identity=joined(Kind.XLA_RECOMPILE, *identity_of(place), *(["backward"] if is_a_backward else [])),
+            plain_identity=joined(Kind.XLA_RECOMPILE, *identity_of(place), *(["backward"] if is_a_backward else [])),
             place=place,
             count=len(later),
             compiles=list(dict.fromkeys(compile_of[key].key for key in later if key and key in compile_of)),

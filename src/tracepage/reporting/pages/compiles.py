@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tracepage.model.analysis import Family
-from tracepage.model.compile import Artifact, Compile, Metrics, Records
+from tracepage.model.compile import Artifact, Compile, Metrics, Occasion, Records
 from tracepage.reporting import urls
 from tracepage.reporting.pages.common import Chip, PhaseShare, chip_of, shares_of
 from tracepage.reporting.pages.findings import FindingCard, Findings
@@ -132,13 +132,13 @@ def _compared_files(compile: Compile) -> dict[str, Artifact]:
 
 
 def _function_page(family: Family, index: SearchIndex) -> Page | None:
-    """A function that compiled just once needs none."""
+    """A function that compiled just once needs none, unless a finding on a recompile links to it."""
     first = family.compiles[0]
     place = first.function.place
     if place is None:
         return None
     page = None
-    if len(family.compiles) > 1 or first.is_recompile:
+    if len(family.compiles) > 1 or first.occasion in (Occasion.RECOMPILE, Occasion.REFUSED, Occasion.APART):
         page = Page(urls.function_page(place), "function.html", line_up(family), section=urls.INDEX)
     index.add("function", title_of(first.function), page.path if page else urls.compile_page(first), note=place.where)
     return page

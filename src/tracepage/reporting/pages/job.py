@@ -20,7 +20,8 @@ from tracepage.reporting.site import Page
 from tracepage.reporting.urls import Link, rank_folder, rank_label
 from tracepage.reporting.wording import wording_of
 from tracepage.reporting.wording.parts import title_of
-from tracepage.reporting.wording.ranks import HOW_TO_LOG, graph_diff, named, step_in_words
+from tracepage.reporting.wording.ranks import HOW_TO_LOG, graph_diff, step_in_words
+from tracepage.spelling import which_ranks
 
 _MOST_GROUP_LINKS = 20
 _MOST_GROUPS_NAMED = 10
@@ -86,8 +87,8 @@ def job_pages(analysis: Analysis, comparison: Comparison) -> tuple[list[Link], l
     front = JobPage(
         overview=overview_of(analysis, findings, usual_map(analysis, urls.Folders(is_job=True))),
         comparison=comparison,
-        groups=[Link(named(group), rank_folder(group[0]) + urls.INDEX) for group in groups[:_MOST_GROUP_LINKS]],
-        columns=[named(group).capitalize() for group in groups[:column_count]],
+        groups=[Link(which_ranks(group), rank_folder(group[0]) + urls.INDEX) for group in groups[:_MOST_GROUP_LINKS]],
+        columns=[which_ranks(group).capitalize() for group in groups[:column_count]],
         grid=list(map(_row, comparison.grid)),
         checks=list(map(_check_row, comparison.checks)),
         estimates=[
@@ -145,7 +146,7 @@ def _check_row(result: CheckResult) -> CheckRow:
         outcome, style = "differs", "differs"
     else:
         outcome, style = ("the same", "same") if len(result.norm) > 1 else ("one rank only", "unknown")
-    sides = " against ".join(map(named, [result.norm, *result.odd_groups[:_MOST_GROUPS_NAMED]])).capitalize()
+    sides = " against ".join(map(which_ranks, [result.norm, *result.odd_groups[:_MOST_GROUPS_NAMED]])).capitalize()
     return CheckRow(
         name=result.check,
         outcome=outcome,
@@ -153,7 +154,7 @@ def _check_row(result: CheckResult) -> CheckRow:
         how_to_log="" if result.norm else HOW_TO_LOG[result.check],
         sides=f"{sides} and more" if len(result.odd_groups) > _MOST_GROUPS_NAMED else sides,
         unlogged=result.unlogged,
-        norm=named(result.norm),
+        norm=which_ranks(result.norm),
         shared_fault=step_in_words(result.shared_fault) if result.shared_fault else "",
     )
 
@@ -161,7 +162,7 @@ def _check_row(result: CheckResult) -> CheckRow:
 def _rank_rows(analysis: Analysis, comparison: Comparison) -> list[RankRow]:
     group_of: dict[int | None, str] = {}
     for group in comparison.groups:
-        group_of |= dict.fromkeys(group, named(group))
+        group_of |= dict.fromkeys(group, which_ranks(group))
     longest = max(rank.timing.total or 0 for rank in analysis.ranks) or 1
     stragglers, ended_early = set(comparison.stragglers), set(comparison.ended_early)
     return [

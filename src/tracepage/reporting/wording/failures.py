@@ -31,7 +31,7 @@ _GENERAL_ADVICE = (
 def failure(finding: Finding[Failed]) -> Wording:
     evidence, error = finding.evidence, finding.evidence.failure
     message = error.message.strip() or "no message logged"
-    opening = re.split(r"\n\n|\n  Hint: | If you're using |\nSuggested fixes", message)[0]
+    opening = re.split(r"(?<!:)\n\n|\n  Hint: | If you're using |\nSuggested fixes", message)[0]
     told = error_line(error)
     subject = "The program" if finding.cause == "cudagraph-output-overwritten" else subject_of(finding.function)
     if error.backward:
@@ -73,13 +73,16 @@ def unfinished(finding: Finding[Unfinished]) -> Wording:
         title = f"The run was interrupted while {subject} was {doing}"
     detail = lines(
         "It was stopped from outside, as by Ctrl-C." if evidence.was_interrupted else None,
+        None
+        if evidence.was_interrupted
+        else "Its time counts only up to the last record, so it may have run for longer.",
         f"Still running: {' › '.join(as_code(evidence.running[-4:]))}" if evidence.running else None,
         f"The last output was `{evidence.last_output.name}`." if evidence.last_output else None,
         f"The processes that compile kernels last said: {clip(evidence.workers, 300)}" if evidence.workers else None,
     )
     return Wording(
         title=title,
-        detail=detail or "The compile started, and nothing more was logged.",
+        detail=detail,
         advice=advice_of(finding) or "The compile was stopped before it could end. Its page shows where the time went.",
         stacks=[("Called from", evidence.called_from)],
         links=viewer_links("The last output", evidence.last_output),

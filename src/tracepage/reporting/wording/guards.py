@@ -79,4 +79,4 @@ def history(guard: GuardFailure, values: list[str], *, is_whole: bool) -> str:
         shown[8:-3] = ["…"]
     told = " to ".join(shown) if is_whole and len(shown) == 2 else ", ".join(shown)
     dimension = "" if guard.dimension is None else f", dimension {guard.dimension}"
-    return f"{clip(spoken(guard.subject), 100)}{dimension}: {told}{'' if is_whole else ', then another'}"
+    return f"{clip(spoken(guard.subject), 100)}{dimension}: {told}{'' if is_whole else ', then another value'}"

@@ -12,7 +12,7 @@ from tracepage.reporting.wording import what_it_led_to, wording_of
 from tracepage.reporting.wording.parts import title_of
 from tracepage.reporting.wording.run import doubts_of, headline
 from tracepage.reporting.wording.speed import meaning_of
-from tracepage.spelling import clip, duration, plural, ranges
+from tracepage.spelling import clip, duration, plural, which_ranks
 
 _LIVE = re.compile(r"@\w|#\d|GH-\d|://|www\.|:\w+:")
 _MARKUP = re.compile(r"[\\<\[_*~&$|]|^[#>+=-]")
@@ -82,7 +82,7 @@ def _item(finding: AnyFinding, *, with_ranks: bool) -> Iterator[str]:
     if finding.seconds:
         facts.append(duration(finding.seconds))
     if with_ranks and finding.ranks:
-        facts.append(f"ranks {ranges(finding.ranks)}")
+        facts.append(which_ranks(finding.ranks))
     aside = f" ({', '.join(facts)})" if facts else ""
     yield f"- **{finding.severity}**: {_inert(wording.title)}{_inert(aside)}"
     if finding.place and finding.place.source:

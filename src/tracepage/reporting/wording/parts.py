@@ -92,7 +92,7 @@ def foreign_line(stack: Stack) -> str | None:
     frame = stack[-1] if stack else None
     if frame is None or frame.origin is Origin.USER:
         return None
-    return f"The line is {frame.where}" + (f": `{clip(frame.source.strip(), 160)}`" if frame.source else ".")
+    return f"It happens in {frame.where}" + (f": `{clip(frame.source.strip(), 160)}`" if frame.source else ".")
 
 
 def origins_of(symbols: list[Symbol]) -> list[str]:

@@ -18,7 +18,7 @@ from tracepage.model.divergence import (
 from tracepage.model.finding import AnyFinding, Finding
 from tracepage.reporting.urls import INDEX, Folders, Link, diff_page, rank_folder
 from tracepage.reporting.wording.parts import Wording, advice_of, lines, title_of
-from tracepage.spelling import clip, first_line, ranges
+from tracepage.spelling import clip, first_line, which_ranks
 
 _DETAILED = "Set `LOG_TLPARSE=1` and compile with Inductor on a cold cache, or use `tracepage run --detailed`."
 _SCHEDULED = "Inductor logs it for a graph that holds collectives, when its cache misses."
@@ -49,10 +49,6 @@ _STEP_NAMES = {
 }
 
 
-def named(ranks: list[int]) -> str:
-    return f"{'ranks' if len(ranks) > 1 else 'rank'} {clip(ranges(ranks), 80)}"
-
-
 def graph_diff(graphs: GraphPair | None) -> str | None:
     """From the top of the job."""
     if not (graphs and graphs.usual and graphs.odd):
@@ -74,11 +70,10 @@ def divergence(finding: Finding[Diverged], wording_of: Callable[[AnyFinding], Wo
     else:
         what = f"{'differs' if finding.count == 1 else 'differ'} in {_what_differs(evidence)}"
         detail = lines(*(_in_steps(evidence, difference) for difference in evidence.steps))
+    title = f"{which_ranks(finding.ranks).capitalize()} {what}"
     if evidence.is_a_tie:
-        detail += "\nThe two sides are as many and as healthy, so the log cannot tell which of them is at fault."
-    title = f"{named(finding.ranks).capitalize()} {what}"
-    if evidence.is_a_tie:
-        title += f", unless it is {named(evidence.norm)} that is at fault"
+        title += f" (or {which_ranks(evidence.norm)} may be at fault)"
+        detail += "\nBoth groups have as many ranks, and neither fared worse, so the log cannot tell which is at fault."
     return Wording(title=title, detail=detail, advice=advice_of(finding), links=links)
 
 
@@ -91,7 +86,7 @@ def _label(compile: CompileSummary) -> str:
 
 
 def _in_sequence(evidence: Diverged, reasons: list[Wording | None]) -> tuple[str, str]:
-    norm, told = named(evidence.norm), []
+    norm, told = which_ranks(evidence.norm), []
     for difference, reason in zip(evidence.sequences, reasons, strict=True):
         told.append(_where_it_parted(difference, norm))
         if difference.reason and reason:
@@ -117,7 +112,7 @@ def _what_it_did(difference: SequenceDifference, reason: Wording | None, norm: s
 
 
 def _where_it_parted(difference: SequenceDifference, norm: str) -> str:
-    who, own, usual = named(difference.ranks).capitalize(), difference.own, difference.usual
+    who, own, usual = which_ranks(difference.ranks).capitalize(), difference.own, difference.usual
     instead = f"compiled {_label(usual)} ({usual.status})" if usual else "compiled nothing more"
     if own:
         status = "" if own.status in (Status.OK, Status.GRAPH_BREAK, Status.EMPTY) else f" ({own.status})"
@@ -132,7 +127,8 @@ def _in_steps(evidence: Diverged, difference: StepDifference) -> str:
     own, usual = (
         f"`{clip(step_in_words(step), 200)}`" if step else "none" for step in (difference.own, difference.usual)
     )
-    return f"{named(difference.ranks).capitalize()}: {where}{which} is {own}; on {named(evidence.norm)} it is {usual}."
+    who = which_ranks(difference.ranks).capitalize()
+    return f"{who}: {where}{which} is {own}; on {which_ranks(evidence.norm)} it is {usual}."
 
 
 def _short(operator: str) -> str:

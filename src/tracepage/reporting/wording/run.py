@@ -5,7 +5,7 @@ from collections import defaultdict
 from tracepage.model.analysis import Analysis
 from tracepage.model.recording import Gap
 from tracepage.model.verdict import Doubt, Lack, Verdict
-from tracepage.spelling import clip, plural, ranges
+from tracepage.spelling import plural, which_ranks
 
 _GAPS = {
     Gap.NO_METRICS: "This log has no metrics records, so it gives no counts, and times only where it has events.",
@@ -41,7 +41,7 @@ def headline(verdict: Verdict) -> str:
 
 
 def doubt_in_words(doubt: Doubt) -> str:
-    ranks = f"{'ranks' if doubt.ranks[1:] else 'rank'} {clip(ranges(doubt.ranks), 200)}"
+    ranks = which_ranks(doubt.ranks)
     return {
         Lack.DAMAGED: f"records are cut off or damaged in {plural(doubt.files, 'log')}",
         Lack.UNREADABLE: f"{plural(doubt.files, 'file')} that should hold a log could not be read",
@@ -63,8 +63,8 @@ def doubts_of(verdict: Verdict) -> list[str]:
 
 def scope_of(analysis: Analysis) -> str:
     if analysis.run_time:
-        return "The log and the profile do not show an error or a wrong result at run time."
-    return "The log covers compiling. It does not show an error, a wrong result or a slowness at run time."
+        return "tracepage cannot see errors or wrong results at run time."
+    return "The log covers only compiling. tracepage cannot see errors, wrong results or slowness at run time in it."
 
 
 def gaps_of(analysis: Analysis) -> list[str]:
@@ -76,5 +76,5 @@ def gaps_of(analysis: Analysis) -> list[str]:
     for gap, ranks in ranks_with.items():
         numbers = [number for number in ranks if number is not None]
         is_general = len(ranks) == len(analysis.ranks) or None in ranks
-        told.append(_GAPS[gap] if is_general else f"Rank {ranges(numbers)}: {_GAPS[gap]}")
+        told.append(_GAPS[gap] if is_general else f"{which_ranks(numbers).capitalize()}: {_GAPS[gap]}")
     return told
