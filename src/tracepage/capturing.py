@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from tracepage import api
-from tracepage.formats.torch_trace.framing import payload_hash
+from tracepage.formats.torch_trace.intact import payload_hash
 from tracepage.model.errors import TracepageError
 
 _LOGGER = "torch.__trace"

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support import XLA, cache_run, crawl, log_text, logs, page_text, rewritten
+from support import FIXTURES, XLA, cache_run, crawl, log_text, logs, page_text, rewritten
 
 
 @pytest.fixture
@@ -27,6 +27,16 @@ def test_cold_against_warm_is_no_change_and_the_reverse_is_a_lost_entry(diff):
     assert diff(cache_run("1cold"), cache_run("2warm")) == {}
     found = diff(cache_run("2warm"), cache_run("1cold"))
     assert list(found) == ["cache_misses"] and "key is the same" in found["cache_misses"][0]["reasons"][0]
+
+
+def test_the_terminal_says_why_an_entry_was_lost(cli):
+    assert "cache miss: The key is the same" in cli("diff", cache_run("2warm"), cache_run("1cold"))[1]
+
+
+def test_a_cure_for_a_module_at_its_limit_fixes_everything(diff):
+    found = diff(*(FIXTURES / f"causes/module-counter.broken/{cure}.log.xz" for cure in (0, 1)))
+    assert "not_reached" not in found
+    assert {"module-counter", "recompile-limit"} <= {finding["cause"] for finding in found["fixed"]}
 
 
 def test_new_and_fixed_findings_and_changed_settings(diff):

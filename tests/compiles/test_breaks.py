@@ -1,7 +1,7 @@
 """Where tracing stopped."""
 
 import pytest
-from support import analysis_of, findings_in, logs
+from support import analysis_of, findings_in, log_text, logs, rewritten
 
 SITES = {8: 1, 14: 1, 20: 1, 27: 3, 41: 4}
 
@@ -30,3 +30,14 @@ def test_an_old_torch_says_what_is_missing():
     [branch] = [finding for finding in old.findings if finding.place.line == 20]
     assert (branch.cause, branch.evidence.graph_break.inferred) == (None, True)
     assert (old.ranks[0].gaps, analysis_of(logs("graph_breaks")).ranks[0].gaps) == (["torch before 2.6"], [])
+
+
+def test_ranks_that_run_from_different_folders_have_the_same_sites(write):
+    def on_rank(rank):
+        def moved(text):
+            return text.replace("user/project", f"user/checkout{rank}")
+
+        return write(rewritten(log_text("graph_breaks"), moved), name=f"job/rank_{rank}.log")
+
+    job = analysis_of([on_rank(0), on_rank(1)])
+    assert (len(job.ranks), job.totals.graph_breaks) == (2, len(SITES))

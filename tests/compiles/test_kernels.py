@@ -133,3 +133,8 @@ def test_autotunings_choices(load, out):
         lambda text: text.replace('"args": {\n', f'"args": {{"autotune_choices_stats": {json.dumps(stats)},\n'),
     )
     assert [finding.cause for finding in load(compiled((0, 0), chosen)).findings] == ["autotuning-chose"]
+
+
+@pytest.mark.parametrize("level", ["redact", "redact_code"])
+def test_evidence_without_fields_can_be_redacted(write, out, level):
+    assert [one.cause for one in tracepage.report(write(gpu_log()), out, **{level: True}).findings] == ["device-copy"]

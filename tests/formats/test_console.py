@@ -282,3 +282,39 @@ def test_a_symbol_is_never_offered_as_code(load):
 @pytest.mark.parametrize("message", [SKIP, f"Traceback (most recent call last):\n{FRAME}RuntimeError: {OVERWRITTEN}"])
 def test_an_excerpt_leaves_out_the_programs_own_output(write, message):
     assert excerpt(whole(write(f"password one\n{message}password two\n".encode()))) == message
+
+
+def limit_warning(reason):
+    lines = (
+        "torch._dynamo hit config.recompile_limit (8)",
+        "   function: 'f' (/app/train.py:3)",
+        f"   last reason: 0/7: {reason}",
+    )
+    prefix = "W1225 10:00:00.000000 7 torch/_dynamo/convert_frame.py:1] [0/8] "
+    return "".join(f"{prefix}{line}\n" for line in lines).encode()
+
+
+@pytest.mark.parametrize(
+    ("reason", "cause"),
+    [("n == 7", "changing-number"), ("tensor 'x' size mismatch at index 0. expected 8, actual 9", "size-stays-fixed")],
+)
+def test_what_reached_the_limit_did_not_become_dynamic(cli, write, load, out, reason, cause):
+    root = load(limit_warning(reason)).findings[0]
+    assert (root.cause, root.severity) == (cause, "warning")
+    assert cli(write(limit_warning(reason)), "-o", out)[0] == 0
+    assert crawl(out)[1] == []
+
+
+def test_an_error_of_pythons_logging_is_no_failure(load):
+    logging_error = b"""--- Logging error ---
+Traceback (most recent call last):
+  File "/usr/lib/python3.11/logging/__init__.py", line 1113, in emit
+    stream.write(msg + self.terminator)
+ValueError: I/O operation on closed file.
+Call stack:
+  File "/env/site-packages/torch/_dynamo/convert_frame.py", line 900, in _compile
+    log.info("done")
+Message: 'done'
+Arguments: ()
+"""
+    assert load(logging_error, limit_warning("n == 7")).findings == load(limit_warning("n == 7")).findings

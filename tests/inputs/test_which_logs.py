@@ -129,3 +129,12 @@ def test_foreign_archives_in_a_folder_cost_one_notice_each(write):
         "the archive holds no log",
         "its first 16",
     ]
+
+
+@pytest.mark.parametrize("has_an_earlier_log", [True, False])
+def test_the_console_text_of_an_earlier_run_is_left_out(write, tmp_path, has_an_earlier_log):
+    write((FIXTURES / "cases/missing_fake/console.txt").read_bytes(), name="tl_logs/run_1/console.txt")
+    if has_an_earlier_log:
+        write(compiled((0, 0), time="1225 01:00:00.000000"), name="tl_logs/run_1/log")
+    latest = write(compiled((0, 0), time="1225 02:00:00.000000"), name="tl_logs/run_2/log")
+    assert [source.path for source in tracepage.load(tmp_path / "tl_logs").inputs] == [str(latest)]

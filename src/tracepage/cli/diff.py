@@ -10,7 +10,7 @@ from tracepage.model.changes import Changes
 from tracepage.reporting.wording import wording_of
 from tracepage.reporting.wording.caches import why_lost
 from tracepage.reporting.wording.parts import subject_of
-from tracepage.reporting.wording.speed import change_in_words
+from tracepage.reporting.wording.speed import run_change_in_words
 from tracepage.spelling import clip, duration, plural, some, times
 
 
@@ -19,7 +19,7 @@ def _tell_counts(changes: Changes) -> None:
     if before != after and before is not None and after is not None:
         say(f"Compile time: {duration(before)} to {duration(after)}.")
     if changes.run_time:
-        say((change_in_words(changes.run_time), "warning" if changes.run_time.is_slower else ""))
+        say((run_change_in_words(changes.run_time), "warning" if changes.run_time.is_slower else ""))
     for side, analysis in (("Before: ", changes.before), ("After: ", changes.after)):
         tell_verdict(analysis, side)
     if changes.is_empty and not changes.is_in_doubt:

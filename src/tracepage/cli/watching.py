@@ -20,7 +20,7 @@ from tracepage.model.compile import Status
 from tracepage.model.errors import TracepageError
 from tracepage.model.finding import Kind, Severity
 from tracepage.output.staging import Target
-from tracepage.reporting.wording.parts import title_of
+from tracepage.reporting.wording.parts import label_of
 from tracepage.spelling import duration, some, which_ranks
 
 _POLL_SECONDS = 0.5
@@ -132,7 +132,7 @@ class Watcher:
         logged_seconds = 0.0
         for rank in analysis.ranks:
             for compile in (compile for compile in rank.compiles if compile.status is Status.RUNNING):
-                ranks = running.setdefault(f"[{compile.id}] {title_of(compile.function)}", [])
+                ranks = running.setdefault(label_of(compile), [])
                 ranks += [] if rank.number is None else [rank.number]
                 logged_seconds = max(logged_seconds, compile.seconds or 0)
         what = some([f"{label} on {which_ranks(ranks)}" if ranks else label for label, ranks in running.items()], 3)

@@ -23,7 +23,7 @@ from tracepage.model.changes import (
     LostLookup,
     RankPair,
     SectionGraphChange,
-    Setting,
+    SettingChange,
     VersionChange,
 )
 from tracepage.model.compile import CompileSummary, text_of
@@ -57,7 +57,7 @@ def compare(before: Analysis, after: Analysis, read: Read) -> Changes:
             VersionChange(Own(product), old_versions[product], new_versions[product])
             for product in _differing(old_versions, new_versions)
         ],
-        config=[Setting(name, old_config[name], new_config[name]) for name in _differing(old_config, new_config)],
+        config=[SettingChange(name, old_config[name], new_config[name]) for name in _differing(old_config, new_config)],
         config_is_logged=bool(old_config and new_config),
         functions=_function_times(before, after),
         graphs=[change for one in graphs for change in one.changed],

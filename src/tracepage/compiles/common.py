@@ -10,7 +10,7 @@ import orjson
 from tracepage.model.compile import Artifact, Compile, Function, Records, text_of
 from tracepage.model.payload import Read
 from tracepage.model.shapes import Symbol
-from tracepage.model.stack import Frame, Origin, Stack, user_frame
+from tracepage.model.stack import Frame, Origin, Stack, innermost_outside_torch, user_frame
 from tracepage.model.text import Own
 
 
@@ -66,8 +66,8 @@ def is_a_fragment(compile: Compile) -> bool:
 
 def library_of(stack: Stack, function: Frame | None) -> str | None:
     """The package that the innermost line is in, or else the compiled function; None for the user's own code."""
-    frames = [*([function] if function else []), *stack]
-    if at_fault := next((frame for frame in reversed(frames) if frame.origin is not Origin.FRAMEWORK), None):
+    frames = (function, *stack) if function else stack
+    if at_fault := innermost_outside_torch(frames):
         return at_fault.library
     return "torch" if frames else None
 

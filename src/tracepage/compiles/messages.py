@@ -4,7 +4,7 @@ from tracepage.catalogue.entry import Setting
 from tracepage.catalogue.message import Message
 from tracepage.compiles.libraries import Libraries
 from tracepage.model.recording import Recording
-from tracepage.model.stack import Frame, Origin, Stack
+from tracepage.model.stack import Frame, Stack, innermost_outside_torch
 
 _LONGEST_LINE = 500
 
@@ -22,8 +22,7 @@ class Messages:
         self._compiles_autograd = any(compile.id.autograd is not None for compile in recording.compiles)
 
     def at(self, stack: Stack, text: str) -> Message:
-        """The line at fault is the innermost that is not torch's."""
-        at_fault = next((frame for frame in reversed(stack) if frame.origin is not Origin.FRAMEWORK), None)
+        at_fault = innermost_outside_torch(stack)
         return Message(
             text=text,
             source=(at_fault.source or "").strip()[:_LONGEST_LINE] if at_fault else "",

@@ -139,7 +139,7 @@ class Unpacker:
                 try:
                     block = read(BLOCK // 16)
                 except Exception as error:
-                    damage = Own(f"the packed data is cut off or damaged here ({type(error).__name__})")
+                    damage = Own(f"the packed data is cut off or damaged ({type(error).__name__})")
                     break
                 if not block:
                     break

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from tracepage.inputs.containers import Unpacked, Unpacker
 from tracepage.inputs.copies import copies_among
-from tracepage.inputs.identify import identify
+from tracepage.inputs.identify import EMPTY, identify
 from tracepage.inputs.log import Log, Markers
 from tracepage.inputs.runs import Choice, Glance, choose, glances_of
 from tracepage.model.errors import NoLog, TracepageError
@@ -85,9 +85,12 @@ def _rank_in(name: str) -> int | None:
 def _run_of(name: str, source: Path) -> str | None:
     if report := _IN_A_REPORT.fullmatch(name):
         return f"{report[1]}/"
-    numbered = (folder for folder in source.parents if re.fullmatch(r"run_\d+", folder.name))
-    marked = (str(one) for one in numbered if one.parent.name == "tl_logs" or (one.parent / RUNS_MARKER).exists())
-    return next(marked, None) or (in_a_run[0] if (in_a_run := _IN_A_RUN.match(name)) else None)
+    for folder in source.parents:
+        is_numbered = re.fullmatch(r"run_\d+", folder.name)
+        if is_numbered and (folder.parent.name == "tl_logs" or (folder.parent / RUNS_MARKER).exists()):
+            return str(folder)
+    in_an_archive = _IN_A_RUN.match(name)
+    return in_an_archive[0] if in_an_archive else None
 
 
 def why_skipped(skipped: Skipped) -> str:
@@ -212,8 +215,8 @@ class _Discovery:
         for item, reason in failed:
             # An empty file says only that its process logged nothing, which matters if it is a rank's.
             is_torchs = _TORCHS_NAME in item.name
-            is_a_loss = bool(item.damage and (logs or named or is_torchs)) or (is_torchs and reason != "it is empty")
-            self._skip(_printable(item.name), (item.damage or reason).replace(" here", ""), is_a_loss=is_a_loss)
+            is_a_loss = bool(item.damage and (logs or named or is_torchs)) or (is_torchs and reason != EMPTY)
+            self._skip(_printable(item.name), item.damage or reason, is_a_loss=is_a_loss)
         return logs
 
     def _on_disk(self, name: str) -> Path:

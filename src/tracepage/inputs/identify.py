@@ -15,6 +15,7 @@ from tracepage.model.payload import Stretch
 from tracepage.model.text import Own
 
 HEAD = 1 << 16
+EMPTY = "it is empty"
 _SAMPLED_LINES = 400
 
 _MISTAKES = (
@@ -29,8 +30,11 @@ _MISTAKES = (
     (rb'\A\{"event_type"', "it is a tritonparse log, which is another format"),
     (rb'\A\s*\{\s*"schemaVersion"', "it is a profile that is cut off before its events"),
     (rb'\A\s*\{\s*"', "it is JSON, but no profile from torch.profiler"),
-    (rb"(?i)\A\s*<(?:!doctype|html)", "it is a web page. For a report, name its folder or its raw.log"),
-    (rb"\A\s*\Z", "it is empty"),
+    (
+        rb"(?i)\A\s*<(?:!doctype|html)",
+        "it is a web page. Name a report's folder or its raw.log; an HTML bundle has no log, and opens in a browser",
+    ),
+    (rb"\A\s*\Z", EMPTY),
 )
 
 

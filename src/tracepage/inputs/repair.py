@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 
 import orjson
 
+from tracepage.model.text import DIGITS_TO_ZEROS
+
 Repair = tuple[str, Callable[[bytes], bytes]]
 
 COLOUR = re.compile(rb"\x1b\[[0-9;?]{0,32}[A-Za-z]")
 _MONTH = rb"\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
-_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _NO_BREAK = "\N{NO-BREAK SPACE}".encode()
 _LONGEST_PREFIX = 300
 _MOST_PREFIXES = 200
@@ -74,7 +75,9 @@ class _Prefixes:
         starts = (match.start() for match in self._marker.finditer(data))
         prefixes = {data[max(start - _LONGEST_PREFIX, 0) : start].rpartition(b"\n")[2] for start in starts}
         # After a tab, it is a payload that quotes a record.
-        shapes = {prefix.translate(_ZEROS): prefix for prefix in sorted(prefixes) if prefix and prefix[-1:] != b"\t"}
+        shapes = {
+            prefix.translate(DIGITS_TO_ZEROS): prefix for prefix in sorted(prefixes) if prefix and prefix[-1:] != b"\t"
+        }
         for prefix in list(shapes.values())[: _MOST_PREFIXES - len(self._known)]:
             self._known.setdefault(_generalised(prefix), len(prefix))
         longest_first = sorted(self._known, key=self._known.__getitem__, reverse=True)

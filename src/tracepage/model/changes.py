@@ -12,7 +12,7 @@ from tracepage.model.reasons import BypassReason, Cache, KeyDifference
 from tracepage.model.text import Operator, Own, Private, Term, Version
 
 
-class Setting(NamedTuple):
+class SettingChange(NamedTuple):
     name: str
     before: Private[list[str]]
     after: Private[list[str]]
@@ -115,7 +115,7 @@ class Changes(Struct, kw_only=True):
     """The later run lacks them, but did not get far enough to show them."""
     recounted: list[tuple[AnyFinding, AnyFinding]]
     versions: list[VersionChange]
-    config: list[Setting]
+    config: list[SettingChange]
     config_is_logged: bool
     functions: list[FunctionChange]
     graphs: list[GraphChange | SectionGraphChange]

@@ -61,7 +61,7 @@ class Finding(Struct, Generic[Evidence], kw_only=True, eq=False):
     identity: Annotated[str, Holds.IDENTITY] = ""
     """What makes it the same finding in another run. `compiles/fingerprints.py` sets it."""
     plain_identity: Annotated[str, Holds.IDENTITY]
-    """The one that release 0.1.0 gave it, and that its baselines hold."""
+    """What its question knows it by. Baselines of release 0.1.0 hold the hash of this one."""
     function: Function | None = None
     place: Frame | None
     count: int = 1

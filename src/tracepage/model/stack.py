@@ -121,6 +121,10 @@ def quoted_frame(graph: str) -> Frame | None:
     return Frame(match[1], int(match[2]), match[3], match[4]) if match else None
 
 
+def innermost_outside_torch(stack: Stack) -> Frame | None:
+    return next((frame for frame in reversed(stack) if frame.origin is not Origin.FRAMEWORK), None)
+
+
 def user_frame(*stacks: Stack) -> Frame | None:
     """The innermost frame of the user's own code, trying each stack in turn; failing that, of a library."""
     for wanted in (Origin.USER, Origin.LIBRARY):

@@ -7,6 +7,9 @@ import hashlib
 from enum import Enum, auto
 from typing import Annotated, TypeVar
 
+DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+"""Gives the shape of a text, whatever its numbers."""
+
 
 class Term(str, Enum):
     """A word of our own vocabulary."""

@@ -72,8 +72,8 @@ class Target(Struct, frozen=True):
         for file in (file for entry in kept for file in (entry, *entry.rglob("*")) if file.is_file()):
             if real(file) in replaced:
                 continue
-            is_opaque = file.stat().st_size > _MOST_TO_SEARCH or re.search(_OPAQUE, data := file.read_bytes())
-            if is_opaque or redacted(data) != data:
+            data = file.read_bytes() if file.stat().st_size <= _MOST_TO_SEARCH else None
+            if data is None or re.search(_OPAQUE, data) or redacted(data) != data:
                 raise TracepageError(f"{file} would stay in the report without being redacted; move it out first.")
 
     def check(self, inputs: Iterable[Path]) -> None:

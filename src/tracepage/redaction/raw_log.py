@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from tracepage.formats.interface import Notes
-from tracepage.formats.torch_trace.framing import Framer, RawRecord, payload_hash
+from tracepage.formats.torch_trace.framing import Framer, RawRecord
+from tracepage.formats.torch_trace.intact import payload_hash
 from tracepage.inputs.log import blocks, whole_lines
 from tracepage.model.payload import Stretch
 from tracepage.redaction.words import WordRedactor

@@ -125,8 +125,9 @@ class WordRedactor:
 
     def _clipped(self, lower: bytes) -> Iterator[tuple[int, int, int, bytes]]:
         """The reader shortens long texts, which may leave the start of a secret before the ellipsis."""
+        longest = len(self._needles[0]) if self._needles else 0
         for end in (ellipsis.start() for ellipsis in re.finditer(_ELLIPSIS, lower)):
-            for start in range(max(end - len(self._needles[0]), 0), end - 2) if self._needles else ():
+            for start in range(max(end - longest, 0), end - 2):
                 # Those that begin with this text stand together in the alphabet.
                 position = bisect_left(self._alphabet, lower[start:end])
                 if self._alphabet[position : position + 1] and self._alphabet[position].startswith(lower[start:end]):

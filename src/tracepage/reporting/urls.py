@@ -24,6 +24,8 @@ CONFIG = "config.html"
 LOOSE = "other_records.html"
 VIEWER = "viewer.html"
 COMPARE = "compare.html"
+COMPILES = f"{INDEX}#compiles"
+AUTOTUNING = f"{KERNELS}#autotuning"
 
 BEFORE, AFTER = "before/", "after/"
 
@@ -109,6 +111,11 @@ def source_page(file: str, line: int | None = None) -> str:
     return f"{page}#L{line}" if line else page
 
 
+def provenance_page(folder: str, nth: int) -> str:
+    """As tlparse names it. Several processes may have the same attempt folder."""
+    return f"provenance_tracking_{folder}_{nth}.html" if nth > 1 else f"provenance_tracking_{folder}.html"
+
+
 def section_page(section: str, key: str = "", value: str = "") -> str:
     return f"{section}.html#{key}={quote(value)}" if key else f"{section}.html"
 
@@ -120,6 +127,10 @@ def graph_page(section: str, graph_hash: str) -> str:
 def viewer_page(artifact: Artifact, line: int | None = None) -> str:
     page = f"{VIEWER}#file={artifact_address(artifact)}"
     return f"{page}&line={line}" if line else page
+
+
+def drawing_page(artifact: Artifact) -> str:
+    return f"{viewer_page(artifact)}&graph=1"
 
 
 def diff_page(before: Artifact, after: Artifact, before_folder: str = "", after_folder: str = "") -> str:

@@ -13,9 +13,9 @@ from tracepage.formats.torch_trace.schemas import MetricsFields, typed
 from tracepage.formats.torch_trace.strings import Strings, parse_stack
 from tracepage.formats.torch_words.graph_breaks import is_break, parse_break
 from tracepage.formats.torch_words.guard_failures import parse_guard_failure
-from tracepage.formats.torch_words.tracebacks import frames_after, frames_in
 from tracepage.inputs.payloads import restored
 from tracepage.model.stack import Frame
+from tracepage.model.tracebacks import frames_after, frames_in
 
 
 @pytest.mark.parametrize(

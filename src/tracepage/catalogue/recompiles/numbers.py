@@ -107,7 +107,7 @@ CAUSES: list[Cause[Changed]] = [
         cures=(
             _LET_IT_VARY,
             Cure(
-                "Keep it in a tensor: wrap its first value in `torch.tensor(...)`, and update it with "
+                "Wrap its first value in `torch.tensor(...)`, and update that tensor with "
                 "`{of} = {of} + 1`. Avoid `+=` there: an update in place can change the gradients.",
                 gives_up="An `if` or an index that uses it then breaks the graph.",
                 edits=True,

@@ -18,7 +18,8 @@ CAUSES: list[Cause[Changed]] = [
         explanation="A learning rate that is a Python float is built into the compiled step.",
         cures=(
             Cure(
-                "Give the optimizer its learning rate as a tensor: `lr=torch.tensor({first})`. Torch's schedulers "
+                # Not with the logged value, which a scheduler may have changed already.
+                "Give the optimizer its learning rate as a tensor: `lr=torch.tensor(lr)`. Torch's schedulers "
                 'then update it in place; if you set it yourself, write `group["lr"].fill_(value)`.'
             ),
         ),

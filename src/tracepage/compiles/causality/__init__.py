@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tracepage.compiles.causality.rules import RULES, Run
+from tracepage.compiles.causality.rules import RULES, RankFindings
 from tracepage.compiles.common import total
 from tracepage.model.compile import Compile
 from tracepage.model.evidence import Broke
@@ -21,9 +21,9 @@ def trace_to_roots(findings: list[AnyFinding], compiles: list[Compile]) -> None:
             finding = parents[finding]
         return finding
 
-    run = Run(findings, compiles)
+    rank = RankFindings(findings, compiles)
     for rule in RULES:
-        for effect, cause in rule(run):
+        for effect, cause in rule(rank):
             if effect not in parents and root_of(cause) is not effect:
                 parents[effect] = root_of(cause)
 

@@ -22,7 +22,7 @@ _ONLY_IN_A_FRAGMENT = re.compile(r"Missing tp_iternext|Reconstruction failure|[G
 _FEWEST_VALUES_TO_MATCH = 3
 
 
-class Run:
+class RankFindings:
     """The findings of one rank, each kind in the order of the log."""
 
     def __init__(self, findings: list[AnyFinding], compiles: list[Compile]) -> None:
@@ -60,9 +60,9 @@ def _in_the_same_compile(effects: Iterable[AnyFinding], causes: Iterable[AnyFind
         yield from ((effect, by_compile[key]) for key in effect.compiles if key in by_compile)
 
 
-def _under_one_library_call(run: Run) -> Links:
+def _under_one_library_call(rank: RankFindings) -> Links:
     calls: dict[tuple[object, ...], AnyFinding] = {}
-    for finding in run.breaks:
+    for finding in rank.breaks:
         if finding.cause == "library-call" and finding.place:
             calls.setdefault(finding.place.file_and_line, finding)
     if not calls:
@@ -74,8 +74,8 @@ def _under_one_library_call(run: Run) -> Links:
         for ending in ("", ".py")
         if call.diagnosis
     }
-    for effect in run.findings:
-        compile = run.first_compile(effect)
+    for effect in rank.findings:
+        compile = rank.first_compile(effect)
         stacks = effect.evidence.stacks if isinstance(effect.evidence, Broke) else []
         path = [*(stacks[0] if stacks else ()), *(compile.stack if compile else ())]
         # The same line may also call the user's own code.
@@ -89,7 +89,7 @@ def _under_one_library_call(run: Run) -> Links:
             yield effect, call
 
 
-def _one_cure_for_all(run: Run) -> Links:
+def _one_cure_for_all(rank: RankFindings) -> Links:
     def cure(finding: AnyFinding) -> Hashable | None:
         if not (diagnosis := finding.diagnosis) or not CAUSES[diagnosis.cause].is_shared:
             return None
@@ -98,50 +98,50 @@ def _one_cure_for_all(run: Run) -> Links:
         where = named(finding.place) if first_cure and first_cure[0].edits else None
         return finding.kind, diagnosis.cause, diagnosis.blanks.get(Own("what")), diagnosis.cures[:1], where
 
-    return _alike(run.findings, cure)
+    return _alike(rank.findings, cure)
 
 
-def _at_one_line(run: Run) -> Links:
-    not_at_a_call = (finding for finding in run.breaks if finding.cause != "library-call")
+def _at_one_line(rank: RankFindings) -> Links:
+    not_at_a_call = (finding for finding in rank.breaks if finding.cause != "library-call")
     yield from _alike(not_at_a_call, lambda finding: (site := finding.evidence.graph_break.site) and site.file_and_line)
     yield from _alike(
-        run.breaks, lambda finding: finding.cause and finding.place and (finding.place.file_and_line, finding.cause)
+        rank.breaks, lambda finding: finding.cause and finding.place and (finding.place.file_and_line, finding.cause)
     )
-    yield from _alike(run.specializations, lambda finding: finding.place and finding.place.file_and_line)
+    yield from _alike(rank.specializations, lambda finding: finding.place and finding.place.file_and_line)
 
 
-def _with_one_error(run: Run) -> Links:
+def _with_one_error(rank: RankFindings) -> Links:
     def error(finding: Finding[Failed]) -> Hashable:
         failure = finding.evidence.failure
         # Torch's words for what it cannot trace are the same at any line.
         where = failure.stack[-1].file_and_line if failure.stack else None
         return failure.type, without_paths(without_noise(error_line(failure))), where
 
-    yield from _alike(run.failures, error)
+    yield from _alike(rank.failures, error)
     # An export that raises logs the graph so far, too.
-    by_place = {finding.place.file_and_line: finding for finding in run.failures if finding.place}
-    for obstacle in run.of_kind(Kind.EXPORT):
+    by_place = {finding.place.file_and_line: finding for finding in rank.failures if finding.place}
+    for obstacle in rank.of_kind(Kind.EXPORT):
         if obstacle.place and obstacle.place.file_and_line in by_place:
             yield obstacle, by_place[obstacle.place.file_and_line]
     # Where the console gave a default export's exception, the log has only its traces.
-    printed = [finding for finding in run.failures if not finding.compiles]
+    printed = [finding for finding in rank.failures if not finding.compiles]
     constraints = [one for one in printed if one.evidence.failure.type == "ConstraintViolationError"]
     others = [one for one in printed if one.evidence.failure.type != "ConstraintViolationError"]
     if constraints:
-        yield from ((fixed, constraints[0]) for fixed in run.specializations if not fixed.compiles)
+        yield from ((fixed, constraints[0]) for fixed in rank.specializations if not fixed.compiles)
     if others:
-        stopped = (one for one in run.of_kind(Kind.EXPORT) if one.cause in ("export-stopped", "export-output"))
+        stopped = (one for one in rank.of_kind(Kind.EXPORT) if one.cause in ("export-stopped", "export-output"))
         yield from ((effect, others[0]) for effect in stopped)
 
 
-def _breaks_only_in_a_fragment(run: Run) -> Links:
+def _breaks_only_in_a_fragment(rank: RankFindings) -> Links:
     """Such as a comprehension, which gives no trouble while its function is traced."""
-    for finding in run.breaks:
+    for finding in rank.breaks:
         site = finding.evidence.graph_break.site
         is_trouble_alone = _ONLY_IN_A_FRAGMENT.match(finding.evidence.graph_break.reason) or (
             site and re.fullmatch(r"<\w+comp>|<genexpr>", site.function) and finding.count == 1
         )
-        if is_trouble_alone and (cause := run.break_behind(finding)):
+        if is_trouble_alone and (cause := rank.break_behind(finding)):
             yield finding, cause
 
 
@@ -173,16 +173,16 @@ def _is_of_another_class(one: AnyFinding, other: AnyFinding) -> bool:
     return bool(one.function and other.function and one.function.class_name != other.function.class_name)
 
 
-def _recompiles_only_in_a_fragment(run: Run) -> Links:
-    for finding in run.recompiles:
-        cause = run.break_behind(finding)
+def _recompiles_only_in_a_fragment(rank: RankFindings) -> Links:
+    for finding in rank.recompiles:
+        cause = rank.break_behind(finding)
         if cause and cause.severity is not Severity.INFO and _comes_from_the_break(finding, cause):
             yield finding, cause
 
 
-def _forced_by_a_specialization(run: Run) -> Links:
-    by_place = {(key, finding.place): finding for finding in reversed(run.specializations) for key in finding.compiles}
-    for finding in run.recompiles:
+def _forced_by_a_specialization(rank: RankFindings) -> Links:
+    by_place = {(key, finding.place): finding for finding in reversed(rank.specializations) for key in finding.compiles}
+    for finding in rank.recompiles:
         causes = (by_place[key, finding.place] for key in finding.compiles if (key, finding.place) in by_place)
         if finding.evidence.pinned_by and (cause := next(causes, None)):
             # The line that needs the value is the root, and the recompiles have told what it does with it.
@@ -198,76 +198,76 @@ def _are_two_inputs(one: Finding[Any], other: Finding[Any]) -> bool:
     return bool(in_one_function) and names[0] != names[1]
 
 
-def _one_input_in_many_fragments(run: Run) -> Links:
+def _one_input_in_many_fragments(rank: RankFindings) -> Links:
     def input_in_an_entry(finding: Finding[Recompiled]) -> Hashable | None:
-        compile, guards = run.first_compile(finding), finding.evidence.guards
+        compile, guards = rank.first_compile(finding), finding.evidence.guards
         if not (compile and guards):
             return None
         # One size shows under many names, and as many products.
         is_a_size = guards[0].change in (Change.SIZE, Change.STRIDE, Change.CONDITION)
         which = None if is_a_size else tuple(finding.evidence.values[:2]) or guards[0].subject
-        return run.fragments.entry_of(compile), finding.cause, guards[0].change is Change.CONSTANT, which
+        return rank.fragments.entry_of(compile), finding.cause, guards[0].change is Change.CONSTANT, which
 
     def same_values(finding: Finding[Recompiled]) -> Hashable | None:
         values = tuple(finding.evidence.values)
-        is_a_fragment = run.break_behind(finding) or (finding.function and finding.function.id in broken)
+        is_a_fragment = rank.break_behind(finding) or (finding.function and finding.function.id in broken)
         return (finding.cause, values) if is_a_fragment and len(values) >= _FEWEST_VALUES_TO_MATCH else None
 
     def attribute_in_a_function(finding: Finding[Recompiled]) -> Hashable | None:
         """A counter has other values on each side of a break."""
-        compile, guards = run.first_compile(finding), finding.evidence.guards
+        compile, guards = rank.first_compile(finding), finding.evidence.guards
         if not (compile and guards and guards[0].change is Change.CONSTANT and "." in guards[0].subject):
             return None
-        return run.fragments.entry_of(compile), named(compile.place), finding.cause, guards[0].subject
+        return rank.fragments.entry_of(compile), named(compile.place), finding.cause, guards[0].subject
 
-    broken = {finding.function.id for finding in run.breaks if finding.function}
-    for effect, cause in _alike(run.recompiles, input_in_an_entry):
+    broken = {finding.function.id for finding in rank.breaks if finding.function}
+    for effect, cause in _alike(rank.recompiles, input_in_an_entry):
         if not _are_two_inputs(effect, cause):
             yield effect, cause
-    yield from _alike(run.recompiles, same_values)
-    yield from _alike(run.recompiles, attribute_in_a_function)
+    yield from _alike(rank.recompiles, same_values)
+    yield from _alike(rank.recompiles, attribute_in_a_function)
 
 
-def _limits(run: Run) -> Links:
-    for limit in run.limits:
+def _limits(rank: RankFindings) -> Links:
+    for limit in rank.limits:
         if limit.evidence.main_reason:
             yield limit, limit.evidence.main_reason
-        elif (cause := run.break_behind(limit)) and cause.severity is not Severity.INFO:
+        elif (cause := rank.break_behind(limit)) and cause.severity is not Severity.INFO:
             yield limit, cause
 
 
-def _errors_that_were_asked_for(run: Run) -> Links:
-    forbidden = (finding for finding in run.failures if finding.cause == "recompile-forbidden")
-    yield from _in_the_same_compile(forbidden, run.recompiles)
-    violated = (finding for finding in run.failures if finding.evidence.failure.type == "ConstraintViolationError")
-    yield from _in_the_same_compile(run.specializations, violated)
+def _errors_that_were_asked_for(rank: RankFindings) -> Links:
+    forbidden = (finding for finding in rank.failures if finding.cause == "recompile-forbidden")
+    yield from _in_the_same_compile(forbidden, rank.recompiles)
+    violated = (finding for finding in rank.failures if finding.evidence.failure.type == "ConstraintViolationError")
+    yield from _in_the_same_compile(rank.specializations, violated)
 
 
-def _caches(run: Run) -> Links:
-    expected = (finding for finding in run.of_kind(Kind.CACHE_MISS) if finding.severity is Severity.INFO)
-    yield from _in_the_same_compile(expected, run.recompiles)
-    bypasses = run.of_kind(Kind.CACHE_BYPASS)
+def _caches(rank: RankFindings) -> Links:
+    expected = (finding for finding in rank.of_kind(Kind.CACHE_MISS) if finding.severity is Severity.INFO)
+    yield from _in_the_same_compile(expected, rank.recompiles)
+    bypasses = rank.of_kind(Kind.CACHE_BYPASS)
     yield from _in_the_same_compile((one for one in bypasses if not one.cause), (one for one in bypasses if one.cause))
 
 
-def _cut_by_breaks(run: Run) -> Links:
-    uncompiled: dict[object, AnyFinding] = {named(one.function.place): one for one in run.limits if one.function}
-    uncompiled |= {named(one.evidence.uncompiled.place): one for one in run.breaks if one.evidence.uncompiled}
-    for finding in run.of_kind(Kind.SLOW_RUN):
+def _cut_by_breaks(rank: RankFindings) -> Links:
+    uncompiled: dict[object, AnyFinding] = {named(one.function.place): one for one in rank.limits if one.function}
+    uncompiled |= {named(one.evidence.uncompiled.place): one for one in rank.breaks if one.evidence.uncompiled}
+    for finding in rank.of_kind(Kind.SLOW_RUN):
         caller = finding.evidence.function if isinstance(finding.evidence, TimeOutside) else None
         if caller and named(caller) in uncompiled:
             yield finding, uncompiled[named(caller)]
-        if isinstance(finding.evidence, Overhead) and (cause := run.break_behind(finding)):
+        if isinstance(finding.evidence, Overhead) and (cause := rank.break_behind(finding)):
             yield finding, cause
-    yield from _in_the_same_compile((one for one in run.findings if isinstance(one.evidence, TinyGraphs)), run.breaks)
+    yield from _in_the_same_compile((one for one in rank.findings if isinstance(one.evidence, TinyGraphs)), rank.breaks)
 
 
-def _xla_backwards(run: Run) -> Links:
+def _xla_backwards(rank: RankFindings) -> Links:
     """A backward's finding is at the line of its forward's, and comes after it."""
-    return _alike(run.of_kind(Kind.XLA_RECOMPILE), lambda finding: finding.place)
+    return _alike(rank.of_kind(Kind.XLA_RECOMPILE), lambda finding: finding.place)
 
 
-RULES: list[Callable[[Run], Links]] = [
+RULES: list[Callable[[RankFindings], Links]] = [
     _under_one_library_call,
     _breaks_only_in_a_fragment,
     _at_one_line,

@@ -1,6 +1,5 @@
 """One piece of generated code with its graphs, read once for the kernels and for the provenance view."""
 
-import re
 from collections import defaultdict
 
 from msgspec import Struct
@@ -13,9 +12,7 @@ from tracepage.model.compile import text_of
 from tracepage.model.payload import Read
 from tracepage.model.sources import Lowering
 from tracepage.model.stack import Frame, Origin, user_frame
-
-_FRAME = re.compile(r'File "(.*?)", line (\d{1,9}), in (.*)(?:\n +(?!File ")(.*))?')
-
+from tracepage.model.tracebacks import frames_in
 
 Line = tuple[str, int | None]
 _Callers = dict[str, dict[Line, Frame]]
@@ -67,7 +64,7 @@ def _callers(traces: dict[str, list[str]]) -> _Callers:
     callers: _Callers = {}
     for handle, texts in traces.items():
         for text in texts:
-            stack = tuple(Frame(file, int(line), name, code or None) for file, line, name, code in _FRAME.findall(text))
+            stack = frames_in(text)
             if caller := user_frame(stack):
                 callers.setdefault(handle, {})[stack[-1].file_and_line] = caller
     return callers

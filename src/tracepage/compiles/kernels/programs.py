@@ -11,7 +11,7 @@ from tracepage.model.stack import Frame
 
 def program_of(lowering: Lowering, lowered: Lowered) -> Program:
     recorded: dict[int, list[Frame | None]] = defaultdict(list)
-    for node in lowered.post_grad if lowered.positions else ():
+    for node in lowered.post_grad:
         for at in lowered.positions.get(node.name, ()):
             recorded[at].append(node.origin)
 

@@ -10,7 +10,7 @@ from tracepage.model.compile import Compile, text_of
 from tracepage.model.payload import Read
 from tracepage.model.reasons import Change, GuardFailure
 from tracepage.model.shapes import Specialization, Tensor, plain_source
-from tracepage.model.stack import Origin, Stack, quoted_frame
+from tracepage.model.stack import Stack, innermost_outside_torch, quoted_frame
 
 _SYMBOLIC_INPUT = re.compile(r'def forward\(.*"Sym\(s')
 _CUSTOM_OPERATOR = re.compile(r"torch\.ops\.(?!aten|prims|higher_order|_c10d)(\w+)\.(\w+)")
@@ -53,8 +53,21 @@ def _went_dynamic(compile: Compile, guard: GuardFailure, read: Read) -> bool:
 
 
 def _line_in(stack: Stack) -> str:
-    frames = (frame for frame in reversed(stack) if frame.origin is not Origin.FRAMEWORK)
-    return next((frame.source or "" for frame in frames), "").strip()
+    frame = innermost_outside_torch(stack)
+    return frame.source.strip() if frame and frame.source else ""
+
+
+def _is_of_a_parameter(guard: GuardFailure, tensor: Tensor | None) -> bool:
+    if tensor:
+        return tensor.is_parameter
+    return "._parameters[" in guard.text or "on a parameter" in (guard.hint or "")
+
+
+def _holds_tensors(guard: GuardFailure, compile: Compile, line: str) -> bool:
+    """Console text lists no inputs, so there the line has to tell."""
+    if is_printed(compile) and re.search(r"\b(?:stack|cat)\(", line):
+        return True
+    return any(plain_source(tensor.source).startswith(f"{guard.subject}[") for tensor in compile.inputs)
 
 
 def _custom_operator(compile: Compile, fixed: Specialization, read: Read) -> str | None:
@@ -89,12 +102,9 @@ def clue_of(reason: Reason, family: list[Compile], values: list[str], read: Read
         is_zero_or_one=bool(reason.small_size),
         is_printed=is_printed(compile),
         dynamic_is_off=dynamic_is_off(compile),
-        is_parameter=tensor.is_parameter
-        if tensor
-        else "._parameters[" in guard.text or "on a parameter" in (guard.hint or ""),
+        is_parameter=_is_of_a_parameter(guard, tensor),
         tensor_source=tensor.source if tensor else None,
         tensor_names=frozenset(plain_source(tensor.source).rpartition(".")[2] for tensor in compile.inputs),
-        holds_tensors=(is_printed(compile) and bool(re.search(r"\b(?:stack|cat)\(", _line_in(stack))))
-        or any(plain_source(one.source).startswith(f"{guard.subject}[") for one in compile.inputs),
+        holds_tensors=_holds_tensors(guard, compile, _line_in(stack)),
         serves_several=len(classes) > 1 or len(wrapped) > 1 or is_another_function,
     )

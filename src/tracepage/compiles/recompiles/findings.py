@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tracepage.catalogue import CAUSES
 from tracepage.catalogue import recompiles as catalogue
-from tracepage.catalogue.entry import Blanks, Setting, diagnose, diagnosis_of
+from tracepage.catalogue.entry import Setting, diagnose, diagnosis_of
 from tracepage.catalogue.recompiles import limits
 from tracepage.compiles.common import keys_of, place_of, total
 from tracepage.compiles.recompiles.blame import Recompile
@@ -20,12 +20,11 @@ from tracepage.model.finding import AnyFinding, Diagnosis, Finding, Kind, Severi
 from tracepage.model.payload import Read
 from tracepage.model.recording import Gap, Recording, Release
 from tracepage.model.shapes import spoken
-from tracepage.model.text import Own, joined
+from tracepage.model.text import joined
 
 _CHEAP_SECONDS = 10
 _FEWEST_TO_BLAME_FOR_A_LIMIT = 4
 _GAPS_OF_A_PAUSE = 3
-_LIMIT_ARGUMENT_SINCE = (2, 13)
 
 
 def find(family: list[Compile], recompiles: list[Recompile], recording: Recording, read: Read) -> Iterator[AnyFinding]:
@@ -142,17 +141,12 @@ def _limit(family: list[Compile], reasons: list[Finding[Recompiled]], release: R
     refused = [compile for compile in family if compile.hit_limit]
     first = refused[0]
     raised, compiles = first.status is Status.FAILED, first.id.number or 0
-    argument = ", or a higher `recompile_limit=` where `torch.compile` is given one"
-    blanks: Blanks = {
-        "higher": max(2 * compiles, 16),
-        "argument": Own(argument if release >= _LIMIT_ARGUMENT_SINCE else ""),
-    }
     cause = limits.ACCUMULATED if first.limit is Limit.ACCUMULATED else limits.OWN
     at_fault = [finding for finding in reasons if finding.severity is not Severity.INFO]
     return Finding(
         kind=Kind.RECOMPILE_LIMIT,
         severity=Severity.ERROR if raised else Severity.WARNING,
-        diagnosis=diagnosis_of(cause, None, Setting(release=release), blanks),
+        diagnosis=diagnosis_of(cause, None, Setting(release=release), limits.blanks_for(compiles, release)),
         evidence=HitLimit(
             compiles=compiles,
             raised=raised,

@@ -50,8 +50,8 @@ def _kernels(analysis: Analysis) -> Iterable[_Entry]:
         for kernel in (kernel for kernel in rank.kernels if kernel.seconds):
             name = kernel.name.rstrip("0123456789").rstrip("_") if kernel.kind.is_generated else kernel.name
             yield bare_name(name), name, kernel.calls or 0, kernel.seconds or 0
-        for name, calls, seconds in rank.run_time.eager if rank.run_time else ():
-            yield bare_name(name), name, calls, seconds
+        if rank.run_time:
+            yield from ((bare_name(name), name, calls, seconds) for name, calls, seconds in rank.run_time.eager)
 
 
 def _compared(before: Iterable[_Entry], after: Iterable[_Entry], steps: tuple[int, int]) -> list[RunChange]:

@@ -37,8 +37,8 @@ def _why_of_another_run(profile: Profile, recording: Recording) -> str | None:
     known = [region for region in profile.regions.values() if region.label in first_starts]
     if not known and (label := next(filter(None, profile.regions), None)):
         return f"it calls compile [{label}], which the log lacks"
-    for region in known if profile.has_a_clock else ():
-        if region.first_call < first_starts[region.label or ""] - _CLOCKS_MAY_DIFFER:
+    for region in known:
+        if profile.has_a_clock and region.first_call < first_starts[region.label or ""] - _CLOCKS_MAY_DIFFER:
             return f"it calls [{region.label}] before the log compiles it"
     keys = {one.key for owner in recording.owners() for one in owner.caches if one.cache is Cache.INDUCTOR and one.key}
     called = {graph.key for region in known for graph in region.graphs if graph.key}

@@ -13,6 +13,7 @@ from typing import Any, TextIO
 import ijson
 
 from tracepage.model.payload import Stretch
+from tracepage.model.text import DIGITS_TO_ZEROS
 
 Row = tuple[float, float, int, int, int, int]
 """Start and negated end in microseconds, so that rows sort outermost first; then thread, name, link and external id."""
@@ -23,7 +24,6 @@ _LAUNCHES = frozenset(("cuda_runtime", "cuda_driver", "runtime", "xpu_runtime"))
 _ON_THE_HOST = frozenset(("cpu_op", "user_annotation", "operator"))
 _LONGEST_NAME = 300
 _YEAR_2100 = 4.1e15
-_DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _OVERLONG_NUMBER = b"0" * 2000
 NO_LINK = -1
 UNREADABLE = (ijson.JSONError, ArithmeticError, ValueError)
@@ -77,7 +77,7 @@ def _role_of(category: str, name: str) -> Role | None:
 
 def _read_block(file: TextIO, size: int) -> bytes:
     block = file.read(size).encode()
-    if _OVERLONG_NUMBER in block.translate(_DIGITS_TO_ZEROS):
+    if _OVERLONG_NUMBER in block.translate(DIGITS_TO_ZEROS):
         raise ValueError("ijson crashes the process on a number that is too long for int()")
     return block
 

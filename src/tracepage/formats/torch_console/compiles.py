@@ -8,11 +8,11 @@ from tracepage.formats.torch_console.messages import Message
 from tracepage.formats.torch_console.openings import OVERWRITTEN, Topic
 from tracepage.formats.torch_console.symbols import add_symbol, infer_symbols
 from tracepage.formats.torch_words.cudagraphs import parse_skip
-from tracepage.formats.torch_words.tracebacks import frames_in
 from tracepage.model.compile import NO_ID, Compile, CompileId, Limit, Occasion, Status
 from tracepage.model.reasons import Failure, GraphBreak
 from tracepage.model.recording import Process
 from tracepage.model.stack import Frame, Origin, user_frame
+from tracepage.model.tracebacks import frames_in
 
 _NOT_RESUMED = re.compile(r"^Graph break: skip:|Failed to handle graph break gracefully|[Ss]kipping the function", re.M)
 _TORCHS_WRAPPER = Frame("torch/_dynamo/eval_frame.py", None, "compile_wrapper")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tracepage.formats.torch_console.dialects import as_python_prints
 from tracepage.formats.torch_console.openings import AFTER_A_PREFIX
+from tracepage.inputs.repair import COLOUR
 from tracepage.model.compile import CompileId
 
 _ID = r"(?:\[(?P<id>!?\d{1,9}(?:/\d{1,9}){0,2})(?:_\d+)?\] ?)?"
@@ -22,7 +23,7 @@ _TORCHS_PREFIXES = (
     re.compile(rf"^\W?{_ID}\[__(?P<tag>\w+)\] ?(?P<level>)(?P<pid>)(?P<logger>)"),
 )
 _RANK = re.compile(r"\[rank(\d{1,6})\]:")
-_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]")
+_COLOUR = re.compile(COLOUR.pattern.decode())
 _LONGEST_PREFIX = 1000
 _LONGEST_LINE = 20_000
 _MOST_PREFIXES = 20

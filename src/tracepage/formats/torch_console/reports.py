@@ -7,9 +7,9 @@ from tracepage.formats.torch_console.messages import EXCEPTION, FRAME, Message
 from tracepage.formats.torch_console.openings import TORCHS_EXCEPTION
 from tracepage.formats.torch_words.graph_breaks import parse_break, parse_reason
 from tracepage.formats.torch_words.guard_failures import parse_guard_failure
-from tracepage.formats.torch_words.tracebacks import frames_after, frames_in
 from tracepage.model.reasons import Failure, GraphBreak, GuardFailure
 from tracepage.model.stack import Frame
+from tracepage.model.tracebacks import frames_after, frames_in
 
 _RECOMPILING = re.compile(r"Recompiling function (\S+) in (.*?)(?::(\d{1,9})\b|', |$)", re.MULTILINE)
 _AT_THE_LIMIT = re.compile(r"function: '(.*?)' \((.*):(\d{1,9})\)")

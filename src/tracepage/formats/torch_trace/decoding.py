@@ -6,9 +6,10 @@ from typing import Any
 
 import orjson
 
+from tracepage.model.text import DIGITS_TO_ZEROS
+
 MOST_NESTING = 200
 
-_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _BEYOND_64_BITS = b"0" * 20
 _SHORT = 4096
 
@@ -23,7 +24,7 @@ def decode(data: bytes, *, exact: bool = True) -> tuple[Any, bytes]:
     Unless `exact`, huge integers may come as floats, as orjson makes them.
     """
     # Long texts are configs and stacks, and searching them would be slow.
-    if not exact or len(data) > _SHORT or data.translate(_ZEROS).find(_BEYOND_64_BITS) < 0:
+    if not exact or len(data) > _SHORT or data.translate(DIGITS_TO_ZEROS).find(_BEYOND_64_BITS) < 0:
         try:
             return orjson.loads(data), data
         except orjson.JSONDecodeError:

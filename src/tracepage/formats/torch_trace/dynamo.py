@@ -94,8 +94,8 @@ def _add_quotes(target: Target, quotes: Stack) -> None:
 
 def _add_program(target: Target, quotes: Stack) -> None:
     _add_quotes(target, quotes)
-    for export in target.writer.process.loose.exports[-1:]:
-        export.gave_program = True
+    if exports := target.writer.process.loose.exports:
+        exports[-1].gave_program = True
 
 
 def _parse_piece(record: Logged) -> str:

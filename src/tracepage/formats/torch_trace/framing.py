@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from hashlib import md5
 
 from msgspec import Struct
 
 from tracepage.formats import chunks
 from tracepage.formats.interface import Notes, OtherText
 from tracepage.formats.torch_trace.boundary import BEFORE_A_RECORD, PREFIX, next_start
+from tracepage.formats.torch_trace.intact import payload_hash
 from tracepage.formats.torch_trace.mending import guesses, last_resort
 from tracepage.inputs.payloads import restored
 from tracepage.model.payload import FRAMED, FRAMED_WITHOUT_OWN_TABS, Layout, Payload, Stretch
@@ -23,11 +23,6 @@ _REMAINS_OF_A_RECORD = re.compile(
     rb'^V\d{0,4}(?: [\d:. ]*| \d\d:\d\d:[^\]\n]*\]? ?\{?)?$|"has_payload"|"frame_id"|\0\0', re.M
 )
 _JSON_END = re.compile(rb"^[}\]][ \t]*$", re.MULTILINE)
-
-
-def payload_hash(payload: bytes) -> bytes:
-    """As a record gives it in `has_payload`."""
-    return md5(payload, usedforsecurity=False).hexdigest().encode()
 
 
 class Body(Struct, frozen=True, gc=False):

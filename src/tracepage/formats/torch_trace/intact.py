@@ -1,10 +1,15 @@
-"""Whether a log is as torch wrote it, so that no repair may touch it."""
+"""Whether a payload, or a whole log, is as torch wrote it. No repair may touch such a log."""
 
 import re
 from hashlib import md5
 
 _RECORD = re.compile(rb'[VIWEC]\d{4} [^\n]*?\] \{"[^\n]*\}')
 _HASH = re.compile(rb'"has_payload": ?"([0-9a-f]{32})"\}')
+
+
+def payload_hash(payload: bytes) -> bytes:
+    """As a record gives it in `has_payload`."""
+    return md5(payload, usedforsecurity=False).hexdigest().encode()
 
 
 def is_intact(head: bytes) -> bool:
@@ -15,6 +20,6 @@ def is_intact(head: bytes) -> bool:
         if not _RECORD.fullmatch(line):
             return False
         expected = _HASH.search(line[-60:])
-        if expected and md5(payload.replace(b"\n\t", b"\n"), usedforsecurity=False).hexdigest().encode() != expected[1]:
+        if expected and payload_hash(payload.replace(b"\n\t", b"\n")) != expected[1]:
             return False
     return bool(records or _RECORD.fullmatch(last.partition(b"\n")[0]))

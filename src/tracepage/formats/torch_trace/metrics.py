@@ -13,11 +13,11 @@ from tracepage.formats.torch_trace.decoding import as_text, decode_or_none
 from tracepage.formats.torch_trace.schemas import MetricsFields, typed
 from tracepage.formats.torch_words.cudagraphs import parse_skip
 from tracepage.formats.torch_words.guard_failures import parse_guard_failure
-from tracepage.formats.torch_words.tracebacks import frames_after, frames_in
 from tracepage.model.compile import Compile, Metrics
 from tracepage.model.reasons import Failure
 from tracepage.model.stack import Frame
 from tracepage.model.text import Own
+from tracepage.model.tracebacks import frames_after, frames_in
 from tracepage.spelling import clip
 
 _CONFIGS = ("dynamo_config", "inductor_config", "functorch_config", "compiler_config")

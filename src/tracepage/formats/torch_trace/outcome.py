@@ -48,9 +48,10 @@ def conclude(recording: Recording, writers: list[Writer], read: Read) -> None:
         recording.processes.append(writer.process)
         recording.compiles += compiles
     compiling = [process for process in recording.processes if process.compiles]
-    for process in compiling if len(compiling) > 1 else ():
-        for compile in process.compiles:
-            compile.pid = process.pid
+    if len(compiling) > 1:
+        for process in compiling:
+            for compile in process.compiles:
+                compile.pid = process.pid
     recording.gaps += _gaps(recording.compiles)
     recording.release = _release(recording)
 

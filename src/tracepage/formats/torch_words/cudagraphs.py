@@ -2,8 +2,8 @@
 
 import re
 
-from tracepage.formats.torch_words.tracebacks import frames_in
 from tracepage.model.reasons import CudagraphSkip
+from tracepage.model.tracebacks import frames_in
 
 _LEAD = re.compile(r"^(?:(?:skipping|disabling) cudagraphs? (?:for backward )?due to )+")
 

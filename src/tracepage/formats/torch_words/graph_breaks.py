@@ -2,9 +2,9 @@
 
 import re
 
-from tracepage.formats.torch_words.tracebacks import frames_after
 from tracepage.model.reasons import GraphBreak
 from tracepage.model.stack import Frame
+from tracepage.model.tracebacks import frames_after
 
 _SITE = re.compile(r"Graph break (?:\(user stack suppressed[^)]*\) )?in user code at (.*):(\d{1,9})$", re.MULTILINE)
 _END = re.compile(

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
-from tracepage.formats.torch_words.tracebacks import frames_in
 from tracepage.model.reasons import Change, GuardFailure
 from tracepage.model.shapes import plain_source
 from tracepage.model.stack import Frame, Stack
+from tracepage.model.tracebacks import frames_in
 
 _ENTRY = re.compile(r"(!?[\d/]+)(?:_\d+)?: ")
 _ORIGIN = re.compile(r"(?:^|  )# (?:((?:(?!  # ).)*)  # )?(\S[^#]*?):(\d{1,9}) in ([^\s(]+)")

@@ -8,7 +8,7 @@ from msgspec import Struct
 from tracepage.formats.xla.graph_text import dimensions_of
 from tracepage.formats.xla.model import Cut, Event, Graph, Trigger, XlaRun
 from tracepage.model.compile import Compile
-from tracepage.model.stack import Frame, Origin, Stack, user_frame
+from tracepage.model.stack import Frame, Stack, innermost_outside_torch, user_frame
 from tracepage.model.text import Own
 
 
@@ -88,7 +88,7 @@ def join_compiles(compiles: list[Compile], run: XlaRun, cuts: list[Cut]) -> dict
     joined: dict[Own, Compile] = {}
     taken: set[Compile] = set()
     for cut in dict.fromkeys(cut for cut in cuts if cut.trigger is Trigger.DYNAMO_COMPILE):
-        innermost = next((frame for frame in reversed(cut.stack) if frame.origin is not Origin.FRAMEWORK), None)
+        innermost = innermost_outside_torch(cut.stack)
         if innermost in by_place and cut.hash and cut.hash not in joined:
             joined[cut.hash] = _best_fit(run.graphs[cut.hash], by_place[innermost], taken)
             taken.add(joined[cut.hash])

@@ -18,7 +18,7 @@ from tracepage.model.spans import Phase, Span, nested
 from tracepage.model.text import Own
 from tracepage.reporting import urls
 from tracepage.reporting.wording import wording_of
-from tracepage.reporting.wording.parts import title_of
+from tracepage.reporting.wording.parts import label_of, title_of
 
 Event = dict[str, Any]
 
@@ -161,7 +161,7 @@ class RankEvents:
 
     def _name_after(self, compile: Compile, span: Span, event: Event) -> None:
         steps: dict[Phase | None, str] = {Phase.DYNAMO: "", Phase.BACKWARD: " (backward)"}
-        name = f"[{compile.id}] {title_of(compile.function)}{steps.get(span.phase, ': ' + span.name)}"
+        name = f"{label_of(compile)}{steps.get(span.phase, ': ' + span.name)}"
         event["name"] = f"{name} (unfinished)" if span.cut_off else name
         page = self._folder + urls.compile_page(compile)
         event["args"] = {**event.get("args", {}), "event": span.name, "status": compile.status, "page": page}

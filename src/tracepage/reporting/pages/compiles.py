@@ -17,7 +17,7 @@ from tracepage.reporting.pages.lineup import line_up
 from tracepage.reporting.pages.stages import FileGroup, in_pipeline_order, skipped_by_caches
 from tracepage.reporting.search_index import SearchIndex
 from tracepage.reporting.site import Page
-from tracepage.reporting.wording.parts import title_of
+from tracepage.reporting.wording.parts import label_of, title_of
 
 _MOST_RELATED = 12
 _COMPARED = ("dynamo_output_graph", "dynamo_cpp_guards_str")
@@ -113,7 +113,7 @@ def compile_pages(
                 related=links.get(compile.key, [])[:_MOST_RELATED],
                 kernels=kernels.get(compile.key),
             )
-            path, title = urls.compile_page(compile), f"[{compile.id}] {data.title}"
+            path, title = urls.compile_page(compile), label_of(compile)
             title += f", pid {compile.pid}" if compile.pid else ""
             pages.append(Page(path, "compile.html", data, section=urls.INDEX))
             index.add("compile", title, path, note=compile.place.where if compile.place else "")

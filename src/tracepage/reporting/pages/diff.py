@@ -25,9 +25,9 @@ from tracepage.reporting.search_index import SearchIndex
 from tracepage.reporting.site import Page
 from tracepage.reporting.urls import Folders, Link
 from tracepage.reporting.wording.caches import why_lost
-from tracepage.reporting.wording.parts import title_of
+from tracepage.reporting.wording.parts import label_of, title_of
 from tracepage.reporting.wording.run import doubts_of, headline
-from tracepage.reporting.wording.speed import change_in_words
+from tracepage.reporting.wording.speed import run_change_in_words
 from tracepage.spelling import duration
 
 _NOTICEABLE_SECONDS = 0.005
@@ -168,7 +168,7 @@ def run_changes_view(changes: RunChanges) -> RunChangesView:
     def named(rows: list[RunChange]) -> list[tuple[str, RunChange]]:
         return [(row.subject if isinstance(row.subject, str) else title_of(row.subject), row) for row in rows]
 
-    return RunChangesView(change_in_words(changes), changes.parts, named(changes.functions), named(changes.kernels))
+    return RunChangesView(run_change_in_words(changes), changes.parts, named(changes.functions), named(changes.kernels))
 
 
 def _stats(changes: Changes) -> list[Stat]:
@@ -227,7 +227,7 @@ def lost_rows(changes: Changes) -> list[LostRow]:
     _, after = folders_of(changes)
     return [
         LostRow(
-            compile=_on_rank(f"[{entry.compile.id}] {title_of(entry.compile.function)}", entry.rank, after),
+            compile=_on_rank(label_of(entry.compile), entry.rank, after),
             cache=entry.cache,
             reasons=why_lost(entry),
             page=after.of_rank(entry.rank) + urls.compile_page(entry.compile),

@@ -57,7 +57,8 @@ def _events(compile: Compile) -> Iterator[tuple[str, str, Frame | None]]:
     if compile.metrics and not compile.breaks:
         for reason in compile.metrics.restart_reasons:
             yield "Restart", clip(reason, 300), None
-    for failure in compile.failures[-1:]:
+    if compile.failures:
+        failure = compile.failures[-1]
         yield "Suppressed error" if failure.suppressed else "Failure", _told(failure), user_frame(failure.stack)
     if compile.hit_limit:
         yield "Recompile limit", "torch stopped compiling this function", None

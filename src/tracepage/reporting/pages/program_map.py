@@ -206,7 +206,7 @@ def _folded(pieces: list[MapPiece], folder: str) -> list[MapPiece]:
     for is_hidden, run in groupby(enumerate(pieces), lambda item: item[0] in middle and not item[1].is_the_worst):
         own = [piece for _, piece in run]
         if is_hidden:
-            operations, page = sum(piece.operations for piece in own), f"{folder}{urls.INDEX}#compiles"
+            operations, page = sum(piece.operations for piece in own), folder + urls.COMPILES
             label = plural(len(own), "more piece")
             own = [MapPiece(shape=Shape.FOLDED, label=label, note=_outcome(own), page=page, operations=operations)]
         kept += own

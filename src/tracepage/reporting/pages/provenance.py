@@ -42,7 +42,7 @@ def provenance_pages(rank: Rank, details: Details) -> tuple[list[Page], list[tup
     for owner, graphs in by_owner.items():
         name = urls.attempt_folder(owner.id, owner.attempt) if owner else urls.attempt_folder(NO_ID, None)
         seen[name] += 1
-        path = f"provenance_tracking_{name}_{seen[name]}.html" if seen[name] > 1 else f"provenance_tracking_{name}.html"
+        path = urls.provenance_page(name, seen[name])
         chip = chip_of(owner) if owner else None
         data = ProvenancePage(chip, list(map(_view, graphs)))
         pages.append(Page(path, "provenance_graph.html", data, section=urls.PROVENANCE))

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tracepage.model.compile import Artifact, Records
 from tracepage.model.reasons import Cache, Outcome
-from tracepage.reporting.urls import artifact_address, diff_page, viewer_page
+from tracepage.reporting.urls import artifact_address, diff_page, drawing_page, viewer_page
 
 _ARTIFACTS = {
     "Dynamo": (
@@ -165,12 +165,11 @@ def in_pipeline_order(owner: Records, of_previous_compile: dict[str, Artifact]) 
             position = _Position(0, artifact.backward, _STAGES.index(stage))
             heading = f"{stage}, backward" if artifact.backward else stage
         previous = of_previous_compile.get(artifact.name)
-        viewer = viewer_page(artifact)
         row = FileRow(
             artifact=artifact,
             about=about,
-            viewer=viewer,
-            drawing=f"{viewer}&graph=1" if _A_GRAPH.search(artifact.name) else "",
+            viewer=viewer_page(artifact),
+            drawing=drawing_page(artifact) if _A_GRAPH.search(artifact.name) else "",
             raw=artifact_address(artifact),
             earlier_stage=earlier.name if earlier else "",
             stage_diff=diff_page(earlier, artifact) if earlier else "",

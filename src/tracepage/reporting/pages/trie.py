@@ -7,7 +7,7 @@ from msgspec import Struct
 from tracepage.model.compile import Compile
 from tracepage.model.stack import Origin, Stack, segments
 from tracepage.reporting.pages.common import Chip, chip_of
-from tracepage.reporting.urls import INDEX, function_page
+from tracepage.reporting.urls import COMPILES, function_page
 
 _MOST_CHIPS = 40
 
@@ -64,5 +64,5 @@ def _row(depth: int, starts_branch: bool, frames: Stack, compiles: list[Compile]
         is_folded=not compiles and frames[0].origin is Origin.FRAMEWORK,
         chips=list(map(chip_of, compiles[:_MOST_CHIPS])),
         more_chips=more,
-        page_of_all=function_page(place) if place else f"{INDEX}#compiles",
+        page_of_all=function_page(place) if place else COMPILES,
     )

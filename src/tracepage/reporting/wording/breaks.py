@@ -5,7 +5,7 @@ from typing import Any
 
 from tracepage.model.evidence import Broke
 from tracepage.model.finding import Finding, Severity
-from tracepage.model.stack import Origin
+from tracepage.model.stack import Origin, innermost_outside_torch
 from tracepage.reporting.urls import Link
 from tracepage.reporting.wording.parts import (
     Wording,
@@ -108,8 +108,8 @@ def _advice(finding: Finding[Broke]) -> str:
         return "This break is in torch's own code, and is normal."
     if finding.diagnosis and finding.diagnosis.is_normal:
         return _BREAK_IN_A_BLOCK
-    frames = (frame for frame in reversed(evidence.graph_break.stack) if frame.origin is not Origin.FRAMEWORK)
-    if library := next((frame.library for frame in frames), None):
-        return in_a_library(library)
+    at_fault = innermost_outside_torch(evidence.graph_break.stack)
+    if at_fault and at_fault.library:
+        return in_a_library(at_fault.library)
     hints = [hint for hint in evidence.graph_break.hints if not _USELESS_HINT.search(hint)]
     return lines(_GENERAL_ADVICE, f"Torch's hint: {hints[0]}" if hints else None)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from tracepage.catalogue import CAUSES
 from tracepage.catalogue.entry import Cure
 from tracepage.compiles.names import is_a_wrapper
-from tracepage.model.compile import Artifact, Function
+from tracepage.model.compile import Artifact, Compile, CompileSummary, Function
 from tracepage.model.finding import AnyFinding, Severity
 from tracepage.model.shapes import Symbol
 from tracepage.model.stack import Frame, Origin, Stack, user_frame
@@ -126,6 +126,10 @@ def title_of(function: Function) -> str:
     if place is None:
         return f"{function.label} of {name}" if name else f"{function.label}"
     return f"{name}, resumed at line {place.resumes.line}" if place.resumes else f"{name}"
+
+
+def label_of(compile: Compile | CompileSummary) -> str:
+    return f"[{compile.id}] {title_of(compile.function)}"
 
 
 def subject_of(function: Function | None) -> str:

@@ -17,7 +17,7 @@ from tracepage.model.divergence import (
 )
 from tracepage.model.finding import AnyFinding, Finding
 from tracepage.reporting.urls import INDEX, Folders, Link, diff_page, rank_folder
-from tracepage.reporting.wording.parts import Wording, advice_of, lines, title_of
+from tracepage.reporting.wording.parts import Wording, advice_of, label_of, lines, title_of
 from tracepage.spelling import clip, first_line, which_ranks
 
 _DETAILED = "Set `LOG_TLPARSE=1` and compile with Inductor on a cold cache, or use `tracepage run --detailed`."
@@ -154,4 +154,4 @@ def step_in_words(step: Step) -> str:
         case Estimate(times_the_median):
             return f"{times_the_median:.1f} times the median"
         case _:
-            return f"[{step.id}] {title_of(step.function)}"
+            return label_of(step)

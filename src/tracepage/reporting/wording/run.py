@@ -10,6 +10,7 @@ from tracepage.spelling import plural, which_ranks
 _GAPS = {
     Gap.NO_METRICS: "This log has no metrics records, so it gives no counts, and times only where it has events.",
     Gap.BEFORE_2_6: "This torch is older than 2.6: it does not log the line of a graph break or a break inside a loop.",
+    # A log of 2.5 without events looks like one of 2.4.
     Gap.BEFORE_2_5: "This torch is older than 2.6: it does not log the line of a graph break, the reason of a "
     "recompile, the recompile limit or a break inside a loop.",
     Gap.CONSOLE_ONLY: "This is console text, which cannot show that all is well. A full log adds every compile with "

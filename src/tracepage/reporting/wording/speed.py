@@ -5,7 +5,7 @@ from tracepage.model.evidence import DeviceCopy, Overhead, SlowFallback, SlowGua
 from tracepage.model.finding import AnyFinding, Finding
 from tracepage.model.kernels import KernelKind, bare_name
 from tracepage.model.profile import Part, RunTime
-from tracepage.reporting.urls import KERNELS, Link, viewer_page
+from tracepage.reporting.urls import AUTOTUNING, Link, viewer_page
 from tracepage.reporting.wording.parts import (
     Wording,
     advice_of,
@@ -137,11 +137,11 @@ def tuned(finding: Finding[Tuned]) -> Wording:
         title=f"Autotuning timed {plural(evidence.operators, 'operator')}, and {outcome}",
         detail=f"It tried {plural(evidence.choices, 'choice')} in all.",
         advice=advice_of(finding),
-        links=[Link("The choices", f"{KERNELS}#autotuning")],
+        links=[Link("The choices", AUTOTUNING)],
     )
 
 
-def change_in_words(changes: RunChanges) -> str:
+def run_change_in_words(changes: RunChanges) -> str:
     before, after = changes.seconds
     ratio = f"{before / after:.2f} times as fast" if after <= before else f"{after / before:.2f} times as slow"
     lead = "Compiled, " if changes.was_eager else "Now "
