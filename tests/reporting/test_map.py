@@ -112,9 +112,7 @@ def test_a_diff_shows_both_maps_and_the_graphs_that_came_and_went(cli, write, ou
     text = page_text(out / "index.html")
     assert re.search("Before: the program.*11 breaks.*After: the program.*captured whole.*Graphs removed", text)
     assert crawl(out)[1] == []
-    printed = cli(
-        "diff", FIXTURES / "profiled/outside/slow", FIXTURES / "profiled/outside/cured", "-o", out, "--overwrite"
-    )[1]
-    assert "1 graph added: distort" in printed and "Graphs added Function Compile distort" in page_text(
-        out / "index.html"
-    )
+    outside = FIXTURES / "profiled/outside"
+    printed = cli("diff", outside / "slow", outside / "cured", "-o", out, "--overwrite")[1]
+    assert "1 graph added: `distort`" in printed
+    assert "Graphs added Function Compile distort" in page_text(out / "index.html")
