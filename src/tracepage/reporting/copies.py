@@ -8,7 +8,6 @@ from tracepage.model.mapping import Map
 from tracepage.model.recording import RawLog, Recording
 from tracepage.output.sink import Sink
 from tracepage.redaction.words import WordRedactor
-from tracepage.reporting import urls
 from tracepage.reporting.exports.raw_log import RawLogCopy
 from tracepage.reporting.exports.tlparse_records import record_copy
 from tracepage.reporting.packs import into_packs, write_pack
@@ -45,8 +44,7 @@ class Copies:
     def begin_artifacts(self, artifacts: list[Artifact]) -> None:
         tasks: list[_Task] = []
         for pack in into_packs(artifact for artifact in artifacts if artifact.number not in self.pack_of):
-            payloads = {urls.artifact_path(artifact): artifact.payload for artifact in pack}
-            tasks.append(partial(write_pack, self._sink, self._packs, payloads, self._cleaner))
+            tasks.append(partial(write_pack, self._sink, self._packs, pack, self._cleaner))
             self.pack_of |= {artifact.number: self._packs for artifact in pack}
             self._packs += 1
         self._begin(tasks)

@@ -5,9 +5,9 @@ from typing import BinaryIO
 
 from tracepage.inputs.payloads import read_each
 from tracepage.model.compile import Artifact
-from tracepage.model.payload import Payload
 from tracepage.output.sink import Sink
 from tracepage.redaction.words import WordRedactor
+from tracepage.reporting.urls import artifact_path
 
 PACK_BYTES = 2_000_000
 
@@ -42,10 +42,11 @@ def into_packs(artifacts: Iterable[Artifact]) -> list[list[Artifact]]:
     return packs
 
 
-def write_pack(sink: Sink, number: int, payloads: dict[str, Payload], cleaner: WordRedactor | None) -> None:
+def write_pack(sink: Sink, number: int, artifacts: list[Artifact], cleaner: WordRedactor | None) -> None:
     """Copy each payload from the log to its path, and into the pack."""
     with sink.open(f"data/pack-{number}.js") as pack:
-        for path, logged in zip(payloads, read_each(payloads.values()), strict=True):
+        payloads = read_each(artifact.payload for artifact in artifacts)
+        for path, logged in zip(map(artifact_path, artifacts), payloads, strict=True):
             data = cleaner.payload(logged) if cleaner else logged
             sink.write(path, data)
             _entry(pack, path, [data])

@@ -1,6 +1,6 @@
 """What the browser needs to know about a folder, for the search, the viewer and the diffs: `data/catalog.js`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import orjson
@@ -20,6 +20,13 @@ class _Owner(Struct, frozen=True):
     family: str
     pid: int | None
     artifacts: list[Artifact]
+
+    def listed(self, pack_of: Mapping[int, int]) -> dict[str, Any]:
+        files = [
+            (artifact_path(one), one.name, pack_of[one.number], int(one.damaged), label_of(one))
+            for one in self.artifacts
+        ]
+        return {"title": self.title, "page": self.page, "family": self.family, "pid": self.pid, "files": files}
 
 
 class SearchIndex:
@@ -49,26 +56,18 @@ class SearchIndex:
 
     def write(self, sink: Sink, pack_of: Mapping[int, int]) -> None:
         """`pack_of` is by the number of the artifact."""
+        write_data(sink, "catalog", self._json(pack_of))
 
-        def listed(owner: _Owner) -> dict[str, Any]:
-            files = [
-                (
-                    artifact_path(artifact),
-                    artifact.name,
-                    pack_of[artifact.number],
-                    int(artifact.damaged),
-                    label_of(artifact),
-                )
-                for artifact in owner.artifacts
-            ]
-            return {"title": owner.title, "page": owner.page, "family": owner.family, "pid": owner.pid, "files": files}
-
+    def _json(self, pack_of: Mapping[int, int]) -> Iterator[bytes]:
+        """An owner at a time, since the files of a large log would take tens of megabytes."""
         names = (artifact.name for owner in self._owners for artifact in owner.artifacts)
-        content = {
+        all_but_the_owners = {
             "entries": self._entries,
-            "owners": list(map(listed, self._owners)),
             "about": {name: describe(name).about for name in names},
             "sources": self._sources,
             "folders": self._folders,
         }
-        write_data(sink, "catalog", [orjson.dumps(content)])
+        yield orjson.dumps(all_but_the_owners).removesuffix(b"}") + b',"owners":['
+        for position, owner in enumerate(self._owners):
+            yield (b"," if position else b"") + orjson.dumps(owner.listed(pack_of))
+        yield b"]}"

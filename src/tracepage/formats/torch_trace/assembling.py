@@ -64,6 +64,7 @@ class _Assembler:
                 if handler := HANDLERS.get(header.name):
                     handler.add(Target(header, writer, compile), value)
                 if artifact:
+                    artifact.name, artifact.stem = map(self._common.shared, (artifact.name, artifact.stem))
                     artifact.number = self._common.recording.next_number()
                     artifact.backward = compile.in_backward or compile.has_an_early_backward
                     artifact.piece = compile.piece

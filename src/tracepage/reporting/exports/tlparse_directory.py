@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import orjson
 
-from tracepage.model.compile import NO_ID, Compile
+from tracepage.model.compile import NO_ID, Artifact, Compile
 from tracepage.model.recording import Recording
 from tracepage.output.sink import Sink
 from tracepage.reporting import urls
@@ -18,19 +18,30 @@ def _suffix_of(stem: str) -> str:
     return next((sign for word, sign in _SUFFIXES.items() if word in stem), "")
 
 
-def write_directory(sink: Sink, recording: Recording) -> None:
-    directory: dict[str, dict[str, list[dict[str, object]]]] = defaultdict(lambda: {"artifacts": []})
+def _entry(file: Artifact | Compile) -> dict[str, object]:
+    url = urls.compile_page(file) if isinstance(file, Compile) else urls.artifact_path(file)
+    name = url.rpartition("/")[2]
+    suffix = _suffix_of(name.rpartition("_")[0])
+    return {"url": url, "name": name, "number": file.number, "suffix": suffix, "readable_url": None}
 
-    def add(label: str, url: str, number: int) -> None:
-        name = url.rpartition("/")[2]
-        suffix = _suffix_of(name.rpartition("_")[0])
-        entry = {"url": url, "name": name, "number": number, "suffix": suffix, "readable_url": None}
-        directory[label]["artifacts"].append(entry)
 
+def _files_by_label(recording: Recording) -> dict[str, list[Artifact | Compile]]:
+    files: dict[str, list[Artifact | Compile]] = defaultdict(list)
     for owner in recording.owners():
         for artifact in owner.artifacts:
             id = NO_ID if artifact.shelf and not isinstance(owner, Compile) else artifact.id
-            add(urls.attempt_label(id, artifact.attempt), urls.artifact_path(artifact), artifact.number)
+            files[urls.attempt_label(id, artifact.attempt)].append(artifact)
         if isinstance(owner, Compile):
-            add(urls.attempt_label(owner.id, owner.attempt), urls.compile_page(owner), owner.number)
-    sink.write("compile_directory.json", orjson.dumps(directory, option=orjson.OPT_INDENT_2))
+            files[urls.attempt_label(owner.id, owner.attempt)].append(owner)
+    return files
+
+
+def write_directory(sink: Sink, recording: Recording) -> None:
+    """A label at a time, since the entries of a large log would take tens of megabytes."""
+    with sink.open("compile_directory.json") as directory:
+        directory.write(b"{")
+        for position, (label, files) in enumerate(_files_by_label(recording).items()):
+            alone = orjson.dumps({label: {"artifacts": list(map(_entry, files))}}, option=orjson.OPT_INDENT_2)
+            directory.write(b"," if position else b"")
+            directory.write(alone.removeprefix(b"{").removesuffix(b"\n}"))
+        directory.write(b"\n}")

@@ -15,6 +15,7 @@ from tracepage.formats.torch_trace import clock
 from tracepage.formats.torch_trace.boundary import PREFIX
 from tracepage.formats.torch_trace.scanned import NAME, Excerpt, Sort, StringEntry
 from tracepage.inputs.log import BLOCK, head_of
+from tracepage.model.parcel import Parcel
 from tracepage.model.recording import Recording
 from tracepage.output.sink import Sink
 from tracepage.redaction.words import WordRedactor
@@ -74,7 +75,7 @@ class RecordCopy(Struct, kw_only=True):
 
     sink: Sink
     excerpts: list[Excerpt]
-    payload_files: list[dict[int, str]]
+    payload_files: list[Parcel[dict[int, str]]]
     """For each excerpt, by the offset of the payload."""
     epoch: int | None
     rank: int | None
@@ -91,7 +92,7 @@ class RecordCopy(Struct, kw_only=True):
             events.write(b"[\n")
             for excerpt, files in zip(self.excerpts, self.payload_files, strict=True):
                 own_events: list[bytes] = []
-                lines.writelines(self._lines(excerpt, files, table, own_events))
+                lines.writelines(self._lines(excerpt, files.open(), table, own_events))
                 if self.cleaner:
                     own_events = list(map(self.cleaner.json, own_events))
                 _add_items(events, own_events, first_at=len(b"[\n"))
@@ -131,13 +132,17 @@ def _add_items(array: BinaryIO, items: list[bytes], *, first_at: int) -> None:
     array.write(b",\n".join(items))
 
 
+def _payload_files(excerpt: Excerpt) -> Parcel[dict[int, str]]:
+    return Parcel({artifact.payload.offset: urls.artifact_path(artifact) for artifact in excerpt.artifacts})
+
+
 def record_copy(sink: Sink, recording: Recording, cleaner: WordRedactor | None, *, is_in_a_job: bool) -> RecordCopy:
     excerpts: list[Excerpt] = recording.by_format.get(NAME, [])
     newest_log = recording.raw_logs[-1].stretches[-1]._replace(start=0)
     return RecordCopy(
         sink=sink,
         excerpts=[Excerpt(one.chunk, one.locations, one.processes, one.strings) for one in excerpts],
-        payload_files=[{file.payload.offset: urls.artifact_path(file) for file in one.artifacts} for one in excerpts],
+        payload_files=list(map(_payload_files, excerpts)),
         epoch=clock.epoch_in(head_of(newest_log, BLOCK)),
         rank=recording.rank if is_in_a_job else None,
         cleaner=cleaner,
