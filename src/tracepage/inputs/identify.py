@@ -23,6 +23,7 @@ _MISTAKES = (
         rb"\d\] \[\d+/\d+(?:_\d+)?\] |\] \[__\w+\] |\] torch\._(?:dynamo|inductor)[\w.]*: \[",
         "it is TORCH_LOGS text with no recompile, graph break or error in it. Record a log with TORCH_TRACE",
     ),
+    (rb'(?s)"schemaVersion".*"traceEvents"', "it is a profile with other text before its JSON. Remove that text"),
     (
         rb'"traceEvents"|\A\s*\[\s*\{[^\]]{0,2000}"ph"',
         "it is a Chrome trace that torch.profiler did not write, which opens at ui.perfetto.dev",
