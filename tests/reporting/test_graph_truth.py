@@ -6,42 +6,24 @@ import lzma
 import re
 
 import pytest
+from graph_truth import check_the_drawing, check_the_provenance, read_in
 from support import FIXTURES, RECORDINGS, content, name_of, records_of, visit
 
 from tracepage.compiles.fx import nodes_of
 
 RECORDED = sorted(FIXTURES.glob("fx-graphs/*.xz"))
 PRINTED = [one for file in RECORDED for one in json.loads(lzma.decompress(file.read_bytes()))]
-READ = """(texts) => JSON.stringify(texts.map((text) => {
-  const nodes = tracepage.graph.nodesOf({ name: "graph", text }, text.split("\\n"));
-  const drawn = Map.groupBy(tracepage.graph.fold(nodes).allNodes, (node) => node);
-  const described = (node) => ({
-    names: node.names,
-    inputs: node.inputs.map((input) => input.names),
-    line: node.source ? [Number(node.source.line)] : [],
-    bodies: node.bodies.length,
-    times: drawn.get(node)?.length,
-  });
-  return [...Map.groupBy(nodes, (node) => node.scope).values()].map((own) => own.map(described));
-}))"""
 
 
 @pytest.fixture
 def read(page, built):
     visit(page, built("loop_break"))
-    return lambda texts: json.loads(page.evaluate(READ, texts))
+    return lambda texts: read_in(page, texts)
 
 
 def test_the_browser_reads_torchs_own_nodes_edges_and_lines(read):
     for printed, graphs in zip(PRINTED, read([one["text"] for one in PRINTED]), strict=True):
-        for own, nodes in zip(printed["graphs"], graphs, strict=True):
-            named = {"output" if name == "return" else name: node for node in nodes for name in node["names"]}
-            assert len(nodes) == len(own)
-            for node in own:
-                found = named["output" if node["op"] == "output" else node["name"]]
-                assert sorted(named[name]["names"] for name in node["inputs"]) == sorted(found["inputs"]), node
-                assert node["op"] in ("placeholder", "output") or found["line"] == node["line"], node
-                assert found["times"] == 1
+        check_the_drawing(printed, graphs)
 
 
 def test_each_body_hangs_on_its_call(read):
@@ -53,12 +35,7 @@ def test_each_body_hangs_on_its_call(read):
 
 def test_provenance_reads_torchs_own_nodes_and_lines():
     for printed in PRINTED:
-        own = [node for graph in printed["graphs"] for node in graph]
-        inputs = {node["name"] for node in own if node["op"] == "placeholder"}
-        computed = [node for node in own if node["op"] not in ("placeholder", "output") and node["name"] not in inputs]
-        found = [node for node in nodes_of(printed["text"]) if node.name not in inputs]
-        expected = [(node["name"], node["line"]) for node in computed]
-        assert [(node.name, [node.origin.line] if node.origin else []) for node in found] == expected
+        check_the_provenance(printed)
 
 
 def graphs_in(recording):
