@@ -31,6 +31,7 @@ class Profiler:
             return False
         activities = [torch.profiler.ProfilerActivity.CPU]
         activities += [torch.profiler.ProfilerActivity.CUDA] if torch.cuda.is_initialized() else []
+        _import_what_marks_need()
         profile = torch.profiler.profile(activities=activities, with_stack=True)
         self._is_starting = True
         try:
@@ -58,6 +59,12 @@ class Profiler:
             self._has_given_way = True
             self._journal.trouble("profile", "the program runs a profiler of its own")
             self.stop()
+
+
+def _import_what_marks_need() -> None:
+    """The first mark imports a module. The profiler would keep pointers to its names, which are freed by the end."""
+    with torch.profiler.record_function("warm-up"):
+        pass
 
 
 def events_of(profile: Any) -> list[Any]:
