@@ -20,16 +20,17 @@ def blame(compiles: list[Compile]) -> Iterator[Recompile]:
 
     A guard that has failed before merely tells two of those apart. The news is in a guard that has not,
     or in a value that none of them was compiled for. Once a size is dynamic, its old value is no news.
+    Nor is the type of a value that one compile has as `None`.
     """
     failed_before: set[object] = set()
     compiled_for: set[object] = set()
-
+    optional: set[str] = set()
     dynamic: set[tuple[str, int | None]] = set()
 
     def staleness(guard: GuardFailure) -> tuple[bool, ...]:
         return (
             guard.change is Change.SIZE and (guard.subject, guard.dimension) in dynamic,
-            guard.what_changed in failed_before,
+            guard.what_changed in failed_before or (guard.change is Change.TYPE and guard.subject in optional),
             (guard.what_changed, guard.new) in compiled_for,
             guard.change is Change.GLOBAL_STATE,
         )
@@ -41,6 +42,7 @@ def blame(compiles: list[Compile]) -> Iterator[Recompile]:
         if compile.occasion not in (Occasion.RECOMPILE, Occasion.REFUSED):
             failed_before.clear()
             compiled_for.clear()
+            optional.clear()
             generation += 1
             continue
         compiled_for.update((guard.what_changed, guard.old) for guard in compile.guard_failures)
@@ -48,4 +50,5 @@ def blame(compiles: list[Compile]) -> Iterator[Recompile]:
         dynamic = {(guard.subject, guard.dimension) for guard in conditions}
         blamed = min(compile.guard_failures, key=staleness, default=None)
         failed_before.update(guard.what_changed for guard in compile.guard_failures)
+        optional.update(guard.subject for guard in compile.guard_failures if guard.old == "None")
         yield Recompile(compile, previous, blamed, generation)
