@@ -46,7 +46,7 @@ class _Layout:
 
     def _function(self, start: Part, where: _Where, site: object) -> Iterator[Piece]:
         """One call of a function. `site` is the break that its caller met in it."""
-        exits = [exit for exit in start.exits if exit.site == site] if start.breaks_at(site) else start.exits
+        exits = _exits_for(start, site)
         for part, is_certain in self._parts_from(start, exits):
             course = where.course if is_certain else replace(where.course, is_one_path=True)
             yield self._segment(part, course)
@@ -177,6 +177,17 @@ class _Layout:
             variant=None if exit.compile is part.compiles[0] else exit.compile.id,
             calls_excluded_code=bool(_EXCLUDED.search(exit.graph_break.reason)),
         )
+
+
+def _exits_for(start: Part, site: object) -> list[Exit]:
+    """Those by which the function may leave the call in which its caller met this break."""
+    if not start.breaks_at(site):
+        return start.exits
+    # The caller's graph stays, while a later call from the same place may find the function in another state.
+    callers = {exit.compile.stack for exit in start.exits if exit.site == site}
+    return [
+        exit for exit in start.exits if exit.site == site or (exit.runs_uncompiled and exit.compile.stack in callers)
+    ]
 
 
 def _is_a_start(part: Part) -> bool:
