@@ -6,12 +6,14 @@ from itertools import chain
 
 from tracepage import build
 from tracepage.compiles.common import frames_in
+from tracepage.diagnosis.failures.evidence import Failed
 from tracepage.inputs.runs import Choice
 from tracepage.measurements import main_pair
 from tracepage.measurements.differences import differences_from, first_sudden
 from tracepage.measurements.results import drew_from
 from tracepage.measurements.tree import compiled_work
 from tracepage.model.analysis import Analysis, Details
+from tracepage.model.compile import Occasion
 from tracepage.model.errors import TracepageError
 from tracepage.model.finding import AnyFinding, Folded, Kind, Severity, folded
 from tracepage.model.journals import Journal, Runs
@@ -25,6 +27,7 @@ from tracepage.trials.runner import Run, keep_journals, ranks_of, runs_of
 OF_TRACING = (Kind.GRAPH_BREAK, Kind.RECOMPILE, Kind.RECOMPILE_LIMIT, Kind.SPECIALIZATION, Kind.UNCOMPILED)
 """No backend has a say in these."""
 
+_OF_AN_EXPORT = (Occasion.EXPORT, Occasion.AHEAD_OF_TIME)
 _NOISE = 0.03
 _CLEAR_CHANGE = 0.1
 _AS_FAR = 0.8
@@ -34,7 +37,10 @@ _LEAST_LEFT = 0.25
 
 
 class Attempt:
-    """`runs` are the uncompiled run of the unpatched program, the compiled run, and those that judged its results."""
+    """`runs` are the uncompiled run of the unpatched program, the compiled run, and those that judged its results.
+
+    A program that only exports has one run for both.
+    """
 
     def __init__(self, edits: frozenset[int], files: dict[str, str], runs: list[Run], *, is_cheap: bool) -> None:
         self.edits, self.files, self.runs, self.is_cheap = edits, files, runs, is_cheap
@@ -42,7 +48,7 @@ class Attempt:
 
     @property
     def run(self) -> Run:
-        return self.runs[1]
+        return self.runs[:2][-1]
 
     @cached_property
     def analysis(self) -> Analysis | None:
@@ -79,6 +85,15 @@ class Attempt:
     def compiles(self) -> int:
         return self.analysis.totals.compiles if self.analysis else 0
 
+    @property
+    def was_traced(self) -> bool:
+        return bool(self.analysis and any(rank.was_traced for rank in self.analysis.ranks))
+
+    @property
+    def only_exports(self) -> bool:
+        compiles = self.details.recording.compiles if self.details else []
+        return self.was_traced and all(compile.occasion in _OF_AN_EXPORT for compile in compiles)
+
     @cached_property
     def work(self) -> float | None:
         uncompiled, compiled = self.pair
@@ -87,6 +102,12 @@ class Attempt:
     @property
     def has_gone_well(self) -> bool:
         return self.run.command.has_gone_well
+
+    @property
+    def has_failed_in_a_graph(self) -> bool:
+        """Its tracing went well, and the code that the backend made of it raised."""
+        evidence = (root.evidence for root in self.problems)
+        return not self.has_gone_well and any(isinstance(one, Failed) and one.failure.at_run_time for one in evidence)
 
     @property
     def is_clean(self) -> bool:
@@ -180,7 +201,7 @@ def is_a_gain(trial: Attempt, before: Attempt, *, is_general: bool = False) -> b
 
     No cure may buy a warning with more compiles of less work, and a general one must do more than make a warning go.
     """
-    if not trial.compiles:
+    if not trial.was_traced:
         return False
     earlier, later = burdens(before, trial)
     work = (trial.work or 0) - (before.work or 0)

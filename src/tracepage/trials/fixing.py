@@ -81,10 +81,10 @@ def fix(
     runner: Runner, runs: list[Run], logs: Path, deadline: float, announce: Announce, tell: Callable[[Trial], None]
 ) -> Outcome:
     """`runs` are those of `measure`. The account, and the run with the patch, are added to `logs`."""
-    if ending := _why_not(runs):
+    baseline = Attempt(frozenset(), {}, runs, is_cheap=False)
+    if ending := _why_not(baseline):
         outcome = Outcome(Fix(trials=(), ending=ending), Patch({}), is_clean=False)
     else:
-        baseline = Attempt(frozenset(), {}, runs, is_cheap=False)
         search = Search(baseline, _Bench(runner, baseline, deadline, announce), _project_of(baseline), tell)
         account = search.account(search.run(), Path.cwd())
         outcome = Outcome(
@@ -105,11 +105,15 @@ def _project_of(baseline: Attempt) -> Project:
     return Project([*folders, *itertools.islice(around, 1)], uncompiled.modules() if uncompiled else ())
 
 
-def _why_not(runs: list[Run]) -> Ending | None:
+def _why_not(baseline: Attempt) -> Ending | None:
+    runs = baseline.runs
     if any(run.was_interrupted for run in runs):
         return Ending.INTERRUPTED
     if any(run.ran_out_of_time for run in runs[:2]):
         return Ending.OUT_OF_TIME
+    # An export cannot be turned off, so its problems are in the first run too.
+    if baseline.only_exports and (baseline.has_gone_well or baseline.problems):
+        return None
     if not any(run.command.has_gone_well for run in runs[:2]):
         return Ending.FAILS_UNCOMPILED
     return Ending.NOT_MEASURED if len(runs) < 2 else None

@@ -29,6 +29,7 @@ from tracepage.trials.project import Project
 Call = CompileCall | TrainerOptions
 
 _MAY_BE_ADDED = (Reason.NOT_ASKED, Reason.AROUND_THE_WRAPPER, Reason.TORCHS_OWN_MODULE)
+_RECOMPILES = (Kind.RECOMPILE, Kind.RECOMPILE_LIMIT)
 _LEAST_SHARE = 0.15
 
 
@@ -61,6 +62,8 @@ class Moves:
         compiles = attempt.details.recording.compiles if attempt.details else []
         self._compiles = {compile.key: compile for compile in compiles}
         self._may_set_forward = not project.may_copy_a_model
+        findings = (finding for root, led_to in attempt.problems.items() for finding in (root, *led_to))
+        self._avoids_hooks = self._may_set_forward and any(finding.has(Trait.IN_A_HOOK) for finding in findings)
 
     def away_from(self, roots: list[AnyFinding]) -> Iterator[Move]:
         """The likelier first. What breaks only inside `checkpoint` traces well once that stays outside."""
@@ -76,13 +79,13 @@ class Moves:
 
     def to_the_whole(self, roots: list[AnyFinding]) -> Iterator[Move]:
         """Blocks that are compiled one by one share their code, and so its limit on compiles."""
-        recompiles = [root for root in roots if root.kind in (Kind.RECOMPILE, Kind.RECOMPILE_LIMIT)]
-        for call, entries in self._sites if recompiles else ():
+        of_the_blocks = [root for root in roots if root.kind in _RECOMPILES or root.has(Trait.NEEDS_ONE_GRAPH)]
+        for call, entries in self._sites if of_the_blocks else ():
             whole = self._uncompiled and part_around({entry.owner for entry in entries}, self._uncompiled)
             if whole and isinstance(call, CompileCall):
                 changes = in_place_of_the_loop(call, Wish([whole], None, may_set_forward=self._may_set_forward))
                 if patch := patch_of(with_torch_imported(changes)):
-                    yield Move(general_cures.WHOLE_MODEL, patch, recompiles, 0)
+                    yield Move(general_cures.WHOLE_MODEL, patch, of_the_blocks, 0)
 
     def to_the_rest(self, root: AnyFinding) -> Move | None:
         """For work that no `torch.compile` covers."""
@@ -152,6 +155,5 @@ class Moves:
         owners = list(dict.fromkeys(entry.owner for entry in entries if entry.owner))
         owner = re.sub(r"\[\d+\]$", "[*]", owners[0]) if len(owners) > 1 else next(iter(owners), None)
         inside = [part for part in parts if owner and part.name.startswith((f"{owner}.", f"{owner}["))]
-        if len(owners) > 1:
-            return Wish(inside, owner, may_set_forward=self._may_set_forward)
-        return Wish(parts, owner if inside == parts else None, may_set_forward=self._may_set_forward)
+        wish = Wish(inside, owner, may_set_forward=self._may_set_forward, avoids_hooks=self._avoids_hooks)
+        return wish if len(owners) > 1 or inside == parts else wish._replace(parts=parts, owner=None)

@@ -46,6 +46,7 @@ class Search:
         self._edits: dict[int, Edit] = {}
         self._trials: list[tuple[Trial, frozenset[int]]] = []
         self._seen: set[object] = {()}
+        self._may_be_cheap = bench.has_a_cheap_backend
 
     @property
     def best(self) -> Attempt:
@@ -125,19 +126,26 @@ class Search:
         targets = [root for number in choice for root in self._edits[number].findings]
         errors = [root for root in self.baseline.problems if root.severity is Severity.ERROR]
         is_of_tracing = self.baseline.has_gone_well and all(root.kind in OF_TRACING for root in (*targets, *errors))
-        is_cheap = self._bench.has_a_cheap_backend and is_of_tracing and not is_the_last
-        # A cheap trial is worth little without the time to confirm it.
-        if not self._bench.has_time_for(1 + is_cheap):
-            raise _Stop(Ending.OUT_OF_TIME)
-        trial = self._bench.attempt(choice, self.drafts.files(choice), is_cheap=is_cheap)
-        if trial.run.ran_out_of_time and not self._bench.has_time_for(0):
-            raise _Stop(Ending.OUT_OF_TIME)
+        trial = self._run(choice, is_cheap=self._may_be_cheap and is_of_tracing and not is_the_last)
+        if trial.is_cheap and trial.has_failed_in_a_graph:
+            # The cheap backend has faults that Inductor does not have.
+            self._may_be_cheap = False
+            trial = self._run(choice, is_cheap=False)
         if not is_the_last and compiles_less(trial, self.best, untraceable):
             return trial
         first = self.baseline.results
         is_in_doubt = is_the_last or first.agreement is Agreement.DIFFERS or not trial.may_well_agree()
         if trial.has_gone_well and is_in_doubt and first.why is not Why.DOES_NOT_REPEAT:
             return self._bench.with_results_judged(trial)
+        return trial
+
+    def _run(self, choice: frozenset[int], *, is_cheap: bool) -> Attempt:
+        # A cheap trial is worth little without the time to confirm it.
+        if not self._bench.has_time_for(1 + is_cheap):
+            raise _Stop(Ending.OUT_OF_TIME)
+        trial = self._bench.attempt(choice, self.drafts.files(choice), is_cheap=is_cheap)
+        if trial.run.ran_out_of_time and not self._bench.has_time_for(0):
+            raise _Stop(Ending.OUT_OF_TIME)
         return trial
 
     def _note(

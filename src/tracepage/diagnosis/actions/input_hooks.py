@@ -4,7 +4,7 @@ import ast
 
 from tracepage.diagnosis.actions.action import Edit, Site, Write
 from tracepage.diagnosis.actions.compile_calls import compile_calls_for
-from tracepage.diagnosis.actions.trainers import without_keywords
+from tracepage.diagnosis.actions.trainers import given_to_a_trainer, without_keywords
 from tracepage.source_code.files import File
 from tracepage.source_code.patches import Change, has_its_lines_to_itself, insert_before, one_indent
 from tracepage.source_code.trees import called, dotted, keyword
@@ -15,10 +15,8 @@ _OF_THE_TRAINER = ("gradient_checkpointing", "gradient_checkpointing_kwargs")
 
 def _take_the_hook_off(site: Site, write: Write) -> list[Change]:
     """Only reentrant checkpointing needs it. `Trainer` would add it again, so checkpointing is turned on before."""
-    calls = [
-        (file, node) for file in site.code.own_files for node in ast.walk(file.tree.root) if isinstance(node, ast.Call)
-    ]
-    if any(called(call) == "register_forward_hook" for _, call in calls) or not (found := _model_in(site, calls)):
+    calls = site.code.own_calls()
+    if any(called(call) == "register_forward_hook" for _, call in calls) or not (found := _model_in(site)):
         return []
     file, model = found
     statement, name = file.tree.statement_of(model), dotted(model).removesuffix(".forward")
@@ -42,13 +40,9 @@ def _only_chooses_the_kind(options: ast.expr) -> bool:
     return isinstance(options, ast.Dict) and all(getattr(key, "value", None) == "use_reentrant" for key in options.keys)
 
 
-def _model_in(site: Site, calls: list[tuple[File, ast.Call]]) -> tuple[File, ast.expr] | None:
+def _model_in(site: Site) -> tuple[File, ast.expr] | None:
     """As it is given to the one trainer, or else to the one `torch.compile`."""
-    found: list[tuple[File, object]] = []
-    for file, call in calls:
-        if called(call).endswith("Trainer"):
-            given = keyword(call, "model")
-            found.append((file, given.value if given else next(iter(call.args), None)))
+    found: list[tuple[File, object]] = [*given_to_a_trainer(site.code)]
     found = found or [(call.file, call.target) for call in compile_calls_for(site)]
     return (found[0][0], found[0][1]) if len(found) == 1 and isinstance(found[0][1], ast.expr) else None
 

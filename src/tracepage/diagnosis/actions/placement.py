@@ -16,7 +16,7 @@ from tracepage.diagnosis.actions.moves import (
     without_the_compile,
     without_unwrapping,
 )
-from tracepage.diagnosis.actions.trainers import TrainerOptions
+from tracepage.diagnosis.actions.trainers import TrainerOptions, is_prepare
 from tracepage.model.stack import Frame
 from tracepage.source_code.files import File, SourceCode
 from tracepage.source_code.patches import (
@@ -51,11 +51,13 @@ class Wish(NamedTuple):
     keeps_the_call: bool = False
     may_set_forward: bool = True
     """A copy of such a module would go on calling the original, and it cannot be pickled."""
+    avoids_hooks: bool = False
+    """`.compile()` also compiles a module's hooks, and a compiled `forward` does not."""
 
 
 def _statement(module: str, part: Part, options: str, wish: Wish) -> str:
     """`.compile()` does nothing on torch's own modules. It and a compiled `forward` keep the keys of `state_dict`."""
-    if not part.is_torchs_own:
+    if not (part.is_torchs_own or wish.avoids_hooks):
         return f"{module}.compile({options})"
     target = f"{module}.forward" if wish.may_set_forward else module
     return f"{target} = torch.compile({', '.join(filter(None, (target, options)))})"
@@ -98,7 +100,8 @@ def moved(code: SourceCode, call: CompileCall | TrainerOptions, wish: Wish) -> l
         if not (text and has_its_lines_to_itself(file, statement)):
             return []
         if wish.keeps_the_call:
-            return [insert_after(file, statement, text)]
+            # The call may stand in a loop over blocks, and the other parts are to be compiled only once.
+            return [insert_after(file, file.tree.loop_around(statement) or statement, text)]
         if is_all_that_it_does(call):
             text = text.rstrip().replace("\n", "\n" + indent_of(file, statement))
             return [replace(file, statement, text), *without_unwrapping(call)]
@@ -188,7 +191,10 @@ def _last_assignment(file: File, function: str, variable: str) -> ast.stmt | Non
     def is_in_the_function(statement: ast.stmt) -> bool:
         return getattr(file.tree.scope_of(statement), "name", "<module>") == function
 
-    statements = (one for one in statements_in(file.tree.root) if not isinstance(one, ast.For))
+    def gives_a_value(statement: ast.stmt) -> bool:
+        return not isinstance(statement, ast.For) and not is_prepare(getattr(statement, "value", statement))
+
+    statements = filter(gives_a_value, statements_in(file.tree.root))
     made = [one for one in statements if variable in map(dotted, targets_of(one)) and is_in_the_function(one)]
     if not made:
         return None

@@ -8,7 +8,7 @@ from string import Template
 
 from tracepage.diagnosis.actions.action import Action, Site
 from tracepage.diagnosis.actions.compile_calls import compile_calls_for
-from tracepage.diagnosis.actions.trainers import trainer_options_in
+from tracepage.diagnosis.actions.trainers import given_to_a_trainer, trainer_options_in
 from tracepage.model.finding import ActionKind
 from tracepage.source_code.files import File, SourceCode
 from tracepage.source_code.patches import (
@@ -21,7 +21,7 @@ from tracepage.source_code.patches import (
     packages_in,
     replace,
 )
-from tracepage.source_code.trees import Function, called, dotted, keyword, parsed, statements_in
+from tracepage.source_code.trees import Function, dotted, parsed, statements_in
 
 _EXPORT = ("torch.export.export", "torch.export.draft_export")
 
@@ -125,6 +125,7 @@ class ModelSetting(Action, frozen=True):
     kind = ActionKind.SETTING
 
     statement: str
+    imports: tuple[str, ...] = ()
 
     @property
     def shown(self) -> str:
@@ -132,7 +133,7 @@ class ModelSetting(Action, frozen=True):
 
     def changes(self, site: Site) -> list[Change]:
         compiled = [(call.file, call.target) for call in compile_calls_for(site)]
-        targets = compiled or _exported(site.code) or _given_to_a_trainer(site.code)
+        targets = compiled or _exported(site.code) or _compiled_by_a_trainer(site.code)
         changes = []
         for file, target in targets:
             model, statement = _model_and_its_statement(file, target) if isinstance(target, ast.expr) else ("", None)
@@ -142,7 +143,8 @@ class ModelSetting(Action, frozen=True):
                 changes.append(insert_before(file, statement, self._for(model)))
             elif isinstance(target, ast.Call) and (wrapper := _given_its_result(file, target, statement)):
                 changes.append(insert_after(file, statement, self._for(wrapper)))
-        return changes
+        files = dict.fromkeys(change.file for change in changes)
+        return [*(one for file in files for module in self.imports for one in import_of(file, module)), *changes]
 
     def _for(self, model: str) -> str:
         return Template(self.statement).substitute(model=model) + "\n"
@@ -157,19 +159,13 @@ def _given_its_result(file: File, model: ast.Call, statement: ast.stmt) -> str:
     return ""
 
 
-def _given_to_a_trainer(code: SourceCode) -> list[tuple[File, ast.expr]]:
-    """Which compiles it, if its options say so."""
-    calls = ((file, node) for file in code.own_files for node in ast.walk(file.tree.root) if isinstance(node, ast.Call))
-    trainers = [(file, call) for file, call in calls if called(call).endswith("Trainer")]
-    if len(trainers) != 1 or not trainer_options_in(code):
-        return []
-    file, trainer = trainers[0]
-    given = keyword(trainer, "model")
-    return [(file, model) for model in ([given.value] if given else trainer.args[:1])]
+def _compiled_by_a_trainer(code: SourceCode) -> list[tuple[File, ast.expr]]:
+    models = given_to_a_trainer(code)
+    return models if len(models) == 1 and trainer_options_in(code) else []
 
 
 def _exported(code: SourceCode) -> list[tuple[File, ast.expr]]:
-    calls = ((file, node) for file in code.own_files for node in ast.walk(file.tree.root) if isinstance(node, ast.Call))
+    calls = code.own_calls()
     found = [(file, call.args[0]) for file, call in calls if call.args and file.full_name(call.func) in _EXPORT]
     return found if len(found) == 1 else []
 

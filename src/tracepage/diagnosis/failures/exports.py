@@ -3,6 +3,7 @@
 import ast
 import re
 
+from tracepage.diagnosis.actions.dimensions import NARROW_THE_RANGE
 from tracepage.diagnosis.actions.marks import SOFTEN_THE_MARKS
 from tracepage.diagnosis.actions.settings import ModelSetting
 from tracepage.diagnosis.cause import Blanks, Cause, Cure
@@ -180,9 +181,10 @@ _RANGES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "narrow-the-range",
-                "Narrow the range in `dynamic_shapes` to what the code allows, which torch gives as `{fix}`.",
+                "Narrow the range in `dynamic_shapes` to what the code allows, which torch gives as `{code}`.",
                 gives_up="The exported program refuses other sizes. To keep both sides of a branch, use `torch.cond`.",
                 safe=True,
+                action=NARROW_THE_RANGE,
             ),
         ),
     ),

@@ -1,6 +1,6 @@
 """Errors that the program would not have without compiling, though no compile fails. They come when it runs."""
 
-from tracepage.diagnosis.actions.arguments import Argument
+from tracepage.diagnosis.actions.arguments import Argument, DroppedArgument
 from tracepage.diagnosis.actions.inputs import CLONE_THE_RESULTS, CONTIGUOUS_IF_REORDERED
 from tracepage.diagnosis.actions.settings import Setting
 from tracepage.diagnosis.cause import Cause, Cure
@@ -101,6 +101,23 @@ CAUSES: list[Cause[Message]] = [
                 since=(2, 4),
                 safe=True,
                 action=Setting(("torch.backends.mha.set_fastpath_enabled(False)",)),
+            ),
+        ),
+        traits=(Trait.AT_RUN_TIME,),
+    ),
+    Cause(
+        name="group-norm-layout",
+        refines=_GENERAL,
+        shows=says(r"Expected X\.is_contiguous\(memory_format\) to be true"),
+        phrase="a `GroupNorm` got a tensor with a layout that it cannot take",
+        explanation="The backend `aot_eager` can get this wrong for a batch of one, and Inductor does not.",
+        cures=(
+            Cure(
+                "normalize-with-inductor",
+                "Leave out `{code}`, so that Inductor compiles it.",
+                gives_up="Compiling takes longer.",
+                safe=True,
+                action=DroppedArgument("backend"),
             ),
         ),
         traits=(Trait.AT_RUN_TIME,),

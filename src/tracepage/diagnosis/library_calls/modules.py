@@ -18,7 +18,8 @@ _CALLED = re.compile(r"___dict_contains\('forward', (\S{1,1000}?)\.__dict__\)")
 _CLASS = re.compile(r"(?:source=|___check_type_id\()(\S{1,1000}), [^\n]{0,300}?type=<class '(\w+\.[\w.<>]+)'>")
 _NAME = re.compile(r"(?!__|(?:kw)?args\b)[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[\d+\])*")
 _INDEX = re.compile(r"\.(\d+)\b")
-_LAYER = re.compile(r"\w*(?:Layer|Block)(?:\d?[dD]|V?\d)?")
+_LAYER = re.compile(r"(?!\w*(?:Pred|Head|Pool|Embed))\w*(?:Layer|Block)(?:\d?[dD]|V?\d)?")
+"""A library's repeated block. Its head or its embedding may be called a layer too."""
 
 
 class Module(NamedTuple):

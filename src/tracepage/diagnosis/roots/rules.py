@@ -1,8 +1,9 @@
 """Each rule gives pairs of an effect and its cause. The first rule that gives a finding a cause decides."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import pairwise
+from itertools import dropwhile, pairwise, takewhile
 from typing import Any
 
 from tracepage.compiles.common import named
@@ -20,6 +21,7 @@ from tracepage.diagnosis.specializations import Specialized
 from tracepage.model.compile import Compile
 from tracepage.model.finding import AnyFinding, Finding, Kind, Severity, Trait
 from tracepage.model.reasons import Change
+from tracepage.model.stack import Frame, Origin, Stack
 from tracepage.model.text import Public
 
 Links = Iterator[tuple[AnyFinding, AnyFinding]]
@@ -107,6 +109,24 @@ def _one_cure_for_all(rank: RankFindings) -> Links:
     return _alike(rank.findings, cure)
 
 
+def _in_one_helper_of_a_library(rank: RankFindings) -> Links:
+    """If one break in it has no cure, the helper cannot be traced, and curing its other breaks gains nothing."""
+    by_helper: dict[Hashable, list[AnyFinding]] = defaultdict(list)
+    for finding in (one for one in rank.breaks if one.severity is not Severity.INFO):
+        if helper := _helper_in(finding.evidence.graph_break.stack):
+            by_helper[named(helper)].append(finding)
+    for findings in by_helper.values():
+        if incurable := next((one for one in findings if one.cause and not one.diagnosis.cures), None):
+            yield from ((finding, incurable) for finding in findings)
+
+
+def _helper_in(stack: Stack) -> Frame | None:
+    """The function of a library that the user's code or a `forward` calls, and beneath which the stack ends."""
+    outwards = dropwhile(lambda frame: frame.origin is Origin.FRAMEWORK, reversed(stack))
+    helpers = list(takewhile(lambda frame: frame.library and frame.plain_function != "forward", outwards))
+    return helpers[-1] if helpers else None
+
+
 def _at_one_line(rank: RankFindings) -> Links:
     not_at_a_call = (finding for finding in rank.breaks if not finding.has(Trait.AT_THE_CALL))
     yield from _alike(not_at_a_call, lambda finding: (site := finding.evidence.graph_break.site) and site.file_and_line)
@@ -150,7 +170,7 @@ def _breaks_only_in_a_fragment(rank: RankFindings) -> Links:
         is_trouble_alone = _ONLY_IN_A_FRAGMENT.match(finding.evidence.graph_break.reason) or (
             site and re.fullmatch(r"<\w+comp>|<genexpr>", site.function) and finding.count == 1
         )
-        if is_trouble_alone and (cause := rank.break_behind(finding)):
+        if (is_trouble_alone or finding.has(Trait.NEEDS_ONE_GRAPH)) and (cause := rank.break_behind(finding)):
             yield finding, cause
 
 
@@ -311,6 +331,7 @@ RULES: list[Callable[[RankFindings], Links]] = [
     _reads_for_a_later_print,
     _recompiles_only_in_a_fragment,
     _one_cure_for_all,
+    _in_one_helper_of_a_library,
     _of_one_export,
     _with_one_error,
     _forced_by_a_specialization,

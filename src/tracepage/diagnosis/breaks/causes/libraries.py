@@ -7,11 +7,16 @@ from tracepage.diagnosis.actions.exclusion import excluding
 from tracepage.diagnosis.actions.input_hooks import TAKE_THE_HOOK_OFF
 from tracepage.diagnosis.actions.settings import ModelSetting
 from tracepage.diagnosis.cause import EVERY_OTHER, Cause, Cure
-from tracepage.diagnosis.library_calls.cures import COMPILE_EACH_LAYER
-from tracepage.diagnosis.message import Message, both, says
+from tracepage.diagnosis.library_calls.cures import COMPILE_EACH_LAYER, COMPILE_THE_MODULES
+from tracepage.diagnosis.message import Message, Test, both, says
 from tracepage.model.finding import Trait
 from tracepage.source_code.lines import Line
 from tracepage.source_code.trees import called, last_name
+
+_ADD_THE_OUTPUT_HOOKS = ModelSetting(
+    "transformers.utils.output_capturing.maybe_install_capturing_hooks($model)",
+    imports=("transformers.utils.output_capturing",),
+)
 
 
 def _loops_over_experts(message: Message) -> object:
@@ -43,6 +48,11 @@ def _drops_layers(message: Message) -> object:
     """These are a library's own names, which a user cannot spell otherwise. Speech models test only the second."""
     names = map(last_name, message.line.origins())
     return message.library and any(name.endswith(("layerdrop", "skip_the_layer")) for name in names)
+
+
+def _beneath(function: str) -> Test:
+    """It is reached through this function of a library, which is given with the end of its file's path."""
+    return lambda message: re.search(rf"{function}(?!\S)", message.around)
 
 
 CAUSES: list[Cause[Message]] = [
@@ -99,6 +109,48 @@ CAUSES: list[Cause[Message]] = [
                 action=TAKE_THE_HOOK_OFF,
             ),
         ),
+        traits=(Trait.ONE_CURE_FOR_ALL,),
+    ),
+    Cause(
+        name="output-hooks",
+        refines=EVERY_OTHER,
+        shows=_beneath(r"output_capturing\.py maybe_install_capturing_hooks"),
+        phrase="transformers adding the hooks that collect hidden states or attentions",
+        explanation="It adds them in the first call that needs such outputs, and torch cannot trace that.",
+        cures=(
+            Cure(
+                "add-the-output-hooks-first",
+                "Add them before compiling: `import transformers.utils.output_capturing`, and call `{code}`.",
+                safe=True,
+                action=_ADD_THE_OUTPUT_HOOKS,
+            ),
+        ),
+        traits=(Trait.ONE_CURE_FOR_ALL,),
+    ),
+    Cause(
+        name="output-collector",
+        refines=EVERY_OTHER,
+        shows=both(says(r"ContextVar"), _beneath(r"output_capturing\.py output_capturing_hook")),
+        phrase="a hook of transformers that collects hidden states or attentions",
+        explanation="Torch can trace it only where the whole model is one graph.",
+        cures=(
+            Cure(
+                "compile-the-model-with-its-hooks",
+                "Compile the whole model in place of its layers. Before that, `import "
+                f"transformers.utils.output_capturing`, and call `{_ADD_THE_OUTPUT_HOOKS.shown}`.",
+                gives_up="Its one compile takes longer.",
+                safe=True,
+            ),
+        ),
+        traits=(Trait.ONE_CURE_FOR_ALL, Trait.NEEDS_ONE_GRAPH, Trait.IN_A_HOOK),
+    ),
+    Cause(
+        name="lightning-log",
+        refines=EVERY_OTHER,
+        shows=_beneath(r"lightning\S*/core/module\.py log(?:_dict)?"),
+        phrase="Lightning's `self.log`, which torch cannot trace",
+        explanation="Compiling a `LightningModule` compiles all of its steps, with their logging and their metrics.",
+        cures=(COMPILE_THE_MODULES,),
         traits=(Trait.ONE_CURE_FOR_ALL,),
     ),
     Cause(

@@ -84,6 +84,12 @@ def _check_may(kind: type[ast.stmt]) -> Test:
     return may
 
 
+def _asserts_on_a_number_in_a_library(message: Message) -> object:
+    """Once the number is captured, torch keeps an `assert` on it in the graph."""
+    asserts = any(isinstance(statement, ast.Assert) for statement in message.line.statements)
+    return message.library and asserts and _READS(message)
+
+
 def _lets_one_hot_count(message: Message) -> object:
     """A number of classes that is itself read from a tensor is another matter."""
     one_hots = message.line.calls("one_hot")
@@ -220,6 +226,7 @@ CAUSES: list[Cause[Message]] = [
                 when=_check_may(ast.Expr),
                 safe=True,
             ),
+            replace(_CAPTURE_SCALARS, when=_asserts_on_a_number_in_a_library, since=(2, 13)),
         ),
     ),
     Cause(

@@ -100,6 +100,14 @@ _MAKE_IT_A_TENSOR: Cure[Changed] = Cure(
     action=NUMBER_AS_A_TENSOR,
 )
 
+_PAD: Cure[Changed] = Cure(
+    "pad-to-one-size",
+    "That line is in `{library}`, so give it fewer sizes: pad your inputs to one size, or to a few. A tokenizer does "
+    'that with `padding="max_length"` or `pad_to_multiple_of`.',
+    gives_up="The padding is computed too, and changes the results unless the model masks it.",
+    when=lambda clue: clue.library and clue.guard.change in (Change.SIZE, Change.CONDITION),
+)
+
 CAUSES: list[Cause[Changed]] = [
     Cause(
         name="int-in-schema",
@@ -131,6 +139,7 @@ CAUSES: list[Cause[Changed]] = [
                 safe=True,
                 action=COMPILE_THE_BODY,
             ),
+            _PAD,
         ),
     ),
     Cause(
