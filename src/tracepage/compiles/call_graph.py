@@ -55,6 +55,12 @@ class Part(Struct, eq=False):
     place: Frame | None
     compiles: list[Compile] = []
     exits: list[Exit] = []
+    changes_course: bool = False
+    """A later call from one place ended otherwise than the first, as with a state that is set up only once."""
+
+    @property
+    def may_run_whole(self) -> bool:
+        return any(compile.status in (Status.OK, Status.EMPTY) for compile in self.compiles)
 
     def breaks_at(self, site: object) -> bool:
         return site is not None and any(exit.site == site for exit in self.exits)
@@ -107,12 +113,16 @@ class CallGraph:
         while self._running and not _may_lie_inside(compile, self._running[-1].compile):
             self._running.pop()
         place = compile.place
+        earlier_callees = set(self._running[-1].exit.calls) if self._running else None
         part = self._add_rest(compile, place) if place and place.resumes else self._add_start(compile)
+        endings = _endings_of(part)
         part.compiles.append(compile)
         if place:
             self._last_at[place] = part
         if exit := self._exit_of(compile, part):
             self._running.append(_Running(part, exit, compile))
+        is_called_again = len(part.compiles) > 1 and (earlier_callees is None or part in earlier_callees)
+        part.changes_course |= is_called_again and _endings_of(part) > endings
 
     def _part(self, key: object, place: Frame | None) -> Part:
         if key not in self.parts:
@@ -233,6 +243,10 @@ class CallGraph:
             return stack[: inner[0]], stack[inner[0]].line, stack[inner[0] + 1 :]
         first = next((at for at in namesakes if at > called), len(stack) - 1)
         return stack[:first], None, stack[first:]
+
+
+def _endings_of(part: Part) -> int:
+    return len(part.exits) + part.may_run_whole
 
 
 def _identity(compile: Compile) -> object:

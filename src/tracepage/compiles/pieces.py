@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from tracepage.compiles.call_graph import Call, CallGraph, Exit, Part
 from tracepage.compiles.names import is_a_wrapper
 from tracepage.model.analysis import Summaries
-from tracepage.model.compile import Status
 from tracepage.model.pieces import Course, Cut, Entry, Piece, Segment, Unknown
 from tracepage.model.stack import Origin
 
@@ -46,12 +45,13 @@ class _Layout:
 
     def _function(self, start: Part, where: _Where, site: object) -> Iterator[Piece]:
         """One call of a function. `site` is the break that its caller met in it."""
-        exits = _exits_for(start, site)
+        site = None if start.changes_course else site
+        exits = [exit for exit in start.exits if exit.site == site] if start.breaks_at(site) else start.exits
         for part, is_certain in self._parts_from(start, exits):
             course = where.course if is_certain else replace(where.course, is_one_path=True)
             yield self._segment(part, course)
             own = exits if part is start else part.exits
-            is_the_only_way = len(own) == 1 and (part.breaks_at(site) or not _may_run_whole(part))
+            is_the_only_way = len(own) == 1 and (part.breaks_at(site) or not part.may_run_whole)
             for exit in own:
                 inner = course if is_the_only_way else replace(course, is_one_path=True)
                 yield from self._exit(part, exit, _Where(inner, (*where.path, start, part)))
@@ -66,7 +66,7 @@ class _Layout:
                 own = exits if part is start else part.exits
                 rests = [self._graph.rests_after(part, exit) for exit in own]
                 following[part] = [rest for own_rests in rests for rest in own_rests]
-                if not own or not all(rests) or (own is part.exits and _may_run_whole(part)):
+                if not own or not all(rests) or (own is part.exits and part.may_run_whole):
                     following[part].append(None)
                 waiting += filter(None, reversed(following[part]))
         order = _in_order(following)
@@ -179,27 +179,12 @@ class _Layout:
         )
 
 
-def _exits_for(start: Part, site: object) -> list[Exit]:
-    """Those by which the function may leave the call in which its caller met this break."""
-    if not start.breaks_at(site):
-        return start.exits
-    # The caller's graph stays, while a later call from the same place may find the function in another state.
-    callers = {exit.compile.stack for exit in start.exits if exit.site == site}
-    return [
-        exit for exit in start.exits if exit.site == site or (exit.runs_uncompiled and exit.compile.stack in callers)
-    ]
-
-
 def _is_a_start(part: Part) -> bool:
     return part.place is not None and not part.place.resumes
 
 
 def _is_called(part: Part, function: str) -> bool:
     return part.place is not None and part.place.function == function
-
-
-def _may_run_whole(part: Part) -> bool:
-    return any(compile.status in (Status.OK, Status.EMPTY) for compile in part.compiles)
 
 
 def _in_order(following: dict[Part, list[Part | None]]) -> list[Part]:

@@ -59,7 +59,8 @@ def gain_of(fix: Fix, before: Analysis, after: Analysis) -> str:
     had_failed = bool(before.verdict.command and before.verdict.command.exit_code)
     earlier, later = (None if share is None else percent(share) for share in fix.work)
     if had_failed:
-        gains = ["The program no longer fails", plural(after.totals.compiles, "compile")]
+        gains = ["The program no longer fails"]
+        gains += [plural(after.totals.compiles, "compile")] if after.totals.compiles else []
     else:
         gains = [f"{plural(before.totals.compiles, 'compile')} to {after.totals.compiles}"]
         # The number of compiles may hide a gain, where more is compiled than before.
@@ -106,8 +107,9 @@ def label_of(trial: Trial) -> str:
 def figures_of(trial: Trial) -> str:
     if trial.judgement in _WITHOUT_FIGURES:
         return ""
+    compiles = [plural(trial.compiles, "compile")] if trial.compiles else []
     work = [] if trial.work is None else [f"{percent(trial.work)} compiled"]
-    return ", ".join([plural(trial.problems, "problem"), plural(trial.compiles, "compile"), *work])
+    return ", ".join([plural(trial.problems, "problem"), *compiles, *work])
 
 
 def progress_of(trial: Trial) -> str:

@@ -69,7 +69,7 @@ class Attempt:
         return SourceCode(self._options.sources.to_diagnose, lambda: chain(logged, self._journals().frames()))
 
     def _journals(self) -> Runs:
-        return runs_of(self.runs, ranks_of(self.runs)[0])
+        return runs_of(self.runs, next(iter(ranks_of(self.runs)), None))
 
     @cached_property
     def pair(self) -> tuple[Journal | None, Journal | None]:

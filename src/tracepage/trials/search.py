@@ -222,16 +222,27 @@ class Search:
             del self._kept[1:]
         best = self.best
         accepted = (Judgement.BETTER, Judgement.UNCOVERED, Judgement.NOT_NEEDED, Judgement.CONFIRMED)
+        trials = [
+            replace(trial, is_kept=trial.judgement in accepted and edits <= best.edits) for trial, edits in self._trials
+        ]
         return Fix(
-            trials=tuple(
-                replace(trial, is_kept=trial.judgement in accepted and edits <= best.edits)
-                for trial, edits in self._trials
-            ),
+            trials=tuple(self._with_what_it_ended(trial) if trial.is_kept else trial for trial in trials),
             ending=ending,
             patch=self.drafts.patch(best.edits).unified(folder) or None,
             cures=self._names(best.edits),
             work=(self.baseline.work, best.work),
             caveats=self._caveats() if best.edits else (),
+        )
+
+    def _with_what_it_ended(self, trial: Trial) -> Trial:
+        """A move also ends problems that had another form by the time that it was tried."""
+        left = {root.identity for root in self.best.problems}
+        edits = [self._edits[number] for number in sorted(self.best.edits)]
+        cured = {root.identity for edit in edits for root in edit.findings}
+        moves = [edit.cure for edit in edits if edit.untraceable and edit.cure in dict(trial.targets)]
+        ended = [root for root in self.baseline.problems if root.identity not in left | cured]
+        return replace(
+            trial, targets=(*trial.targets, *((cure, str(one.fingerprint)) for cure in moves for one in ended))
         )
 
     def _caveats(self) -> tuple[Caveat, ...]:

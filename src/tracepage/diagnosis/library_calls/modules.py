@@ -17,6 +17,7 @@ from tracepage.source_code.trees import dotted, last_name, statements_in
 _CALLED = re.compile(r"___dict_contains\('forward', (\S{1,1000}?)\.__dict__\)")
 _CLASS = re.compile(r"(?:source=|___check_type_id\()(\S{1,1000}), [^\n]{0,300}?type=<class '(\w+\.[\w.<>]+)'>")
 _NAME = re.compile(r"(?!__|(?:kw)?args\b)[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[\d+\])*")
+_NAMELESS = spoken("___stack0")
 _INDEX = re.compile(r"\.(\d+)\b")
 _LAYER = re.compile(r"(?!\w*(?:Pred|Head|Pool|Embed))\w*(?:Layer|Block)(?:\d?[dD]|V?\d)?")
 """A library's repeated block. Its head or its embedding may be called a layer too."""
@@ -74,8 +75,18 @@ def traced_modules(compile: Compile, facts: Facts) -> Iterator[Module]:
             by_module.setdefault(module, {})[name.removeprefix(module)] = size
     for module, own in by_module.items():
         has_children = any(re.search(r"[.\[]", name[1:]) for name in own)
-        if _NAME.fullmatch(module) and (called is not None or not _may_be_a_list(own)):
-            yield Module(module, sum(own.values()), has_children, classes.get(module, ""))
+        name = _waiting_at_the_break(compile, facts) if module == _NAMELESS else module
+        if _NAME.fullmatch(name) and (called is not None or not _may_be_a_list(own)):
+            yield Module(name, sum(own.values()), has_children, classes.get(module, ""))
+
+
+def _waiting_at_the_break(compile: Compile, facts: Facts) -> str:
+    """`unet` in `unet(scale(x))`. After a break in its argument, torch has no name for what is to be called."""
+    place = compile.place
+    line = facts.code.line_at(place._replace(line=place.resumes.line) if place and place.resumes else None)
+    calls = [node for node in line.nodes if isinstance(node, ast.Call)]
+    around = [dotted(call.func) for call in calls if any(inner in calls for inner in list(ast.walk(call))[1:])]
+    return around[0] if len(around) == 1 else ""
 
 
 def compiled_whole(compile: Compile, facts: Facts) -> Module | None:

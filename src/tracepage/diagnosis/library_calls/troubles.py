@@ -9,6 +9,7 @@ from tracepage.compiles.common import is_a_fragment, named
 from tracepage.diagnosis.breaks.evidence import Broke
 from tracepage.diagnosis.facts import Facts
 from tracepage.diagnosis.failures.evidence import Failed
+from tracepage.diagnosis.libraries import KEEPS_COUNT
 from tracepage.diagnosis.library_calls.modules import (
     Module,
     clean_layers,
@@ -45,7 +46,9 @@ class Trouble(NamedTuple):
     @property
     def has_cures_in_place(self) -> bool:
         """Each problem has a safe cure that can be applied, and that leaves the compile where it is."""
-        grave = (one for one in self.findings if one.severity is not Severity.INFO)
+        grave = [one for one in self.findings if one.severity is not Severity.INFO]
+        if any(frame.short_file.startswith(KEEPS_COUNT) for one in grave for frame in _stack_of(one)):
+            return False
         return all(any(cure.is_safe and cure.action for cure in one.diagnosis.cures) for one in grave)
 
 

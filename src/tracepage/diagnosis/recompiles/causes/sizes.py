@@ -31,6 +31,14 @@ def _is_a_module_tensor(clue: Changed) -> object:
     return _size_stayed_static(clue) and re.match(r"(?P<source>.*\._(?:buffers|modules)\[.*|L\['self'\]\..*)", source)
 
 
+def _decides_on_a_kernel(clue: Changed) -> bool:
+    """The condition is a bound, which one of torch's own layers has tested."""
+    guard = clue.guard
+    is_in_a_layer = any(frame.short_file.startswith("torch/nn/") for frame in guard.stack[-1:])
+    is_a_bound = guard.change is Change.CONDITION and bool(re.search(" [<>]=? ", guard.text))
+    return is_in_a_layer and is_a_bound and clue.times <= _MOST_NORMAL_COMBINATIONS
+
+
 _LET_PARAMETERS_VARY: Cure[Changed] = Cure(
     "allow-dynamic-parameters",
     "Before compiling, set `{code}`.",
@@ -55,7 +63,7 @@ CAUSES: list[Cause[Changed]] = [
     ),
     Cause(
         name="sizes-zero-and-one",
-        refines=("static-parameters", "size-branch"),
+        refines=("static-parameters", "kernel-choice"),
         shows=lambda clue: clue.is_zero_or_one,
         phrase="sizes of `{of}` and other inputs kept passing through 0 and 1",
         explanation="Sizes 0 and 1 are never dynamic, so each combination of them needs a compile.",
@@ -147,7 +155,7 @@ CAUSES: list[Cause[Changed]] = [
     ),
     Cause(
         name="duck-sizing",
-        refines=("size-branch", "loop-count"),
+        refines=("kernel-choice", "loop-count"),
         shows=lambda clue: "duck siz" in (clue.guard.hint or ""),
         phrase="two sizes that were equal by chance came to differ",
         explanation="Sizes that have the same value in the first call get one symbol (duck sizing).",
@@ -193,6 +201,13 @@ CAUSES: list[Cause[Changed]] = [
                 action=Argument("dynamic", "True"),
             ),
         ),
+    ),
+    Cause(
+        name="kernel-choice",
+        refines=("size-branch",),
+        shows=_decides_on_a_kernel,
+        phrase="torch takes another kernel for this size of `{of}`",
+        normal="This is normal: torch has one kernel for small sizes and one for large ones, and each needs a compile.",
     ),
     Cause(
         name="size-branch",
