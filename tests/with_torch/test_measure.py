@@ -253,3 +253,13 @@ def test_the_script_for_a_bug_report_shows_the_fault(job):
     job.finish(job.start(str(MEASURED / "scanline_levels/run.tar.xz")))
     done = subprocess.run([PYTHON, job.folder / "tl_out/reproduce.py"], capture_output=True, text=True, check=False)
     assert "Tensor-likes are not" in done.stderr
+
+
+def test_no_module_is_imported_while_the_probe_profiles(job):
+    """Torch's profiler would write out the freed names of its code."""
+    job.write(TRAIN)
+    job.measure()
+    [profile] = job.folder.glob("tl_logs/run_1/profile_*.json")
+    names = [event.get("name", "") for event in json.loads(profile.read_bytes())["traceEvents"]]
+    assert any("train.py" in name for name in names)
+    assert not any("_find_and_load" in name for name in names)

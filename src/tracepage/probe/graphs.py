@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch.fx._lazy_graph_module import _LazyGraphModule
 
+from .checks.checkpoints import keeping_their_draws
 from .checks.graph import CheckedGraph
 from .checks.held_tensors import held_by
 from .checks.suspects import note_suspects
@@ -35,6 +36,8 @@ def compile_graph(observer: Observer, compile: Callable[..., Any], output: Any, 
     if isinstance(lazy := getattr(compiled, "__self__", compiled), _LazyGraphModule):
         _LazyGraphModule.force_recompile(lazy)
         compiled = compiled if compiled is lazy else lazy.forward
+    if plan.backend == "eager":
+        compiled = keeping_their_draws(compiled)
 
     def run_graph(*arguments: Any, **keywords: Any) -> Any:
         """What runs beneath this function in a profile is compiled."""

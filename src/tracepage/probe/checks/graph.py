@@ -9,6 +9,7 @@ import torch
 
 from ..observer import Observer
 from .blame import Blame, first_random_node
+from .checkpoints import keeping_their_draws
 from .held_tensors import HeldTensors
 from .nodes import calls_other_code, stack_of
 from .outcomes import outcome_of
@@ -29,7 +30,7 @@ class CheckedGraph:
     def run(self, *inputs: Any) -> Any:
         if not CheckedGraph.has_found_a_fault:
             self._observer.clock.unseen("check", self._check, inputs)
-        return self._plain.forward(*inputs)
+        return keeping_their_draws(self._plain.forward)(*inputs)
 
     def _check(self, inputs: tuple[Any, ...]) -> None:
         journal, step = self._observer.journal, self._observer.steps.number

@@ -8,10 +8,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
 
+from .. import randomness
+from .checkpoints import keeping_their_draws
 from .outcomes import Change, Outcome, outcome_of
 
 _MARGIN = 3
@@ -22,6 +25,7 @@ _FINE_FLOOR = 800
 """In the same units. A long sum in another order is off by this much, and no nudge of its terms shows that."""
 _SMALL_GRADIENT = 0.01
 """A gradient that is zero but for rounding is measured against this share of all the gradients."""
+_OTHER_SEEDS = 12
 _TF32 = 2**-10
 
 Key = tuple[str, int]
@@ -68,9 +72,9 @@ class Reference:
     """The plain outcome of one call, and what rounding may make of it."""
 
     def __init__(self, graph: Callable[..., Any], inputs: Sequence[Any], precision: float) -> None:
-        self._graph, self._inputs, self._precision = graph, inputs, precision
+        self._graph, self._inputs, self._precision = keeping_their_draws(graph), inputs, precision
         self._is_coarse = precision > _COARSE
-        self.outcome = outcome_of(graph, inputs)
+        self.outcome = outcome_of(self._graph, inputs)
         norms = {key: _norm(value) for key, value in self.outcome.values.items()}
         gradients = math.hypot(*(norm for (part, _), norm in norms.items() if part == "gradient"))
         self._scales = {
@@ -86,6 +90,9 @@ class Reference:
     def gaps(self, other: Outcome) -> tuple[list[Gap], float]:
         """Those that rounding does not explain, in the order of the values, and the size of the largest of all."""
         distances = self._distances(other)
+        if self.outcome.drew and other.generators != self.outcome.generators:
+            # A compiled graph leaves out a dropout whose result is not used, and all later draws then shift.
+            self._witnesses = chain(self._with_other_draws(), self._witnesses)
         for key, value in self.outcome.values.items():
             if key in other.values and other.values[key].dtype != value.dtype:
                 distances[key] = math.inf
@@ -105,6 +112,13 @@ class Reference:
             if math.isfinite(distance):
                 self._allowed[key] = max(self._allowed[key], _MARGIN * distance)
         return witness is not None
+
+    def _with_other_draws(self) -> Iterator[Outcome]:
+        for seed in range(_OTHER_SEEDS):
+            with randomness.undone():
+                torch.manual_seed(seed)
+                outcome = outcome_of(self._graph, self._inputs)
+            yield outcome
 
     def _other_outcomes(self) -> Iterator[Outcome]:
         digits = _NUDGES["coarse" if self._is_coarse else "fine"]
