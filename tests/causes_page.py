@@ -8,6 +8,7 @@ from tracepage.diagnosis.topics import TOPICS
 
 BY_TOPIC = {topic.title: topic.causes for topic in TOPICS}
 
+_HAVE_A_SCENARIO = ("memory-address", "buffer-assignment")
 WITHOUT_A_SCENARIO = {
     "reason-not-logged": "torch before 2.5",
     "size-stays-fixed": "console text",
@@ -25,7 +26,7 @@ WITHOUT_A_SCENARIO = {
     **dict.fromkeys(("compiled-under-a-tracer", "recompile-forbidden-by-stance"), "console text"),
     **{cause.name: "console text" for cause in wrappers.CAUSES},
     **dict.fromkeys(("tf32-set-the-old-way", "deprecated-inside-torch", "global-hooks-run-twice"), "console text"),
-    **{cause.name: "a recording of its own" for cause in constructs.CAUSES if cause.name != "memory-address"},
+    **{cause.name: "a recording of its own" for cause in constructs.CAUSES if cause.name not in _HAVE_A_SCENARIO},
     "warning-of-torch": "a recording of its own",
     **dict.fromkeys(("export-inputs-not-a-tuple", "export-of-torchscript"), "console text"),
     **dict.fromkeys(("export-forward-replaced", "export-sliced-modules", "traced-tensor-kept"), "an older torch"),

@@ -290,6 +290,12 @@ def test_an_edit_is_made_or_refused(patched, cure, before, after):
         ),
         ("turn-off-the-kv-cache", "Trainer(model=net, args=a).train()", None),
         (
+            "turn-off-the-kv-cache",
+            "a = Accelerator(dynamo_backend='inductor')\nnet, o = a.prepare(net, o)",
+            "a = Accelerator(dynamo_backend='inductor')\nnet.config.use_cache = False\nnet, o = a.prepare(net, o)",
+        ),
+        ("turn-off-the-kv-cache", "net, o = Accelerator().prepare(net, o)", None),
+        (
             "tensor-learning-rate",
             "from torch import optim\no = optim.SGD([{'params': p, 'lr': a.lr / 2}], lr=a.lr)\nlog['lr'] = 1",
             "from torch import optim\no = optim.SGD([{'params': p, 'lr': torch.tensor(a.lr / 2)}], "
@@ -541,3 +547,17 @@ def test_a_mutation_is_declared_on_that_operator_alone(patched, before, after):
     text += "@custom_op('lib::see', mutates_args={})\ndef f(): ...\n"
     result = patched("declare-the-mutation", text.format(before), operator="lib.see", what="peak")
     assert result == (after and text.format(after))
+
+
+@pytest.mark.parametrize(
+    ("before", "fix", "after"),
+    [
+        ("n = Dim('n', min=2)", "n = Dim('n', min=2, max=9)", 'n = Dim("n", min=2, max=9)'),
+        ("s = {0: export.Dim('n')}", "_n = Dim('_n', max=8); n = 4*_n", 's = {0: (4 * export.Dim("_n", max=8))}'),
+        ("n = Dim('n')\nm = Dim('m')", "n = Dim('n', max=9); m = n", None),
+        ("n, m = dims('n', 'm')", "n = Dim('n', max=9)", None),
+        ("n = Dim('n')", "n = Dim('n', max=exit())", None),
+    ],
+)
+def test_a_dim_gets_all_that_torch_suggests_or_nothing(patched, before, fix, after):
+    assert patched("narrow-the-range", before + "\n", fix=fix) == (after and after + "\n")

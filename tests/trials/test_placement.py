@@ -136,3 +136,21 @@ def test_the_users_switch_still_turns_compiling_off(move, before, after):
 def test_in_a_method_a_module_is_named_by_its_attribute(move):
     before = "def __init__(self):\n    self.net = Net()\n    self.step = torch.compile(self.step)\n"
     assert move(before, "agent.net") == "def __init__(self):\n    self.net = Net()\n    self.net.compile()\n"
+
+
+def test_where_a_hook_breaks_only_the_forward_is_compiled(move):
+    moved = move("net = torch.compile(net)\n", "net.body", owner="net", avoids_hooks=True)
+    assert moved == "net.body.forward = torch.compile(net.body.forward)\n"
+
+
+def test_more_parts_are_compiled_after_the_loop_that_compiles_the_blocks(move):
+    before = "net = Net()\nfor layer in net.layers:\n    layer.compile()\n"
+    assert move(before, "net.head", keeps_the_call=True) == before + "net.head.compile()\n"
+
+
+def test_parts_are_compiled_before_accelerate_wraps_the_model(move):
+    before = "accelerator = Accelerator(cpu=True, dynamo_backend=NAME)\nnet = Net()\nnet = accelerator.prepare(net)\n"
+    assert move(before, "net.body") == (
+        "accelerator = Accelerator(cpu=True)\nnet = Net()\nnet.body.compile(backend=NAME)\n"
+        "net = accelerator.prepare(net)\n"
+    )

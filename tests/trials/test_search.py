@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from msgspec.structs import replace
-from record_trials import PROGRAMS, Replayer, copy_program, key_of
+from record_trials import ONLY_EXPORT, PROGRAMS, Replayer, copy_program, key_of
 from support import crawl
 
 from tracepage.model.command import Command
@@ -51,7 +51,7 @@ def test_the_search_ends_with_the_expected_patch_in_few_runs(fix, name):
     assert fixed.code == (0 if fixed.patch or name == "healthy" else 1)
     assert sources_in(fixed.project) == sources_in(PROGRAMS / name)
     assert len(fixed.plans) <= 6
-    assert (fixed.summary["patch"] or {"proven": False})["proven"] == bool(fixed.patch)
+    assert (fixed.summary["patch"] or {"proven": False})["proven"] == bool(fixed.patch and name not in ONLY_EXPORT)
     assert crawl(fixed.report)[1] == []
 
 
@@ -66,6 +66,31 @@ def test_independent_cures_share_a_cheap_trial_and_are_confirmed_with_the_users_
     assert [plan.backend for plan in trials] == ["aot_eager", None]
     assert trials[0].cache != trials[1].cache
     assert [(len(trial["cures"]), trial["kept"]) for trial in fixed.summary["trials"]] == [(2, True), (2, True)]
+
+
+def test_a_trial_that_only_the_cheap_backend_fails_is_made_again(fix):
+    fixed = fix("fault_of_the_cheap_backend")
+    assert [plan.backend for plan in fixed.plans if plan.files and plan.role is Role.COMPILED] == ["aot_eager", None]
+    assert fixed.reasons == ["it is better"]
+
+
+def test_an_export_that_fails_is_mended(fix):
+    fixed = fix("narrow_export")
+    assert 'Dim("length", max=16)' in fixed.patch
+    assert "The program no longer fails." in fixed.printed
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if (PROGRAMS / name / "expected.patch").exists()])
+def test_each_problem_that_the_patch_ends_names_its_cure(fix, name):
+    findings = fix(name).summary["findings"]
+    for root in (one for one in findings if one["severity"] != "info" and not one["caused_by"]):
+        cures = (
+            cure
+            for one in findings
+            if root["fingerprint"] in (one["fingerprint"], one["caused_by"])
+            for cure in one["cures"]
+        )
+        assert any("is in the patch" in (cure["tried"] or "") for cure in cures), root["title"]
 
 
 def test_what_a_cure_uncovers_is_taken_up(fix):

@@ -3,17 +3,20 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 
 import pytest
-from record_trials import PROGRAMS, copy_program
+from record_trials import ONLY_EXPORT, PROGRAMS, copy_program
 
+RECIPES = PROGRAMS.parent / "recipes"
 COUNTED = """import json, runpy, sys, torch
 sys.argv, sys.path[0] = ["scenario.py"], "."
 runpy.run_path("scenario.py", run_name="__main__")
 counters = torch._dynamo.utils.counters
-print("COUNTS", json.dumps({"breaks": len(counters["graph_break"]), "graphs": counters["stats"]["unique_graphs"]}))
+breaks = counters["graph_break"] + counters["unimplemented"]
+print("COUNTS", json.dumps({"breaks": len(breaks), "graphs": counters["stats"]["unique_graphs"]}))
 """
 
 
@@ -25,20 +28,37 @@ def run(project, **variables):
     return values, json.loads(output.rpartition("COUNTS")[2])
 
 
-@pytest.mark.parametrize("name", sorted(folder.name for folder in PROGRAMS.iterdir()))
+def fix(project):
+    command = [sys.executable, "-m", "tracepage", "fix", "--", sys.executable, "scenario.py"]
+    return subprocess.run(command, cwd=project, check=False).returncode
+
+
+def check_the_patch(project):
+    uncompiled, _ = run(project, TORCHDYNAMO_DISABLE="1")
+    subprocess.run(["git", "apply", "tl_out/fix.patch"], cwd=project, check=True)
+    results, counts = run(project)
+    assert uncompiled
+    assert results == [one if isinstance(one, str) else pytest.approx(one, rel=1e-4) for one in uncompiled]
+    assert counts["breaks"] == 0 < counts["graphs"]
+
+
+@pytest.mark.parametrize("name", sorted({folder.name for folder in PROGRAMS.iterdir()} - set(ONLY_EXPORT)))
 def test_the_patch_ends_the_breaks_and_keeps_the_results(name, tmp_path):
     project, expected = copy_program(name, tmp_path / "project"), PROGRAMS / name / "expected.patch"
-    command = [sys.executable, "-m", "tracepage", "fix", "--", sys.executable, "scenario.py"]
-    code = subprocess.run(command, cwd=project, check=False).returncode
+    code = fix(project)
     patch = project / "tl_out/fix.patch"
     assert patch.exists() == expected.exists()
     assert code == (0 if patch.exists() or name == "healthy" else 1)
     if patch.exists():
         assert patch.read_text() == expected.read_text()
-        uncompiled, _ = run(project, TORCHDYNAMO_DISABLE="1")
-        subprocess.run(["git", "apply", patch], cwd=project, check=True)
-        results, counts = run(project)
-        assert uncompiled and results == [
-            one if isinstance(one, str) else pytest.approx(one, rel=1e-4) for one in uncompiled
-        ]
-        assert counts["breaks"] == 0 < counts["graphs"]
+        check_the_patch(project)
+
+
+@pytest.mark.parametrize("program", sorted(RECIPES.glob("*.py")), ids=lambda program: program.stem)
+def test_a_recipe_works_through_the_librarys_own_entry_point(program, tmp_path):
+    shutil.copy(program, tmp_path / "scenario.py")
+    assert fix(tmp_path) == 0
+    patch = json.loads((tmp_path / "tl_out/summary.json").read_bytes())["patch"]
+    assert patch["proven"]
+    assert set(re.search(r"# CURES (.*)", program.read_text())[1].split()) <= set(patch["cures"])
+    check_the_patch(tmp_path)

@@ -82,8 +82,10 @@ def traced_modules(compile: Compile, facts: Facts) -> Iterator[Module]:
 
 def _waiting_at_the_break(compile: Compile, facts: Facts) -> str:
     """`unet` in `unet(scale(x))`. After a break in its argument, torch has no name for what is to be called."""
-    place = compile.place
-    line = facts.code.line_at(place._replace(line=place.resumes.line) if place and place.resumes else None)
+    where = compile.place and compile.place.resumes and (compile.place.file, compile.place.resumes.line)
+    # The stack of the break quotes the line.
+    frames = (frame for other in facts.recording.compiles for one in other.breaks for frame in one.stack)
+    line = facts.code.line_at(next((frame for frame in frames if frame.file_and_line == where), None))
     calls = [node for node in line.nodes if isinstance(node, ast.Call)]
     around = [dotted(call.func) for call in calls if any(inner in calls for inner in list(ast.walk(call))[1:])]
     return around[0] if len(around) == 1 else ""

@@ -276,8 +276,12 @@ def _limits(rank: RankFindings) -> Links:
     for limit in rank.limits:
         if limit.evidence.main_reason:
             yield limit, limit.evidence.main_reason
-        elif (cause := rank.break_behind(limit)) and cause.severity is not Severity.INFO:
-            yield limit, cause
+        else:
+            # A decorator's wrapper may be the entry too, and has its other compiles only because of a break.
+            own = rank.first_compile(limit)
+            sharing = (one for one in rank.compiles.values() if own and one.place == own.place)
+            causes = filter(None, (rank.break_behind(limit), *map(rank.fragments.break_behind, sharing)))
+            yield from ((limit, cause) for cause in causes if cause.severity is not Severity.INFO)
 
 
 def _errors_that_were_asked_for(rank: RankFindings) -> Links:

@@ -122,6 +122,16 @@ CAUSES: list[Cause[Message]] = [
         safe=False,
     ),
     _construct(
+        "buffer-assignment",
+        both(says(r"python_type\(\)"), lambda message: message.site.endswith("nn/modules/module.py register_buffer")),
+        "an assignment to an `nn.Buffer`",
+        (
+            "register-a-plain-buffer",
+            "In `__init__`, make it with `self.register_buffer(name, tensor)` in place of `nn.Buffer`. Torch can "
+            "trace an assignment to such a buffer.",
+        ),
+    ),
+    _construct(
         "random-fill",
         says(r"Tensor\.random_ op"),
         "a call to `random_`",

@@ -333,7 +333,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="scalar-read",
-        refines=("backend-needs-values", "data-dependent-size"),
+        refines=("data-dependent-size",),
         shows=_read_with_a_note,
         phrase="reading a tensor's value in Python",
         explanation="{unknown_use}",
@@ -369,7 +369,9 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="data-dependent-size",
-        shows=says(r"[Dd]ynamic shape operator"),
+        refines=("backend-needs-values",),
+        # The gradient of an assignment through a mask has such an operator, which only the backend meets.
+        shows=says(r"[Dd]ynamic shape operator|Backend compiler \S+ failed with aten\.(?:nonzero|masked_select)"),
         phrase="an operator whose output size depends on the data",
         explanation="A boolean index, `nonzero`, `unique` and `masked_select` are such operators.",
         cures=(
