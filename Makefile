@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test snapshots bench bench-probe fuzz fixtures measured trials gpu prove torch-names test-torch torch test-firefox test-package test-releases causes schema
+.PHONY: demo test snapshots bench bench-probe fuzz fixtures measured trials sweep gpu prove torch-names test-torch torch test-firefox test-package test-releases causes schema
 
 demo: $(VENV)/product
 	$(BIN)/tracepage fixtures/public-reports/lr_scheduler/logs
@@ -48,6 +48,10 @@ prove: $(VENV)/tools torch
 trials: torch
 	.venv-torch/bin/python fixtures/recorders/record_trials.py $(ARGS)
 
+sweep: $(VENV)/tools .venv-sweep/libraries
+	$(BIN)/python tests/chromium.py
+	PYTHONPATH=tests $(BIN)/python sweep/run.py $(ARGS)
+
 gpu: $(if $(GPU_PYTHON),,torch)
 	PYTHONPATH=src $(or $(GPU_PYTHON),.venv-torch/bin/python) fixtures/recorders/record_gpu.py $(ARGS)
 
@@ -85,4 +89,12 @@ $(VENV)/product: pyproject.toml
 
 $(VENV)/tools: $(VENV)/product
 	$(BIN)/pip install -q -e '.[test]'
+	touch $@
+
+# timm would bring a torchvision that does not fit this torch. See sweep/programs/without_torchvisions_operators.py.
+.venv-sweep/libraries: sweep/requirements.txt
+	$(PYTHON) -m venv .venv-sweep
+	.venv-sweep/bin/pip install -q -r sweep/requirements.txt
+	.venv-sweep/bin/pip install -q --no-deps timm==1.0.32
+	.venv-sweep/bin/pip install -q --no-deps --upgrade --target .venv-sweep/torchvision/site-packages torchvision==0.28.0
 	touch $@

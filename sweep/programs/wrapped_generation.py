@@ -1,0 +1,12 @@
+"""A language model is given to `torch.compile`, and the result is asked to generate."""
+
+import torch
+import witness
+from common import BACKEND, NAME
+from small import prompts, small_config
+from transformers import AutoModelForCausalLM
+
+model = AutoModelForCausalLM.from_config(small_config(NAME)).eval()
+model = torch.compile(model, backend=BACKEND)
+for length in (6, 9, 7):
+    witness.note(model.generate(**prompts(2, length), max_new_tokens=6, min_new_tokens=6, do_sample=False))
