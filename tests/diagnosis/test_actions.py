@@ -291,8 +291,9 @@ def test_an_edit_is_made_or_refused(patched, cure, before, after):
         ("turn-off-the-kv-cache", "Trainer(model=net, args=a).train()", None),
         (
             "turn-off-the-kv-cache",
-            "a = Accelerator(dynamo_backend='inductor')\nnet, o = a.prepare(net, o)",
-            "a = Accelerator(dynamo_backend='inductor')\nnet.config.use_cache = False\nnet, o = a.prepare(net, o)",
+            "a = Accelerator(dynamo_backend=b)\no = SGD(net.parameters())\no, net = a.prepare(o, net)",
+            "a = Accelerator(dynamo_backend=b)\no = SGD(net.parameters())\nnet.config.use_cache = False\n"
+            "o, net = a.prepare(o, net)",
         ),
         ("turn-off-the-kv-cache", "net, o = Accelerator().prepare(net, o)", None),
         (
@@ -555,9 +556,33 @@ def test_a_mutation_is_declared_on_that_operator_alone(patched, before, after):
         ("n = Dim('n', min=2)", "n = Dim('n', min=2, max=9)", 'n = Dim("n", min=2, max=9)'),
         ("s = {0: export.Dim('n')}", "_n = Dim('_n', max=8); n = 4*_n", 's = {0: (4 * export.Dim("_n", max=8))}'),
         ("n = Dim('n')\nm = Dim('m')", "n = Dim('n', max=9); m = n", None),
+        ("n = Dim('n', max=limit)", "n = Dim('n', max=9)", None),
+        (
+            "def a():\n  n = Dim('n')\ndef b():\n  n = Dim('n')\n  export(n)#!",
+            "n = Dim('n', max=9)",
+            "def a():\n  n = Dim('n')\ndef b():\n  n = Dim(\"n\", max=9)\n  export(n)",
+        ),
         ("n, m = dims('n', 'm')", "n = Dim('n', max=9)", None),
         ("n = Dim('n')", "n = Dim('n', max=exit())", None),
     ],
 )
 def test_a_dim_gets_all_that_torch_suggests_or_nothing(patched, before, fix, after):
     assert patched("narrow-the-range", before + "\n", fix=fix) == (after and after + "\n")
+
+
+def test_each_compiled_model_gets_its_output_hooks(patched):
+    before = "import torch\nteacher = torch.compile(load())\nstudent = torch.compile(student)\n"
+    lines = patched("add-the-output-hooks-first", before).splitlines()
+    assert [line.rpartition("(")[2] for line in lines if "maybe_install" in line] == ["teacher)", "student)"]
+
+
+@pytest.mark.parametrize(
+    ("cure", "code"),
+    [
+        ("remove-the-input-hook", "get_input_embeddings()._forward_hooks.clear()"),
+        ("turn-off-the-kv-cache", "config.use_cache = False"),
+    ],
+)
+def test_a_model_that_has_no_name_is_reached_through_its_trainer(patched, cure, code):
+    before = "trainer = Trainer(model=build(), args=TrainingArguments(torch_compile=True))\n"
+    assert patched(cure, before) == f"{before}trainer.model.{code}\n"

@@ -148,9 +148,22 @@ def test_more_parts_are_compiled_after_the_loop_that_compiles_the_blocks(move):
     assert move(before, "net.head", keeps_the_call=True) == before + "net.head.compile()\n"
 
 
-def test_parts_are_compiled_before_accelerate_wraps_the_model(move):
-    before = "accelerator = Accelerator(cpu=True, dynamo_backend=NAME)\nnet = Net()\nnet = accelerator.prepare(net)\n"
-    assert move(before, "net.body") == (
-        "accelerator = Accelerator(cpu=True)\nnet = Net()\nnet.body.compile(backend=NAME)\n"
-        "net = accelerator.prepare(net)\n"
+def test_more_parts_stay_in_a_loop_that_also_trains(move):
+    before = "for seed in range(3):\n    net = Net()\n    net.body.compile()\n    train(net)\n"
+    assert move(before, "net.head", keeps_the_call=True) == before.replace(
+        "    train", "    net.head.compile()\n    train"
     )
+
+
+@pytest.mark.parametrize(
+    ("backend", "compiling"),
+    [
+        ('"INDUCTOR"', 'net.body.compile(backend="inductor")\n'),
+        ("args.backend", 'if args.backend not in (None, "no"):\n    net.body.compile(backend=args.backend)\n'),
+    ],
+)
+def test_parts_are_compiled_just_before_accelerate_wraps_the_model(move, backend, compiling):
+    middle = "net = quantizer.prepare(Net())\nloader = a.prepare(loader)\nsgd = SGD(net.parameters())\n"
+    end = "sgd, net = a.prepare(sgd, net)\n"
+    before = f"a = Accelerator(cpu=True, dynamo_backend={backend})\n{middle}{end}"
+    assert move(before, "net.body") == f"a = Accelerator(cpu=True)\n{middle}{compiling}{end}"

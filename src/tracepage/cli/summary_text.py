@@ -138,6 +138,7 @@ def _tell_the_patch(fix: Fix, before: Analysis, after: Analysis, most: int | Non
     if fix_words.problems_in(after):
         say()
         say((f"Left with the patch: {headline(after.verdict)}.", "bold"))
+        say(("These line numbers are those of the patched files.", "dim"))
         tell_findings([one for one in after.findings if one.severity is not Severity.INFO], most)
 
 

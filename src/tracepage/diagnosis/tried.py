@@ -57,7 +57,7 @@ def note_trials(findings: list[AnyFinding], facts: Facts) -> None:
     for finding in findings:
         last = {
             cure: trial
-            for trial in fix.trials
+            for trial in sorted(fix.trials, key=lambda trial: trial.is_kept)
             for cure, target in trial.targets
             if target in (finding.fingerprint, finding.caused_by)
         }

@@ -235,15 +235,15 @@ class Search:
         )
 
     def _with_what_it_ended(self, trial: Trial) -> Trial:
-        """A move also ends problems that had another form by the time that it was tried."""
-        left = {root.identity for root in self.best.problems}
-        edits = [self._edits[number] for number in sorted(self.best.edits)]
-        cured = {root.identity for edit in edits for root in edit.findings}
-        moves = [edit.cure for edit in edits if edit.untraceable and edit.cure in dict(trial.targets)]
-        ended = [root for root in self.baseline.problems if root.identity not in left | cured]
-        return replace(
-            trial, targets=(*trial.targets, *((cure, str(one.fingerprint)) for cure in moves for one in ended))
-        )
+        """A move is tried for the problems of a later run. It gets the credit for the first run's, too."""
+        edits = [self._edits[number] for number in self.best.edits]
+        far = [edit for edit in edits if edit.reaches_far]
+        # With a setting in the patch as well, it is not known which of them ended a problem.
+        if len(far) != 1 or far[0].cure not in dict(trial.targets):
+            return trial
+        others = {root.identity for root in (*self.best.problems, *(root for edit in edits for root in edit.findings))}
+        ended = [(far[0].cure, str(root.fingerprint)) for root in self.baseline.problems if root.identity not in others]
+        return replace(trial, targets=(*trial.targets, *ended))
 
     def _caveats(self) -> tuple[Caveat, ...]:
         before, best = self.baseline, self.best

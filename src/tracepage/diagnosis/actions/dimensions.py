@@ -28,7 +28,11 @@ def _narrow(site: Site, write: Write) -> list[Change]:
 
 def _in_place_of_the_dim(site: Site, name: str, form: str) -> Change | None:
     dims = [(file, call) for file, call in site.code.own_calls() if called(call) == "Dim" and _name_of(call) == name]
-    if len(dims) != 1:
+    if len(dims) > 1 and (at_fault := site.own_line()):
+        scopes = [at_fault[0].tree.scope_of(statement) for statement in at_fault[1].statements]
+        dims = [(file, call) for file, call in dims if file.tree.scope_of(call) in scopes]
+    # A bound that the program works out must not be replaced by its value in this run.
+    if len(dims) != 1 or not all(isinstance(bound.value, ast.Constant) for bound in dims[0][1].keywords):
         return None
     file, call = dims[0]
     return replace(file, call, form.replace("$Dim", file.text_of(call.func)))

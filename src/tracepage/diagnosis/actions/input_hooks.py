@@ -4,9 +4,9 @@ import ast
 
 from tracepage.diagnosis.actions.action import Edit, Site, Write
 from tracepage.diagnosis.actions.compile_calls import compile_calls_for
-from tracepage.diagnosis.actions.trainers import given_to_a_trainer, without_keywords
+from tracepage.diagnosis.actions.trainers import given_to_a_trainer, through_the_trainer, without_keywords
 from tracepage.source_code.files import File
-from tracepage.source_code.patches import Change, has_its_lines_to_itself, insert_before, one_indent
+from tracepage.source_code.patches import Change, has_its_lines_to_itself, insert_after, insert_before, one_indent
 from tracepage.source_code.trees import called, dotted, keyword
 
 _CHECKPOINT = '{}.gradient_checkpointing_enable(gradient_checkpointing_kwargs={{"use_reentrant": False}})\n'
@@ -20,6 +20,8 @@ def _take_the_hook_off(site: Site, write: Write) -> list[Change]:
         return []
     file, model = found
     statement, name = file.tree.statement_of(model), dotted(model).removesuffix(".forward")
+    insert = insert_before if name else insert_after
+    name = name or through_the_trainer(file, model)
     asking = [(its_file, call) for its_file, call in calls if keyword(call, "gradient_checkpointing")]
     if not (name and has_its_lines_to_itself(file, statement)) or any(its_file is not file for its_file, _ in asking):
         return []
@@ -32,7 +34,7 @@ def _take_the_hook_off(site: Site, write: Write) -> list[Change]:
         condition = next(file.text_of(one.value) for one in call.keywords if one.arg == "gradient_checkpointing")
         text = ("" if condition == "True" else f"if {condition}:\n{one_indent(file)}") + _CHECKPOINT.format(name)
         removals = without_keywords(file, call, _OF_THE_TRAINER)
-    return [*removals, insert_before(file, statement, text + write(model=name) + "\n")]
+    return [*removals, insert(file, statement, text + write(model=name) + "\n")]
 
 
 def _only_chooses_the_kind(options: ast.expr) -> bool:

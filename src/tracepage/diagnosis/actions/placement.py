@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tracepage.diagnosis.actions.compile_calls import CompileCall
+from tracepage.diagnosis.actions.compile_calls import CompileCall, compile_calls_in
 from tracepage.diagnosis.actions.moves import (
     assigned_name,
     before_returning,
@@ -16,7 +16,7 @@ from tracepage.diagnosis.actions.moves import (
     without_the_compile,
     without_unwrapping,
 )
-from tracepage.diagnosis.actions.trainers import TrainerOptions, is_prepare
+from tracepage.diagnosis.actions.trainers import TrainerOptions
 from tracepage.model.stack import Frame
 from tracepage.source_code.files import File, SourceCode
 from tracepage.source_code.patches import (
@@ -100,8 +100,7 @@ def moved(code: SourceCode, call: CompileCall | TrainerOptions, wish: Wish) -> l
         if not (text and has_its_lines_to_itself(file, statement)):
             return []
         if wish.keeps_the_call:
-            # The call may stand in a loop over blocks, and the other parts are to be compiled only once.
-            return [insert_after(file, file.tree.loop_around(statement) or statement, text)]
+            return [insert_after(file, _loop_over_blocks(call, parts) or statement, text)]
         if is_all_that_it_does(call):
             text = text.rstrip().replace("\n", "\n" + indent_of(file, statement))
             return [replace(file, statement, text), *without_unwrapping(call)]
@@ -112,6 +111,16 @@ def moved(code: SourceCode, call: CompileCall | TrainerOptions, wish: Wish) -> l
     additions = _at_the_variables(code, options, wish, file.text_of(branch.test) if branch else "")
     removal = [] if wish.keeps_the_call else without_the_compile(call)
     return [*removal, *additions] if additions and (removal or wish.keeps_the_call) else []
+
+
+def _loop_over_blocks(call: CompileCall, parts: Sequence[Part]) -> ast.stmt | None:
+    """The loop around the call, if it only compiles, and none of these parts is one of its items."""
+    tree = call.file.tree
+    loop = tree.loop_around(call.node)
+    if not isinstance(loop, ast.For) or dotted(loop.target) in map(_variable_of, parts):
+        return None
+    compiling = {tree.statement_of(other.node) for other in compile_calls_in(call.file)}
+    return loop if compiling.issuperset(loop.body) else None
 
 
 def in_place_of_the_loop(call: CompileCall, wish: Wish) -> list[Change]:
@@ -173,7 +182,10 @@ def _at_the_variables(
     changes = []
     for (scope, variable), parts in by_variable.items():
         file = code.own_file(scope) or next(iter(code.own_files), None)
-        place = _last_assignment(file, scope.function if scope else "<module>", variable) if file else None
+        # accelerate gives the variable a wrapper of the model, in which the parts have other names.
+        handing_over = not_before[1] if not_before else None
+        function = scope.function if scope else "<module>"
+        place = _last_assignment(file, function, variable, but_for=handing_over) if file else None
         if not (file and place and (text := _statements(file, parts, options, wish))):
             return []
         if condition:
@@ -185,16 +197,13 @@ def _at_the_variables(
     return changes
 
 
-def _last_assignment(file: File, function: str, variable: str) -> ast.stmt | None:
+def _last_assignment(file: File, function: str, variable: str, but_for: ast.stmt | None) -> ast.stmt | None:
     """Of an assignment that is made only sometimes, the whole `if` counts."""
 
     def is_in_the_function(statement: ast.stmt) -> bool:
         return getattr(file.tree.scope_of(statement), "name", "<module>") == function
 
-    def gives_a_value(statement: ast.stmt) -> bool:
-        return not isinstance(statement, ast.For) and not is_prepare(getattr(statement, "value", statement))
-
-    statements = filter(gives_a_value, statements_in(file.tree.root))
+    statements = (one for one in statements_in(file.tree.root) if not isinstance(one, ast.For) and one is not but_for)
     made = [one for one in statements if variable in map(dotted, targets_of(one)) and is_in_the_function(one)]
     if not made:
         return None

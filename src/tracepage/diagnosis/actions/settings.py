@@ -7,8 +7,8 @@ from itertools import takewhile
 from string import Template
 
 from tracepage.diagnosis.actions.action import Action, Site
-from tracepage.diagnosis.actions.compile_calls import compile_calls_for
-from tracepage.diagnosis.actions.trainers import given_to_a_trainer, trainer_options_in
+from tracepage.diagnosis.actions.compile_calls import compile_calls_for, compile_calls_in
+from tracepage.diagnosis.actions.trainers import given_to_a_trainer, through_the_trainer, trainer_options_in
 from tracepage.model.finding import ActionKind
 from tracepage.source_code.files import File, SourceCode
 from tracepage.source_code.patches import (
@@ -126,13 +126,16 @@ class ModelSetting(Action, frozen=True):
 
     statement: str
     imports: tuple[str, ...] = ()
+    suits_any_model: bool = False
+    """So it is made for each that the program compiles, and it need not be known which one is at fault."""
 
     @property
     def shown(self) -> str:
         return self.statement.replace("$", "")
 
     def changes(self, site: Site) -> list[Change]:
-        compiled = [(call.file, call.target) for call in compile_calls_for(site)]
+        every = [call for file in site.code.own_files for call in compile_calls_in(file)]
+        compiled = [(call.file, call.target) for call in (every if self.suits_any_model else compile_calls_for(site))]
         targets = compiled or _exported(site.code) or _compiled_by_a_trainer(site.code)
         changes = []
         for file, target in targets:
@@ -155,8 +158,9 @@ def _given_its_result(file: File, model: ast.Call, statement: ast.stmt) -> str:
     match statement:
         case ast.Assign(targets=[target], value=call) if call is file.tree.parent(model):
             is_compiled = isinstance(call, ast.Call) and file.full_name(call.func) == "torch.compile"
-            return dotted(target) if is_compiled and not file.tree.loop_around(statement) else ""
-    return ""
+            if is_compiled and not file.tree.loop_around(statement):
+                return dotted(target)
+    return through_the_trainer(file, model)
 
 
 def _compiled_by_a_trainer(code: SourceCode) -> list[tuple[File, ast.expr]]:

@@ -6,15 +6,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from tracepage.source_code.files import File, SourceCode
-from tracepage.source_code.patches import Change
-from tracepage.source_code.trees import called, keyword
+from tracepage.source_code.patches import Change, as_an_operand
+from tracepage.source_code.trees import called, dotted, keyword, targets_of
 
-_ARGUMENT_OF = {
-    "torch_compile": None,
-    "torch_compile_backend": "backend",
-    "torch_compile_mode": "mode",
-    "dynamo_backend": "backend",
-}
+_ARGUMENT_OF = {"torch_compile": None, "torch_compile_backend": "backend", "torch_compile_mode": "mode"}
+_OF_ACCELERATE = "dynamo_backend"
 
 
 class TrainerOptions(NamedTuple):
@@ -28,36 +24,60 @@ class TrainerOptions(NamedTuple):
     """Empty if it always compiles."""
 
 
-def is_prepare(node: ast.AST) -> bool:
-    """With this call accelerate takes a model, and gives back a wrapper of it."""
-    return isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and called(node) == "prepare"
+def _given_to_accelerate(code: SourceCode) -> list[tuple[File, ast.expr]]:
+    """Of all that it prepares, a model is what the program takes parameters from, or else all that it is given."""
+    calls = code.own_calls()
+    makers = (file.tree.statement_of(call) for file, call in calls if keyword(call, _OF_ACCELERATE))
+    methods = {f"{dotted(target)}.prepare" for statement in makers for target in targets_of(statement)}
+    given = [(file, argument) for file, call in calls if dotted(call.func) in methods for argument in call.args]
+    owners = {dotted(call.func).rpartition(".")[0] for _, call in calls if called(call).endswith("parameters")} - {""}
+    return given if len(given) == 1 else [(file, argument) for file, argument in given if dotted(argument) in owners]
 
 
 def given_to_a_trainer(code: SourceCode) -> list[tuple[File, ast.expr]]:
-    """The model of each `Trainer`, or else what accelerate is given first."""
+    """The model of each `Trainer`, or else those that accelerate compiles."""
     models = []
     for file, call in code.own_calls():
         if called(call).endswith("Trainer"):
             given = keyword(call, "model")
             models += [(file, model) for model in ([given.value] if given else call.args[:1])]
-    if models or not any(keyword(call, "dynamo_backend") for _, call in code.own_calls()):
-        return models
-    return [(file, model) for file, call in code.own_calls() if is_prepare(call) for model in call.args[:1]]
+    return models or _given_to_accelerate(code)
+
+
+def through_the_trainer(file: File, model: ast.expr) -> str:
+    """`trainer.model` after `trainer = Trainer(load())`. It compiles only once training starts."""
+    match file.tree.statement_of(model):
+        case ast.Assign(targets=[target], value=call) if called(call).endswith("Trainer") and dotted(target):
+            return f"{dotted(target)}.model"
+    return ""
 
 
 def trainer_options_in(code: SourceCode) -> TrainerOptions | None:
     calls = [(file, call) for file, call in code.own_calls() if any(one.arg in _ARGUMENT_OF for one in call.keywords)]
     if len(calls) != 1:
-        return None
+        return None if calls else _options_of_accelerate(code)
     file, call = calls[0]
     named = ((_ARGUMENT_OF.get(given.arg or ""), given.value) for given in call.keywords)
     options = ", ".join(f"{name}={file.text_of(value)}" for name, value in named if name)
     switch = keyword(call, "torch_compile")
     condition = file.text_of(switch.value) if switch and not isinstance(switch.value, ast.Constant) else ""
     removal = without_keywords(file, call, _ARGUMENT_OF)
-    prepares = (one for its_file, one in code.own_calls() if its_file is file and is_prepare(one))
-    handing_over = next(prepares, call) if keyword(call, "dynamo_backend") else call
-    return TrainerOptions(file, file.tree.statement_of(handing_over), options, removal, condition)
+    return TrainerOptions(file, file.tree.statement_of(call), options, removal, condition)
+
+
+def _options_of_accelerate(code: SourceCode) -> TrainerOptions | None:
+    """It takes the name of a backend in capitals too, and "no" or `None` for no compiling."""
+    given = [(file, call, one.value) for file, call in code.own_calls() if (one := keyword(call, _OF_ACCELERATE))]
+    match given, _given_to_accelerate(code):
+        case [(file, call, value)], [(its_file, model)] if its_file is file:
+            text = file.text_of(value)
+            if isinstance(value, ast.Constant):
+                backend, condition = text.lower(), ""
+            else:
+                backend, condition = text, f'{as_an_operand(value, text)} not in (None, "no")'
+            removal = without_keywords(file, call, {_OF_ACCELERATE})
+            return TrainerOptions(file, file.tree.statement_of(model), f"backend={backend}", removal, condition)
+    return None
 
 
 def without_keywords(file: File, call: ast.Call, names: Container[str]) -> list[Change]:

@@ -21,6 +21,10 @@ _NO_CUDA_GRAPHS: Cure[Message] = Cure(
 )
 
 
+def _runs_under_aot_eager(message: Message) -> bool:
+    return any(frame.short_file == "torch/_dynamo/backends/debugging.py" for frame in message.raised_through)
+
+
 def _has_another_layout(message: Message) -> object:
     return says(_WRONG_LAYOUT)(message) and (_IN_A_CUSTOM_OPERATOR(message) or True)
 
@@ -118,6 +122,7 @@ CAUSES: list[Cause[Message]] = [
                 gives_up="Compiling takes longer.",
                 safe=True,
                 action=DroppedArgument("backend"),
+                when=_runs_under_aot_eager,
             ),
         ),
         traits=(Trait.AT_RUN_TIME,),

@@ -19,7 +19,7 @@ _CLASS = re.compile(r"(?:source=|___check_type_id\()(\S{1,1000}), [^\n]{0,300}?t
 _NAME = re.compile(r"(?!__|(?:kw)?args\b)[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[\d+\])*")
 _NAMELESS = spoken("___stack0")
 _INDEX = re.compile(r"\.(\d+)\b")
-_LAYER = re.compile(r"(?!\w*(?:Pred|Head|Pool|Embed))\w*(?:Layer|Block)(?:\d?[dD]|V?\d)?")
+_LAYER = re.compile(r"\w*(?<!Pred)(?<!Prediction)(?<!Head)(?<!Embedding)(?:Layer|Block)(?:\d?[dD]|V?\d)?")
 """A library's repeated block. Its head or its embedding may be called a layer too."""
 
 

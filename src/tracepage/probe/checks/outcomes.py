@@ -19,8 +19,6 @@ class Outcome(NamedTuple):
     sharing: list[int]
     """For each input and output, the first of them that has the same memory."""
     drew: bool
-    generators: dict[str, object]
-    """Their states after the forward."""
 
 
 def copies_of(inputs: Sequence[Any], change: Change | None = None) -> list[Any]:
@@ -56,11 +54,11 @@ def outcome_of(graph: Callable[..., Any], inputs: Sequence[Any], change: Change 
         copies = [_as_given(copy, given) for copy, given in zip(leaves, inputs)]
         generators = randomness.states()
         outputs = list(graph(*copies))
-        drew, generators = bool(randomness.drawn_since(generators)), randomness.states()
+        drew = bool(randomness.drawn_since(generators))
         sharing = _sharing([*copies, *outputs])
         parts = {"output": [_kept(one) for one in outputs], "mutated": copies, "gradient": _gradients(outputs, leaves)}
     values = {(part, position): _numbers(one) for part, own in parts.items() for position, one in enumerate(own)}
-    return Outcome({key: value for key, value in values.items() if value is not None}, sharing, drew, generators)
+    return Outcome({key: value for key, value in values.items() if value is not None}, sharing, drew)
 
 
 def _kept(output: Any) -> Any:

@@ -8,12 +8,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
 
-from .. import randomness
 from .checkpoints import keeping_their_draws
 from .outcomes import Change, Outcome, outcome_of
 
@@ -25,7 +23,6 @@ _FINE_FLOOR = 800
 """In the same units. A long sum in another order is off by this much, and no nudge of its terms shows that."""
 _SMALL_GRADIENT = 0.01
 """A gradient that is zero but for rounding is measured against this share of all the gradients."""
-_OTHER_SEEDS = 12
 _TF32 = 2**-10
 
 Key = tuple[str, int]
@@ -90,9 +87,6 @@ class Reference:
     def gaps(self, other: Outcome) -> tuple[list[Gap], float]:
         """Those that rounding does not explain, in the order of the values, and the size of the largest of all."""
         distances = self._distances(other)
-        if self.outcome.drew and other.generators != self.outcome.generators:
-            # A compiled graph leaves out a dropout whose result is not used, and all later draws then shift.
-            self._witnesses = chain(self._with_other_draws(), self._witnesses)
         for key, value in self.outcome.values.items():
             if key in other.values and other.values[key].dtype != value.dtype:
                 distances[key] = math.inf
@@ -112,13 +106,6 @@ class Reference:
             if math.isfinite(distance):
                 self._allowed[key] = max(self._allowed[key], _MARGIN * distance)
         return witness is not None
-
-    def _with_other_draws(self) -> Iterator[Outcome]:
-        for seed in range(_OTHER_SEEDS):
-            with randomness.undone():
-                torch.manual_seed(seed)
-                outcome = outcome_of(self._graph, self._inputs)
-            yield outcome
 
     def _other_outcomes(self) -> Iterator[Outcome]:
         digits = _NUDGES["coarse" if self._is_coarse else "fine"]

@@ -16,6 +16,7 @@ from tracepage.source_code.trees import called, last_name
 _ADD_THE_OUTPUT_HOOKS = ModelSetting(
     "transformers.utils.output_capturing.maybe_install_capturing_hooks($model)",
     imports=("transformers.utils.output_capturing",),
+    suits_any_model=True,
 )
 
 

@@ -32,11 +32,11 @@ def _is_a_module_tensor(clue: Changed) -> object:
 
 
 def _decides_on_a_kernel(clue: Changed) -> bool:
-    """The condition is a bound, which one of torch's own layers has tested."""
+    """The condition is a bound, which a convolution has tested."""
     guard = clue.guard
-    is_in_a_layer = any(frame.short_file.startswith("torch/nn/") for frame in guard.stack[-1:])
+    is_in_a_convolution = any(frame.short_file == "torch/nn/modules/conv.py" for frame in guard.stack[-1:])
     is_a_bound = guard.change is Change.CONDITION and bool(re.search(" [<>]=? ", guard.text))
-    return is_in_a_layer and is_a_bound and clue.times <= _MOST_NORMAL_COMBINATIONS
+    return is_in_a_convolution and is_a_bound and clue.times <= _MOST_NORMAL_COMBINATIONS
 
 
 _LET_PARAMETERS_VARY: Cure[Changed] = Cure(
@@ -207,7 +207,7 @@ CAUSES: list[Cause[Changed]] = [
         refines=("size-branch",),
         shows=_decides_on_a_kernel,
         phrase="torch takes another kernel for this size of `{of}`",
-        normal="This is normal: torch has one kernel for small sizes and one for large ones, and each needs a compile.",
+        normal="This is normal: torch has several kernels for a convolution, and each needs a compile.",
     ),
     Cause(
         name="size-branch",
