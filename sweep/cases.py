@@ -21,6 +21,10 @@ class Case(NamedTuple):
         return f"{self.program}/{self.model}"
 
     @property
+    def is_an_export(self) -> bool:
+        return self.program == "export"
+
+    @property
     def folder(self) -> Path:
         return RUNS / self.name
 

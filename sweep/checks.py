@@ -18,6 +18,7 @@ from tracepage.options import Options
 from tracepage.reporting.data_files.summary_model import Summary
 
 Truth = dict[str, Any]
+_RECOMPILE_LIMIT = 8
 
 
 def truths_in(folder: Path) -> list[Truth]:
@@ -26,10 +27,21 @@ def truths_in(folder: Path) -> list[Truth]:
     return sorted((truth for truth in truths if truth["rank"] == 0), key=lambda truth: truth["started"])
 
 
+def _most_compiles(truth: Truth) -> int:
+    return max((int(one.rpartition("/")[2]) + 1 for one in truth["compiles"]), default=0)
+
+
 def is_healthy(truth: Truth) -> bool:
     """It ran graphs and had no break. A function may compile three times: for a first size, any size and evaluation."""
-    most_recompiles = max((int(one.rpartition("/")[2]) for one in truth["compiles"]), default=0)
-    return bool(truth["calls"]) and not truth["breaks"] and most_recompiles <= 2
+    return bool(truth["calls"]) and not truth["breaks"] and _most_compiles(truth) <= 3
+
+
+def has_a_problem(truth: Truth, *, is_an_export: bool) -> bool:
+    """Between this and health lie the few more compiles that a program such as `generate` needs."""
+    has_run_graphs = is_an_export or truth["calls"]
+    return bool(
+        truth["breaks"] or not truth["results"] or not has_run_graphs or _most_compiles(truth) > _RECOMPILE_LIMIT
+    )
 
 
 def agree(results: list[float], others: list[float]) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from cases import PROGRAMS, SWEEP, Case
 PYTHON = os.environ.get("SWEEP_PYTHON", str(SWEEP.parent / ".venv-sweep/bin/python"))
 _SHARED = ("common.py", "small.py", "witness.py", "without_torchvisions_operators.py")
 _MOST_MINUTES = "8"
+_INTERRUPTED = (130, -signal.SIGINT)
 _ENVIRONMENT = {**os.environ, "OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
 
 
@@ -31,6 +33,8 @@ def _execute(command: list[str], folder: Path) -> None:
         ended = subprocess.run(
             command, cwd=folder, env=_ENVIRONMENT, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
+    if ended.returncode in _INTERRUPTED:
+        raise KeyboardInterrupt  # so that the model is run again next time
     (folder / "exit_code").write_text(str(ended.returncode))
 
 

@@ -17,8 +17,9 @@ def _true_causes() -> dict[str, int]:
 
 def _is_cured(case: Case, row: Row) -> bool:
     """An export is one graph, so it has no share."""
-    is_compiled = case.program == "export" or (row.share_with_the_patch or 0) >= _MOSTLY_COMPILED
-    return bool(row.cures) and not row.roots_left and is_compiled
+    is_compiled = case.is_an_export or (row.share_with_the_patch or 0) >= _MOSTLY_COMPILED
+    is_true = not any(fault.startswith(("patch", "all-clear")) for fault in row.faults)
+    return bool(row.cures) and not row.roots_left and is_compiled and is_true
 
 
 def _with_a_fault(rows: dict[Case, Row], *checks: str) -> int:

@@ -1,5 +1,7 @@
 """The sweep's own bookkeeping. `make sweep` runs the models."""
 
+import re
+
 import cases
 import checks
 import pytest
@@ -14,9 +16,11 @@ def test_a_third_of_a_hundred_models_is_set_aside():
     assert all((cases.SWEEP / f"programs/{case.program}.py").exists() for case in models)
 
 
-def test_the_table_has_every_model():
+def test_the_table_has_every_model_and_forty_with_a_problem():
     table = (cases.SWEEP / "results.md").read_text()
     assert [case.name for case in cases.cases([]) if f"| {case.name} |" not in table] == []
+    [with_a_problem] = re.findall(r"Models with a problem \| (\d+) \| (\d+) ", table)
+    assert sum(map(int, with_a_problem)) >= 40
 
 
 def test_a_model_counts_as_cured_only_if_it_is_clean_and_mostly_compiled():
@@ -25,13 +29,14 @@ def test_a_model_counts_as_cured_only_if_it_is_clean_and_mostly_compiled():
         Row(),
         Row(**problem, share_with_the_patch=0.8),
         Row(**problem, share_with_the_patch=0.79),
-        Row(**problem, share_with_the_patch=1, roots_left=1, faults=["patch: the results change"]),
+        Row(**problem, share_with_the_patch=1, roots_left=1),
+        Row(**problem, share_with_the_patch=1, faults=["patch: the results change"]),
     ]
     figures = figures_of({cases.Case("trainer", str(number), "aside"): row for number, row in enumerate(rows)})
-    assert figures["Left clean by `fix`, with 80% or more compiled"] == "1 of 3"
-    assert figures["Roots with a named cause and a cure"] == "3 of 9"
+    assert figures["Left clean by `fix`, with 80% or more compiled"] == "1 of 4"
+    assert figures["Roots with a named cause and a cure"] == "4 of 12"
     assert figures["A patch changes results or crashes"] == 1
-    assert figures["Models with a problem and no true cause on file"] == 3
+    assert figures["Models with a problem and no true cause on file"] == 4
 
 
 @pytest.mark.parametrize(

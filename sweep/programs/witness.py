@@ -16,6 +16,7 @@ import numpy
 import torch
 from torch._dynamo import output_graph, utils
 from torch._dynamo.callback import callback_handler
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 _MOST_GRAPHS = 6
 _OF_DDP = re.compile("_inside_ddp_forward|set_runtime_stats_and_log")
@@ -26,6 +27,12 @@ _last_entry = None
 
 def note(result):
     _results.extend(torch.as_tensor(result).detach().double().flatten().tolist())
+
+
+def _note_the_gradients(optimizer, *_):
+    """A small model's loss hardly moves in a few steps, so it would not show that training is broken."""
+    gradients = [one.grad for group in optimizer.param_groups for one in group["params"] if one.grad is not None]
+    note([len(gradients), sum(float(gradient.abs().sum()) for gradient in gradients)])
 
 
 def _note_the_graph_that_runs(compile_id):
@@ -115,6 +122,7 @@ for seed in (random.seed, numpy.random.seed, torch.manual_seed):
 utils.set_compilation_metrics_limit(10_000)
 callback_handler.register_start_callback(lambda _: _clock.append(-time.perf_counter()))
 callback_handler.register_end_callback(lambda _: _clock.append(time.perf_counter()))
+register_optimizer_step_post_hook(_note_the_gradients)
 _watch_the_order()
 _watch_the_graphs()
 atexit.register(_write)
