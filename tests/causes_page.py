@@ -1,11 +1,13 @@
 """Writes `docs/causes.md` from the causes."""
 
 import re
+from pathlib import Path
 
 from tracepage.diagnosis.breaks.causes import constructs
 from tracepage.diagnosis.failures import triton, wrappers
 from tracepage.diagnosis.topics import TOPICS
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 BY_TOPIC = {topic.title: topic.causes for topic in TOPICS}
 
 _HAVE_A_SCENARIO = ("memory-address", "buffer-assignment")
@@ -88,6 +90,9 @@ A cure is *safe* if it cannot change your results, beyond rounding. Each is mark
   only that torch accepts it.
 
 Every name of torch in a cure is checked in the versions under `fixtures/torch-names` for which it is offered.
+
+The programs are those of the proofs. In them, `sample` makes a random tensor, `keep` notes a result so that it can be
+compared, and `compiled` stands for `torch.compile`. Where a cure is only words, the branch on `CURE` shows it.
 """
 
 
@@ -108,21 +113,48 @@ def _proof_of(cause, cure):
     return "patch" if cure.action else "by hand"
 
 
-def _rows(cause):
-    if cause.normal:
-        yield f"| `{cause.name}` | {_readable(cause.normal)} | |"
-    for cure in {cure.name: cure for cure in cause.cures}.values():
-        text = cure.text.replace("{code}", cure.action.shown) if cure.action else cure.text
-        name = f"`{cause.name}`" if cure.name == cause.cures[0].name and not cause.normal else ""
-        safe = {True: "safe; ", False: ""}.get(cure.safe, "mostly safe; ")
-        yield f"| {name} | {_readable(text)} | {safe}{_proof_of(cause, cure)} |"
+def _program(file):
+    """Without the comments that only the proofs read."""
+    text = re.sub(r"^# (?:SINCE|NEAR MISS|CONSOLE).*\n", "", file.read_text(encoding="utf-8"), flags=re.MULTILINE)
+    return ["```python", re.sub(r'"""\n{3,}', '"""\n\n', text).strip(), "```", ""]
+
+
+def _patch(file):
+    _, _, *lines = file.read_text(encoding="utf-8").splitlines()
+    changed = [line for line in lines if line.startswith(("+", "-")) and line[1:].strip()]
+    return [f"With `{file.stem}`:", "", "```diff", *changed, "```", ""]
+
+
+def _examples(cause):
+    folders = (FIXTURES / kind / cause.name for kind in ("causes", "measured"))
+    profiled = FIXTURES / "profiled" / PROFILED.get(cause.name, cause.name)
+    if not (folder := next((one for one in (*folders, profiled) if (one / "scenario.py").exists()), None)):
+        return []
+    patches = sorted(folder.glob("*.patch"))
+    summary = "A program that has it" + (", and the patch" if patches else "")
+    shown = [line for file in patches for line in _patch(file)]
+    return [f"<details><summary>{summary}</summary>", "", *_program(folder / "scenario.py"), *shown, "</details>", ""]
+
+
+def _cure(cause, cure):
+    text = cure.text.replace("{code}", cure.action.shown) if cure.action else cure.text
+    safe = {True: "Safe; ", False: "Not safe; "}.get(cure.safe, "Mostly safe; ")
+    return f"- {_readable(text)} *{safe}{_proof_of(cause, cure)}.*"
+
+
+def _section(cause):
+    phrase = _readable(cause.phrase)
+    what = [f"{phrase[:1].upper()}{phrase[1:]}."] if phrase else []
+    paragraph = " ".join([*what, *([_readable(cause.normal)] if cause.normal else [])])
+    cures = [_cure(cause, cure) for cure in {cure.name: cure for cure in cause.cures}.values()]
+    blocks = ([f"### `{cause.name}`"], [paragraph] if paragraph else [], cures)
+    return [*(line for block in blocks if block for line in (*block, "")), *_examples(cause)]
 
 
 def page():
     lines = [_HEAD]
     for topic, causes in BY_TOPIC.items():
-        rows = [row for cause in causes for row in _rows(cause)]
-        lines += [f"## {topic}", "", "| Cause | What to do | Proof |", "|---|---|---|", *rows, ""]
+        lines += [f"## {topic}", "", *(line for cause in causes for line in _section(cause))]
     return "\n".join(lines)
 
 

@@ -120,7 +120,7 @@ def test_the_docs_name_every_option(cli, name):
 def test_the_docs_explain_every_kind_and_their_links_lead_somewhere():
     assert [kind for kind in Kind if f"`{kind}`" not in (ROOT / "docs/findings.md").read_text()] == []
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for path in re.findall(r"\]\(([^#):]+)[#)]", page.read_text()):
+        for path in re.findall(r"\]\(([^#):]+)[#)]", re.sub(r"(?s)```.*?```", "", page.read_text())):
             assert (page.parent / path).exists(), (page.name, path)
 
 
