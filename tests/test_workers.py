@@ -78,7 +78,7 @@ def test_results_keep_their_order_and_an_error_reaches_the_caller():
 def test_a_worker_that_dies_is_explained():
     with (
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor,
-        pytest.raises(tracepage.TracepageError, match="a worker died"),
+        pytest.raises(tracepage.TracepageError, match="a worker died.*`executor`"),
         working(processes=1, executor=executor) as map,
     ):
         list(map(os._exit, [1, 1]))

@@ -13,13 +13,14 @@ from tracepage.inputs.runs import Choice
 from tracepage.model.analysis import Analysis
 from tracepage.model.verdict import Verdict
 from tracepage.options import Options
-from tracepage.output.staging import Target
+from tracepage.output.staging import Remedies, Target
 from tracepage.reporting.data_files.summary import summary_of
 from tracepage.reporting.data_files.summary_model import Summary
 from tracepage.reporting.pages.notebook import notebook_html
 from tracepage.reporting.plain_text import in_brief, in_full
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+_REMEDIES = Remedies(other_folder="give another folder as `out`", overwrite="Pass `overwrite=True`")
 
 
 class OwnLogs(list[Path]):
@@ -75,5 +76,5 @@ def report(
     """Write the report into the folder `out`. The work is shared out to `executor`, or else done in this process."""
     words = (redact_words,) if isinstance(redact_words, str) else tuple(redact_words)
     options = replace(_options(paths, all_logs, executor), redact=redact, redact_words=words, redact_code=redact_code)
-    analysis = build.report(_listed(paths), Target(Path(out), overwrite), options)
+    analysis = build.report(_listed(paths), Target(Path(out), overwrite, remedies=_REMEDIES), options)
     return _run_of(analysis)

@@ -113,7 +113,8 @@ def working(*, processes: int, executor: Executor | None = None) -> Iterator[Map
         try:
             yield workers.map
         except BrokenExecutor:
-            raise TracepageError("a worker died, perhaps for lack of memory. Try a smaller -j.") from None
+            remedy = "Give an `executor` with fewer workers" if executor else "Try a smaller -j"
+            raise TracepageError(f"a worker died, perhaps for lack of memory. {remedy}.") from None
 
 
 def _pool(processes: int) -> ProcessPoolExecutor:

@@ -55,6 +55,13 @@ def _is_tlparse_report(folder: Path) -> bool:
         return b"Draft Export Report" in file.read(1 << 16)
 
 
+class Remedies(Struct, frozen=True):
+    """What an error asks for, in the terms of the command line or of the Python API."""
+
+    other_folder: str = "name another folder with -o"
+    overwrite: str = "Add --overwrite"
+
+
 class Target(Struct, frozen=True):
     folder: Path
     overwrite: bool
@@ -62,6 +69,7 @@ class Target(Struct, frozen=True):
     """A tracepage report there is replaced even without `overwrite`."""
     bundles: tuple[Path, ...] = ()
     """They are written afterwards."""
+    remedies: Remedies = Remedies()
 
     def check_what_is_kept(self, redacted: Callable[[bytes], bytes]) -> None:
         """The user's own files are carried over into the new report, and must not undo its redaction."""
@@ -77,7 +85,7 @@ class Target(Struct, frozen=True):
                 raise TracepageError(f"{file} would stay in the report without being redacted; move it out first.")
 
     def check(self, inputs: Iterable[Path]) -> None:
-        folder, hint = self.folder, "name another folder with -o."
+        folder, hint = self.folder, f"{self.remedies.other_folder}."
         inputs = list(map(real, inputs))
         for bundle in self.bundles:
             if real(bundle) in inputs:
@@ -97,7 +105,7 @@ class Target(Struct, frozen=True):
         if not is_ours and not _is_tlparse_report(folder):
             raise TracepageError(f"{folder} is not a tracepage or tlparse report, so it is not replaced; {hint}")
         if not self.overwrite and not (is_ours and self.replace_ours):
-            raise TracepageError(f"{folder} already holds a report. Add --overwrite, or {hint}")
+            raise TracepageError(f"{folder} already holds a report. {self.remedies.overwrite}, or {hint}")
 
 
 class Staging:
