@@ -6,7 +6,7 @@ import pytest
 
 from tracepage.source_code.files import File
 from tracepage.source_code.patches import Patch
-from tracepage.trials.project import Project
+from tracepage.trials.project import Project, repository_of
 
 SETS_FORWARD = "m.forward = torch.compile(m.forward)\n"
 
@@ -54,3 +54,9 @@ def test_a_wrapper_is_needed_while_a_file_reaches_into_it_without_asking(write, 
     write(b"plain = m._orig_mod if hasattr(m, '_orig_mod') else m\n", name="careful.py")
     assert Project([tmp_path]).needs_a_wrapper({})
     assert not Project([tmp_path]).needs_a_wrapper({str(path): "save(model)\n"})
+
+
+def test_a_repository_inside_another_is_a_project_of_its_own(tmp_path):
+    for folder in (".git", "inner/.git", "inner/scripts"):
+        (tmp_path / folder).mkdir(parents=True)
+    assert repository_of(tmp_path / "inner") == repository_of(tmp_path / "inner/scripts") == [tmp_path / "inner"]

@@ -16,7 +16,7 @@ from tracepage.source_code.patches import Patch
 from tracepage.trials.attempts import Attempt
 from tracepage.trials.measuring import Announce, judge_results
 from tracepage.trials.plans import Plan, plan_for
-from tracepage.trials.project import Project
+from tracepage.trials.project import Project, repository_of
 from tracepage.trials.runner import Run, Runner, add_a_journal, keep_journals, runs_of
 from tracepage.trials.search import Search
 
@@ -100,9 +100,8 @@ def fix(
 def _project_of(baseline: Attempt) -> Project:
     """The folder in which `fix` was run, that of the script, and the repository that they are in."""
     folders = [Path.cwd(), *(file.path.parent for file in baseline.code.own_files[:1])]
-    around = (parent for parent in folders[-1].parents if parent != Path.home() and (parent / ".git").exists())
     uncompiled, _ = baseline.pair
-    return Project([*folders, *itertools.islice(around, 1)], uncompiled.modules() if uncompiled else ())
+    return Project([*folders, *repository_of(folders[-1])], uncompiled.modules() if uncompiled else ())
 
 
 def _why_not(baseline: Attempt) -> Ending | None:

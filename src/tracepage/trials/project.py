@@ -27,6 +27,11 @@ def _is_an_environment(folder: Path) -> bool:
     return (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
 
 
+def repository_of(folder: Path) -> list[Path]:
+    """The nearest that it is in, which may be itself. One in the home folder is for settings, and does not count."""
+    return [one for one in (folder, *folder.parents) if one != Path.home() and (one / ".git").exists()][:1]
+
+
 class Project:
     def __init__(self, folders: Iterable[Path], modules: Iterable[str] = ()) -> None:
         """`modules` are the names of those that the probe saw."""
