@@ -19,8 +19,8 @@ from torch._dynamo.callback import callback_handler
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 _MOST_GRAPHS = 6
-_OF_DDP = re.compile("_inside_ddp_forward|set_runtime_stats_and_log")
-"""Every model has these two breaks under DistributedDataParallel, outside its own code."""
+_OF_DDP = re.compile("_inside_ddp_forward|set_runtime_stats_and_log|Attempt to trace generator")
+"""Under DistributedDataParallel every model has these, in a context manager and a logger of torch's own."""
 _results, _calls, _graphs, _clock = [], [], {}, []
 _last_entry = None
 

@@ -39,3 +39,9 @@ def test_the_map_marks_what_only_the_first_call_runs():
     courses = {(one.compiles[0].function.place.plain_function, one.course.is_one_path) for one in entry.segments}
     assert {("denoise", False), ("step", False), ("look_up", True)} <= courses
     assert ("look_up", False) not in courses
+
+
+def test_a_number_that_is_fixed_at_zero_and_at_one_other_value_is_harmless():
+    findings = Diagnosed(PROGRAMS / "fixed-at-zero/uncured.log.xz").findings
+    [fixed] = [finding for finding in findings if finding.kind is Kind.SPECIALIZATION]
+    assert (fixed.evidence.values, fixed.severity) == (["6", "0"], Severity.INFO)

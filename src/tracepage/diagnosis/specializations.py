@@ -95,11 +95,12 @@ def _finding(
         source_in_words=words_for(source.partition(".size()")[0], function_of(owner)),
         values=list(dict.fromkeys(_TRAILING_ZEROS.sub(r"\1", fixed.value) for _, fixed in hits)),
     )
-    is_harmless = isinstance(owner, Compile) and len(evidence.values) == 1
+    # The values 0 and 1 get a compile of their own in any case.
+    is_harmless = isinstance(owner, Compile) and len(set(evidence.values) - {"0", "1"}) <= 1
     diagnosis = diagnosis_of(FIXED_ONCE) if is_harmless else Diagnosis()
     if not isinstance(owner, Compile):
         diagnosis = _in_an_export(owner, first, spoken(source), evidence.values[0], facts)
-    further = compiles_among(owner for owner, _ in hits[1:]) if len(evidence.values) > 1 else []
+    further = compiles_among(owner for owner, _ in hits[1:]) if len(evidence.values) > 1 and not is_harmless else []
     return Finding(
         kind=Kind.SPECIALIZATION,
         severity=Severity.INFO if is_harmless else Severity.WARNING,

@@ -114,7 +114,8 @@ def _in_one_helper_of_a_library(rank: RankFindings) -> Links:
     by_helper: dict[Hashable, list[AnyFinding]] = defaultdict(list)
     for finding in (one for one in rank.breaks if one.severity is not Severity.INFO):
         if helper := _helper_in(finding.evidence.graph_break.stack):
-            by_helper[named(helper)].append(finding)
+            # Of two functions with one name that call each other, torch's stack may show either.
+            by_helper[helper.library, helper.plain_function].append(finding)
     for findings in by_helper.values():
         if incurable := next((one for one in findings if one.cause and not one.diagnosis.cures), None):
             yield from ((finding, incurable) for finding in findings)
@@ -214,8 +215,15 @@ def _sizes_only_in_a_fragment(rank: RankFindings) -> Links:
         if not cause or cause.severity is Severity.INFO or finding.has(Trait.OUTLIVES_A_BREAK):
             continue
         is_its_result = subject.startswith("___stack") or subject in cause.evidence.assigned
-        if is_its_result or (is_of_a_size and _is_in_a_callee(finding, cause)):
+        is_where_it_broke = finding.kind is Kind.SPECIALIZATION and _is_in_the_library_that_broke(finding, cause)
+        if is_its_result or is_where_it_broke or (is_of_a_size and _is_in_a_callee(finding, cause)):
             yield finding, cause
+
+
+def _is_in_the_library_that_broke(finding: AnyFinding, cause: Finding[Broke]) -> bool:
+    """In the very function of the library that has the break."""
+    place, site = finding.function.place if finding.function else None, cause.evidence.graph_break.site
+    return bool(place and place.library) and named(place) == named(site)
 
 
 def _is_in_a_callee(finding: AnyFinding, cause: Finding[Broke]) -> bool:

@@ -177,6 +177,19 @@ CAUSES: list[Cause[Message]] = [
         ),
     ),
     Cause(
+        name="python-random",
+        shows=says(r"the function `Random\.(?!seed)(?P<what>\w+)`"),
+        phrase="a call to Python's `random.{what}`",
+        cures=(
+            Cure(
+                "draw-before-the-call",
+                "Make that draw before the compiled call, and pass its result in as a tensor.",
+                edits=True,
+                safe=True,
+            ),
+        ),
+    ),
+    Cause(
         name="deep-copy",
         shows=says(r"copy\.deepcopy"),
         phrase="a call to `copy.deepcopy`",
