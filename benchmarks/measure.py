@@ -17,6 +17,7 @@ from playwright.sync_api import Browser
 TRACEPAGE = [os.environ.get("TRACEPAGE") or str(Path(sys.executable).with_name("tracepage"))]
 TLPARSE = [shutil.which("tlparse") or str(Path(sys.executable).with_name("tlparse"))]
 
+_FINDING_OR_VERDICT = re.compile(rb"error:|warning:|info:|No problems found")
 _SETTLED = """async () => {
   const pause = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   const inner = () => document.querySelector("iframe")?.contentDocument ?? document;
@@ -75,6 +76,19 @@ def seconds(commands: list[list[str]], out: Path, rounds: int) -> list[Taken]:
             _finish(_start(command, out))
             its_runs.append(Taken(time.perf_counter() - wall, _cpu_seconds() - cpu))
     return [Taken(*map(statistics.median, zip(*its_runs, strict=True))) for its_runs in runs]
+
+
+def seconds_to_the_findings(command: list[str], out: Path) -> float:
+    """Until the first of them is in the terminal."""
+    _clear(out)
+    began = time.perf_counter()
+    arguments = [*command, "--no-browser", "-o", str(out)]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdout
+        next(line for line in process.stdout if _FINDING_OR_VERDICT.match(line))
+        taken = time.perf_counter() - began
+        process.stdout.read()
+    return taken
 
 
 def megabytes_on_disk(folder: Path) -> float:

@@ -43,6 +43,16 @@ class Benchmarks:
             ours, *theirs = measure.seconds(commands, self.out, self.rounds)
             yield log.stem, ours, *theirs, *(f"{taken.wall / ours.wall:.2f}" for taken in theirs)
 
+    def findings(self) -> Rows:
+        yield "Log", "The findings are in the terminal", "`tlparse -p` has ended", "Share of its time"
+        for log in self._logs():
+            ours, theirs = [], []
+            for _ in range(self.rounds):
+                ours.append(measure.seconds_to_the_findings([*TRACEPAGE, str(log)], self.out))
+                theirs.append(measure.seconds([[*TLPARSE, "-p", str(log)]], self.out, 1)[0].wall)
+            own, other = statistics.median(ours), statistics.median(theirs)
+            yield log.stem, f"{own:.2f} s", f"{other:.2f} s", f"{own / other:.2f}"
+
     def space(self) -> Rows:
         yield "Log", "Memory", "tlparse's", "On disk", "tlparse's", "With `-p`", "Slowest page"
         for log in self._logs():

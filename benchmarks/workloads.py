@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from grow import grow
+from measured import files_of
 from support import FIXTURES, XLA, artifact, compiled, content, event, logs, metrics, record, start
 
 GROWN = {
@@ -101,6 +102,15 @@ def profile(steps: int) -> Iterator[bytes]:
     yield b"]}"
 
 
+def probe_steps(steps: int) -> Iterator[bytes]:
+    """The runs of a healthy program, of which one step comes again and again."""
+    for run in re.split(rb'(?=\{"tracepage_probe")', files_of("healthy")["probe.jsonl"])[1:]:
+        opening, *recorded = re.split(rb'(?=\{"record":"begun")', run)
+        yield opening
+        for number in range(steps):
+            yield re.sub(rb'("step"|"number"):3\b', rb"\g<1>:%d" % number, recorded[3])
+
+
 GROWTH: dict[str, tuple[Callable[[int], Iterator[bytes]], int]] = {
     "compiles": (compiles, 1000),
     "recompiles of one function": (recompiles, 1000),
@@ -110,12 +120,20 @@ GROWTH: dict[str, tuple[Callable[[int], Iterator[bytes]], int]] = {
     "kernels": (kernels, 1000),
     "console messages": (console_messages, 1000),
     "steps of a profile": (profile, 600),
+    "steps that the probe saw": (probe_steps, 1000),
 }
 
 
 def long_artifact() -> Iterator[bytes]:
-    lines = (f'    add_{n}: "f32[4]" = torch.ops.aten.add.Tensor(add_{n - 1}, 1)' for n in range(1, 100_001))
-    yield compiled((0, 0), record("dynamo_output_graph", payload="\n".join(lines), id=(0, 0)))
+    """Two of them, which differ in the middle and at the end."""
+
+    def graph(changed: int) -> str:
+        lines = [f'    add_{n}: "f32[4]" = torch.ops.aten.add.Tensor(add_{n - 1}, 1)' for n in range(1, 100_001)]
+        lines[changed] = lines[changed].replace("aten.add", "aten.mul")
+        return "\n".join(lines)
+
+    for number, changed in enumerate((-1, 50_000)):
+        yield compiled((0, number), record("dynamo_output_graph", payload=graph(changed), id=(0, number)))
 
 
 def long_graph() -> Iterator[bytes]:

@@ -44,11 +44,11 @@ function showDiff(parts, artifacts, settings) {
   const exact = Boolean(state.get("exact"));
   const withoutNoise = evener(exact ? [] : tracepage.diffNoise.noiseIn(artifacts, settings));
   const keyOf = exact ? (text) => text : tracepage.diffNoise.withoutNumbering;
-  const { numbered, comparedLines, rowsWithAsides } = tracepage.diffLines;
+  const { numbered, comparedLines, keysOf, rowsWithAsides } = tracepage.diffLines;
   const sides = exact ? artifacts.map((artifact) => numbered(linesOf(artifact))) : comparedLines(artifacts, withoutNoise);
   parts.rows.sides = sides.map((lines) => lines.map(({ text }) => text));
   const languages = artifacts.map((artifact, which) => languagesOf(parts.rows.sides[which], languageOf(artifact)));
-  const all = rowsWithAsides(sides, (...both) => alignedRows(...both.map((lines) => lines.map(({ text, slot = "" }) => keyOf(exact ? text : text.trimEnd()) + slot))));
+  const all = rowsWithAsides(sides, (...both) => alignedRows(...keysOf(both, ({ text, slot = "" }) => keyOf(exact ? text : text.trimEnd()) + slot)));
   if (!exact) tracepage.diffNoise.matchNames(all, sides);
   const changes = all.filter((row) => row.changed).length;
   let [rows, blocks, position] = [changes ? foldUnchanged(all) : all, null, -1];

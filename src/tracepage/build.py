@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -48,7 +48,10 @@ def load_redacted(paths: Sequence[str], options: Options) -> Analysis:
         return _redaction([inputs], [analysis], options, one_by_one).analysis(analysis, one_by_one)
 
 
-def report(paths: Sequence[str], target: Target, options: Options) -> Analysis:
+def report(
+    paths: Sequence[str], target: Target, options: Options, tell: Callable[[Analysis], object] = lambda analysis: None
+) -> Analysis:
+    """`tell` is called as soon as the findings are known, so that they do not wait for the pages."""
     from tracepage.reporting.writing import write_report  # slow to import, and `load` has no need of it
 
     with staged(target, paths) as staging:
@@ -64,6 +67,7 @@ def report(paths: Sequence[str], target: Target, options: Options) -> Analysis:
             if redaction.words:
                 target.check_what_is_kept(redaction.words.data)
             analysis = redaction.analysis(analysis, map)
+            tell(analysis)
             stamp = str(time.time_ns()) if options.is_live else ""
             write_report(
                 analysis, sink, map, cleaner=redaction.words, header_html=options.header_html, stamp=stamp, begun=copies
@@ -111,9 +115,9 @@ def _analyse(inputs: Inputs, options: Options, map: Map, copies: Copies | None =
     is_live = options.is_live
 
     if len(logs_by_rank) > 1 or (options.choice is Choice.EACH_RANK and None not in logs_by_rank):
-        analysis = analyse_job(
-            map(partial(_rank_of_a_job, options.sources, is_live), list(logs_by_rank.items())), is_live=is_live
-        )
+        outcomes = map(partial(_rank_of_a_job, options.sources, is_live), list(logs_by_rank.items()))
+        logs_by_rank.clear()  # so that each rank's scans are let go once it is analysed
+        analysis = analyse_job(outcomes, is_live=is_live)
     else:
         recording = _assembled(*logs_by_rank.popitem(), copies, is_live=is_live)
         rank, findings = analyse_rank(recording, map, is_one_of_many=False, sources=options.sources)

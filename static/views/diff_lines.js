@@ -46,7 +46,8 @@
     const dropsStrides = areGraphs && !artifacts.every(({ text }) => HAS_STRIDES.test(text));
     const sides = artifacts.map((artifact) => {
       const lines = areGraphs ? fxLines(linesOf(artifact)) : numbered(linesOf(artifact)).filter(({ text }) => !LOCATION.test(text));
-      return lines.map((line) => ({ ...line, text: withoutNoise(dropsStrides ? line.text.replace(STRIDES, '$1"') : line.text) }));
+      for (const line of lines) line.text = withoutNoise(dropsStrides ? line.text.replace(STRIDES, '$1"') : line.text);
+      return lines;
     });
     // Two graphs with as many inputs pair them in order, though several may look alike.
     const inputs = sides.map((lines) => lines.filter(({ isInput }) => isInput));
@@ -54,8 +55,16 @@
     return sides;
   };
 
+  // The key of each line on both sides. Where the second has the same line as the first, it is worked out only once.
+  const keysOf = ([first, second], keyOf) => {
+    const keys = first.map(keyOf);
+    const isAsOnTheFirst = ({ text, slot }, at) => first[at]?.text === text && first[at].slot === slot;
+    return [keys, second.map((line, at) => (isAsOnTheFirst(line, at) ? keys[at] : keyOf(line)))];
+  };
+
   // `align` gives the rows for two lists of lines. Each aside is then put above the row of the line that follows it.
   const rowsWithAsides = (sides, align) => {
+    if (!sides.some((lines) => lines.some(({ isAside }) => isAside))) return align(...sides);
     const positions = sides.map((lines) => lines.flatMap((line, at) => (line.isAside ? [] : [at])));
     const next = [0, 0];
     const asidesBefore = (ends) => {
@@ -72,5 +81,5 @@
     return [...rows, ...asidesBefore(sides.map((lines) => lines.length))];
   };
 
-  tracepage.diffLines = { numbered, comparedLines, rowsWithAsides };
+  tracepage.diffLines = { numbered, comparedLines, keysOf, rowsWithAsides };
 }

@@ -13,10 +13,28 @@
   );
   const STARTS_A_SCOPE = /^\s*(?:def |func\.func |extern "C")/;
 
-  const stemOf = (name) => name.replace(/(?:[_.]\d+)+$/, "").replace(/^(%?(?:buf|arg|op|tmp|node|p)|%)\d+$/, "$1");
-  const namesOf = (line) => [...line.matchAll(TOKEN)].flatMap((token) => token[1] ?? []);
+  const NUMBERING = /(?:[_.]\d+)+$|(?<=^%?(?:buf|arg|op|tmp|node|p)|^%)\d+(?:[_.]\d+)*$/;
+  const stemOf = (name) => (name.at(-1) <= "9" ? name.replace(NUMBERING, "") : name);
 
-  const withoutNumbering = (line) => line.replace(TOKEN, (token, name) => (name ? stemOf(name) : token));
+  // These two run for every line of a long file, where `matchAll` and `replace` take twice as long.
+  const namesOf = (line) => {
+    const names = [];
+    for (let token; (token = TOKEN.exec(line)); ) if (token[1]) names.push(token[1]);
+    return names;
+  };
+
+  const withoutNumbering = (line) => {
+    const pieces = [];
+    let end = 0;
+    for (let token; (token = TOKEN.exec(line)); ) {
+      const stem = token[1] && stemOf(token[1]);
+      if (stem === token[1]) continue;
+      pieces.push(line.slice(end, token.index), stem);
+      end = TOKEN.lastIndex;
+    }
+    pieces.push(line.slice(end));
+    return pieces.join("");
+  };
 
   // Rows that read alike without their numbers still differ if they use other values.
   const matchNames = (rows, sides) => {
@@ -30,12 +48,24 @@
     // If one side has more inputs of a type, only their uses tell which is which.
     const inputs = sides.map((lines) => Map.groupBy(lines.filter(({ isInput }) => isInput), ({ text }) => withoutNumbering(text)));
     const isInDoubt = ({ isInput, text }) => isInput && new Set(inputs.map((own) => own.get(withoutNumbering(text))?.length)).size > 1;
-    for (const row of rows.filter(({ lines, isAside }) => !isAside && !lines.includes(null))) {
-      const texts = row.lines.map((line, side) => sides[side][line].text);
-      if (STARTS_A_SCOPE.test(texts[0])) [forth, back].forEach((names) => names.clear());
-      if (row.changed || isInDoubt(sides[0][row.lines[0]])) continue;
-      const [left, right] = texts.map(namesOf);
-      row.rewired = left.map((name, position) => bind(name, right[position])).includes(false);
+    // As long as no name is matched with another, equal lines cannot differ, and their names need not be read yet.
+    let unread = [];
+    for (const row of rows) {
+      if (row.isAside || row.lines.includes(null)) continue;
+      const [left, right] = [sides[0][row.lines[0]], sides[1][row.lines[1]]];
+      if (STARTS_A_SCOPE.test(left.text)) {
+        forth.clear();
+        back.clear();
+        unread = [];
+      }
+      if (row.changed || isInDoubt(left)) continue;
+      if (left.text === right.text && !forth.size) {
+        unread.push(left.text);
+        continue;
+      }
+      for (const line of unread.splice(0)) for (const name of namesOf(line)) bind(name, name);
+      const others = namesOf(right.text);
+      row.rewired = namesOf(left.text).map((name, position) => bind(name, others[position])).includes(false);
       row.changed = row.rewired;
     }
   };

@@ -4,6 +4,7 @@ import contextlib
 import os
 import pty
 import subprocess
+from unittest import mock
 
 import pytest
 from support import COMMAND, compiled, content, logs, record
@@ -76,3 +77,13 @@ def test_on_a_terminal_it_shows_progress_and_opens_a_browser(write, out, tmp_pat
             while piece := screen.read(4096):
                 shown += piece
     assert ((tmp_path / "opened").exists(), b"Reading" in shown) == (opens, opens)
+
+
+def test_the_findings_are_printed_before_any_page_is_written(cli, out, capsys):
+    printed_by_then = []
+    with mock.patch(
+        "tracepage.reporting.writing.write_assets", lambda sink: printed_by_then.append(capsys.readouterr().out)
+    ):
+        _, printed_later = cli(logs("graph_breaks")[0], "-o", out)
+    assert "warning: " in printed_by_then[0]
+    assert printed_later.strip().startswith("Report: ")

@@ -93,7 +93,7 @@ def measure_or_exit(
     """The runs, or an exit code if they leave nothing to report."""
     try:
         follow = watcher.follow if watcher else wait_for
-        runs = measure(runner, logs, arguments.steps, _announcer(), follow=follow, **options)
+        runs = measure(runner, logs, arguments.steps, _announcer(), follow=follow, on_silence=_tell_silence, **options)
     except (FileNotFoundError, PermissionError) as error:
         shutil.rmtree(logs, ignore_errors=True)
         return cannot_run(arguments.command, error)
@@ -115,7 +115,7 @@ def run(arguments: Namespace) -> int:
     target, logs = folders_for(arguments)
     watcher = Watcher(arguments, target) if arguments.watch else None
     with runner_for(arguments) as runner:
-        runs = measure_or_exit(arguments, runner, logs, watcher, show=_show, on_silence=_tell_silence)
+        runs = measure_or_exit(arguments, runner, logs, watcher, show=_show)
     if isinstance(runs, int):
         return runs
     target = after_the_runs(target, logs, watcher)

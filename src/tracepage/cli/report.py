@@ -3,6 +3,7 @@
 import os
 from argparse import Namespace
 from collections.abc import Container
+from contextlib import ExitStack
 from pathlib import Path
 
 from tracepage import build
@@ -55,9 +56,13 @@ def run(arguments: Namespace) -> int:
 
 def build_and_tell(arguments: Namespace, target: Target, told: Container[str] = ()) -> tuple[Analysis, bool]:
     """`told` has the identities of findings that the terminal has shown. Also gives whether `--strict` objects."""
-    with progress_bar() as progress:
-        analysis = build.report(arguments.paths, target, options_of(arguments, progress))
-    tell_run(analysis, verbose=arguments.verbose, told=told)
+    with ExitStack() as bar:
+
+        def tell(analysis: Analysis) -> None:
+            bar.close()
+            tell_run(analysis, verbose=arguments.verbose, told=told)
+
+        analysis = build.report(arguments.paths, target, options_of(arguments, bar.enter_context(progress_bar())), tell)
     complaints = _complaints(analysis, arguments)
     for complaint in complaints:
         complain(complaint)

@@ -16,6 +16,8 @@ class Page(Struct, frozen=True):
     """The template's `page`."""
     section: str | None = None
     """The link of the navigation to mark, if that is not the page's own."""
+    is_of_the_whole: bool = False
+    """Its data grows with the log. Sending it to a worker would take as much memory again."""
 
 
 class Site(Struct, frozen=True):

@@ -19,7 +19,7 @@ from tracepage.redaction.words import WordRedactor
 from tracepage.reporting.assets import write_assets
 from tracepage.reporting.data_files.diff import diff_json
 from tracepage.reporting.data_files.probe_files import write_probe_files
-from tracepage.reporting.data_files.summary import summary_json
+from tracepage.reporting.data_files.summary import write_summary
 from tracepage.reporting.data_files.tlparse_directory import write_directory
 from tracepage.reporting.data_files.tlparse_ranks import RankFiles, write_parity
 from tracepage.reporting.data_files.trace import join_traces, write_trace
@@ -88,7 +88,7 @@ def _write_run(
     navigation, pages, index = job_pages(analysis, analysis.comparison)
     write_pages(replace(site, navigation=navigation), pages)
     index.write(site.sink, {})
-    site.sink.write("summary.json", summary_json(analysis))
+    write_summary(site.sink, analysis)
     with closing(RankFiles(site.sink)) as files:
         for rank, _ in zip(analysis.ranks, written, strict=True):
             files.add(rank)
@@ -121,8 +121,10 @@ def _write_rank(
 
     navigation, pages, index = rank_pages(analysis, details, folder, in_a_job.divergences if in_a_job else None)
     site = replace(site, navigation=navigation)
-    rendering = map(partial(write_pages, site), in_batches(pages, _PAGES_IN_A_BATCH))
+    small_pages = [page for page in pages if not page.is_of_the_whole]
+    rendering = map(partial(write_pages, site), in_batches(small_pages, _PAGES_IN_A_BATCH))
 
+    write_pages(site, [page for page in pages if page.is_of_the_whole])
     index.write(sink, copies.pack_of)
     for section in details.sections:
         if data := section.browser_data():
@@ -132,6 +134,6 @@ def _write_rank(
     if recording.console:
         sink.write(RAW_CONSOLE, "".join(recording.console).encode(errors="replace"))
     write_probe_files(sink, recording, analysis.measurement, copies.cleaner)
-    sink.write("summary.json", summary_json(analysis))
+    write_summary(sink, analysis)
     list(rendering)
     copies.finish()

@@ -14,7 +14,9 @@ from tracepage.model.kernels import Kernel
 from tracepage.model.profile import RunTime
 from tracepage.model.sections import GraphOutline
 from tracepage.model.stack import user_frame
+from tracepage.output.sink import Sink
 from tracepage.reporting.data_files import summary_model as entries
+from tracepage.reporting.data_files.json_stream import json_pieces
 from tracepage.reporting.data_files.summary_measured import measured_entry, patch_entry, trial_entries
 from tracepage.urls import KERNELS, Folders, compile_page, graph_page, viewer_page
 
@@ -117,17 +119,19 @@ def _profile_entry(run_time: RunTime) -> entries.Profile:
     )
 
 
-def _section_fields(analysis: Analysis, folders: Folders) -> dict[str, dict[str, Any]]:
+def _section_fields(analysis: Analysis, name: str, folders: Folders) -> dict[str, Any] | None:
     """Each summed over the ranks."""
-    sections: dict[str, dict[str, Any]] = {}
-    for rank in analysis.ranks:
-        for name, _, counts, graphs in rank.outlines:
-            entry, folder = sections.setdefault(name, {}), folders.of_rank(rank.number)
-            for field, _, value in counts:
-                entry[field] = entry.get(field) if value is None else (entry.get(field) or 0) + value
-            if graphs is not None:
-                entry.setdefault("graphs", []).extend(_graph_entry(graph, name, folder) for graph in graphs)
-    return sections
+    outlines = [(rank, outline) for rank in analysis.ranks for outline in rank.outlines if outline.name == name]
+    fields: dict[str, Any] = {}
+    for field, _, value in (count for _, outline in outlines for count in outline.counts):
+        fields[field] = fields.get(field) if value is None else (fields.get(field) or 0) + value
+    if any(outline.graphs is not None for _, outline in outlines):
+        fields["graphs"] = (
+            _graph_entry(graph, name, folders.of_rank(rank.number))
+            for rank, outline in outlines
+            for graph in outline.graphs or ()
+        )
+    return fields if outlines else None
 
 
 def _graph_entry(graph: GraphOutline, section: str, folder: str) -> entries.XlaGraph:
@@ -136,17 +140,17 @@ def _graph_entry(graph: GraphOutline, section: str, folder: str) -> entries.XlaG
     )
 
 
-def summary_of(analysis: Analysis) -> entries.Summary:
+def _fields_of(analysis: Analysis) -> dict[str, Any]:
+    """The lists that grow with the log are iterators, so that they need never be in memory."""
     folders = Folders(analysis.is_job)
     skipped = [entries.Skipped(path=file.path, reason=why_skipped(file)) for file in analysis.skipped]
     left_out = [entries.Skipped(path=path, reason="it is the log of another run") for path in analysis.left_out]
-    sections = _section_fields(analysis, folders)
     command = analysis.verdict.command
-    return entries.Summary(
+    return dict(  # noqa: C408
         schema_version=SCHEMA_VERSION,
         versions=dict(analysis.versions.items()),
         torch_release="{}.{}".format(*analysis.release) if any(analysis.release) else None,
-        inputs=list(map(_input_entry, analysis.inputs)),
+        inputs=map(_input_entry, analysis.inputs),
         skipped=skipped + left_out,
         command=entries.Command(exit_code=command.exit_code) if command else None,
         totals=entries.Totals(**analysis.totals._asdict()),
@@ -154,18 +158,25 @@ def summary_of(analysis: Analysis) -> entries.Summary:
         measured=measured_entry(analysis.measurement) if analysis.measurement else None,
         trials=trial_entries(analysis.fix),
         patch=patch_entry(analysis.fix),
-        compiles=[
+        compiles=(
             _compile_entry(compile, rank.number, folders) for rank in analysis.ranks for compile in rank.compiles
-        ],
-        findings=[finding_entry(finding, folders) for finding in analysis.findings],
-        kernels=[
+        ),
+        findings=(finding_entry(finding, folders) for finding in analysis.findings),
+        kernels=(
             _kernel_entry(kernel, folders.of_rank(rank.number)) for rank in analysis.ranks for kernel in rank.kernels
-        ],
+        ),
         profile=_profile_entry(analysis.run_time) if analysis.run_time else None,
-        xla=entries.Xla(**sections["xla"]) if "xla" in sections else None,
-        dispatch=entries.Dispatch(**sections["dispatch"]) if "dispatch" in sections else None,
+        xla=_section_fields(analysis, "xla", folders),
+        dispatch=_section_fields(analysis, "dispatch", folders),
     )
 
 
-def summary_json(analysis: Analysis) -> bytes:
-    return summary_of(analysis).model_dump_json(indent=1).encode() + b"\n"
+def summary_of(analysis: Analysis) -> entries.Summary:
+    return entries.Summary(**_fields_of(analysis))
+
+
+def write_summary(sink: Sink, analysis: Analysis) -> None:
+    fields = _fields_of(analysis)
+    with sink.open("summary.json") as file:
+        file.writelines(json_pieces({name: fields[name] for name in entries.Summary.model_fields}))
+        file.write(b"\n")

@@ -80,7 +80,7 @@ def rank_pages(
     kernel_page, kernel_tables = kernel_pages(rank, details.tunings, index)
     related += [link for section in details.sections for link in graph_links(section)]
     pages = [
-        Page(urls.INDEX, "index.html", front),
+        Page(urls.INDEX, "index.html", front, is_of_the_whole=True),
         *findings.pages(),
         *provenance,
         kernel_page,

@@ -8,7 +8,7 @@ from tracepage.reporting.site import Page
 
 def section_pages(section: Section, outline: Outline, index: SearchIndex) -> list[Page]:
     name, main = section.name, urls.section_page(section.name)
-    pages = [Page(main, f"{name}/page.html", section)]
+    pages = [Page(main, f"{name}/page.html", section, is_of_the_whole=True)]
     for graph, outlined in zip(section.graph_pages(), outline.graphs or (), strict=True):
         path, title = urls.graph_page(name, graph.hash), f"Graph {graph.hash[:8]}"
         where = graph.place.where if graph.place else ""
