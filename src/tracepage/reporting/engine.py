@@ -1,6 +1,7 @@
 """Renders pages. Every link goes through `url`."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from urllib.parse import quote
 
@@ -22,6 +23,7 @@ from tracepage.reporting.run_time_words import KERNEL_KINDS
 _ROOT = "<root>"
 _CODE = re.compile(r"`([^`\n]+)`")
 _ROWS_SHOWN = 200
+_PIECES_AT_A_TIME = 2000
 _HIDDEN, _SHOWN = Markup(" hidden"), Markup()
 _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n")
 
@@ -130,5 +132,15 @@ def frame_of(site: object, section: str) -> PageFrame:
 
 def render(template: str, data: object, frame: PageFrame, root: str) -> bytes:
     """`root` is the way up from the page to its rank's folder."""
-    page = environment().get_template(template).render(page=data, frame=frame).encode(errors="replace")
-    return page.replace(_ROOT.encode(), root.encode()).translate(None, _CONTROLS)
+    return _finished(environment().get_template(template).render(page=data, frame=frame), root)
+
+
+def render_in_pieces(template: str, data: object, frame: PageFrame, root: str) -> Iterator[bytes]:
+    """It is slower than `render`, but a long page is never in memory."""
+    pieces = environment().get_template(template).stream(page=data, frame=frame)
+    pieces.enable_buffering(_PIECES_AT_A_TIME)
+    return (_finished(piece, root) for piece in pieces)
+
+
+def _finished(html: str, root: str) -> bytes:
+    return html.encode(errors="replace").replace(_ROOT.encode(), root.encode()).translate(None, _CONTROLS)

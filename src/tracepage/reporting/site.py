@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tracepage.output.sink import Sink
-from tracepage.reporting.engine import frame_of, render
+from tracepage.reporting.engine import frame_of, render, render_in_pieces
 from tracepage.urls import Link
 
 
@@ -17,7 +17,7 @@ class Page(Struct, frozen=True):
     section: str | None = None
     """The link of the navigation to mark, if that is not the page's own."""
     is_of_the_whole: bool = False
-    """Its data grows with the log. Sending it to a worker would take as much memory again."""
+    """It grows with the log, so it is not sent to a worker, and is written in pieces."""
 
 
 class Site(Struct, frozen=True):
@@ -42,5 +42,9 @@ class Site(Struct, frozen=True):
 def write_pages(site: Site, pages: Sequence[Page]) -> None:
     frames = {section: frame_of(site, section) for section in {page.section or page.path for page in pages}}
     for page in pages:
-        html = render(page.template, page.data, frames[page.section or page.path], "../" * page.path.count("/"))
-        site.sink.write(page.path, html)
+        parts = page.template, page.data, frames[page.section or page.path], "../" * page.path.count("/")
+        if page.is_of_the_whole:
+            with site.sink.open(page.path) as file:
+                file.writelines(render_in_pieces(*parts))
+        else:
+            site.sink.write(page.path, render(*parts))
