@@ -14,10 +14,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import atheris
-from measured import EXPECTED, files_of
-from support import FIXTURES, XLA, content, log_text
 
+# The helpers import tracepage too, and a module that is imported before this block is not instrumented.
 with atheris.instrument_imports(include=["tracepage"]):
+    from measured import EXPECTED, files_of
+    from support import FIXTURES, XLA, content, log_text
+
     import tracepage.api
     import tracepage.reporting.writing
 
