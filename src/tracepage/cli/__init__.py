@@ -11,6 +11,8 @@ from tracepage.cli.arguments import parse
 from tracepage.cli.terminal import complain
 from tracepage.model.errors import TracepageError
 
+_LARGER_THAN_A_CHUNK = 16 << 20
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     command, arguments = parse(list(sys.argv[1:] if argv is None else argv))
@@ -32,6 +34,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 1
 
 
+def _keep_chunks_on_the_heap() -> None:
+    """glibc would map fresh pages for each chunk of a log. Once it has freed a larger block, it reuses its heap."""
+    bytes(_LARGER_THAN_A_CHUNK)
+
+
 def start() -> None:
     """The entry point of the process, which may do what a function in someone else's program may not."""
     # So that a job scheduler's kill also removes the half-built report.
@@ -41,6 +48,7 @@ def start() -> None:
             setattr(sys, stream, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))
     # The collector would spend a tenth of a short run on searching modules as they are imported, and again at exit.
     gc.set_threshold(200_000)
+    _keep_chunks_on_the_heap()
     sys.setswitchinterval(0.001)  # threads of this process hand the workers their tasks
     code = main()
     gc.freeze()
