@@ -114,6 +114,7 @@ class SourceCode:
         paths = [path for path in self._frames if classify(path)[0] is Origin.USER] if self._find else []
         return list(filter(None, map(self.file, paths)))
 
+    @cached_property
     def own_calls(self) -> list[tuple[File, ast.Call]]:
         nodes = ((file, node) for file in self.own_files for node in ast.walk(file.tree.root))
         return [(file, node) for file, node in nodes if isinstance(node, ast.Call)]

@@ -66,9 +66,13 @@ def compile_calls_at(code: SourceCode, place: Frame | None) -> list[CompileCall]
     ]
 
 
+def every_compile_call(site: Site) -> list[CompileCall]:
+    return [call for file in site.code.own_files for call in compile_calls_in(file)]
+
+
 def compile_calls_for(site: Site, fits: Callable[[CompileCall], object] = lambda call: True) -> list[CompileCall]:
     """Those that name the finding's function, or else the only one that the program has."""
-    calls = [call for file in site.code.own_files for call in compile_calls_in(file)]
+    calls = every_compile_call(site)
     if named := [call for call in calls if site.function and _compiles(call, site.function, site)]:
         return list(filter(fits, named))
     fitting = list(filter(fits, calls))

@@ -27,7 +27,7 @@ def _narrow(site: Site, write: Write) -> list[Change]:
 
 
 def _in_place_of_the_dim(site: Site, name: str, form: str) -> Change | None:
-    dims = [(file, call) for file, call in site.code.own_calls() if called(call) == "Dim" and _name_of(call) == name]
+    dims = [(file, call) for file, call in site.code.own_calls if called(call) == "Dim" and _name_of(call) == name]
     if len(dims) > 1 and (at_fault := site.own_line()):
         scopes = [at_fault[0].tree.scope_of(statement) for statement in at_fault[1].statements]
         dims = [(file, call) for file, call in dims if file.tree.scope_of(call) in scopes]

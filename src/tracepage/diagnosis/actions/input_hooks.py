@@ -15,7 +15,7 @@ _OF_THE_TRAINER = ("gradient_checkpointing", "gradient_checkpointing_kwargs")
 
 def _take_the_hook_off(site: Site, write: Write) -> list[Change]:
     """Only reentrant checkpointing needs it. `Trainer` would add it again, so checkpointing is turned on before."""
-    calls = site.code.own_calls()
+    calls = site.code.own_calls
     if any(called(call) == "register_forward_hook" for _, call in calls) or not (found := _model_in(site)):
         return []
     file, model = found

@@ -7,7 +7,7 @@ from itertools import takewhile
 from string import Template
 
 from tracepage.diagnosis.actions.action import Action, Site
-from tracepage.diagnosis.actions.compile_calls import compile_calls_for, compile_calls_in
+from tracepage.diagnosis.actions.compile_calls import compile_calls_for, every_compile_call
 from tracepage.diagnosis.actions.trainers import given_to_a_trainer, through_the_trainer, trainer_options_in
 from tracepage.model.finding import ActionKind
 from tracepage.source_code.files import File, SourceCode
@@ -134,8 +134,8 @@ class ModelSetting(Action, frozen=True):
         return self.statement.replace("$", "")
 
     def changes(self, site: Site) -> list[Change]:
-        every = [call for file in site.code.own_files for call in compile_calls_in(file)]
-        compiled = [(call.file, call.target) for call in (every if self.suits_any_model else compile_calls_for(site))]
+        calls = every_compile_call(site) if self.suits_any_model else compile_calls_for(site)
+        compiled = [(call.file, call.target) for call in calls]
         targets = compiled or _exported(site.code) or _compiled_by_a_trainer(site.code)
         changes = []
         for file, target in targets:
@@ -169,7 +169,7 @@ def _compiled_by_a_trainer(code: SourceCode) -> list[tuple[File, ast.expr]]:
 
 
 def _exported(code: SourceCode) -> list[tuple[File, ast.expr]]:
-    calls = code.own_calls()
+    calls = code.own_calls
     found = [(file, call.args[0]) for file, call in calls if call.args and file.full_name(call.func) in _EXPORT]
     return found if len(found) == 1 else []
 

@@ -26,7 +26,7 @@ class TrainerOptions(NamedTuple):
 
 def _given_to_accelerate(code: SourceCode) -> list[tuple[File, ast.expr]]:
     """Of all that it prepares, a model is what the program takes parameters from, or else all that it is given."""
-    calls = code.own_calls()
+    calls = code.own_calls
     makers = (file.tree.statement_of(call) for file, call in calls if keyword(call, _OF_ACCELERATE))
     methods = {f"{dotted(target)}.prepare" for statement in makers for target in targets_of(statement)}
     given = [(file, argument) for file, call in calls if dotted(call.func) in methods for argument in call.args]
@@ -37,7 +37,7 @@ def _given_to_accelerate(code: SourceCode) -> list[tuple[File, ast.expr]]:
 def given_to_a_trainer(code: SourceCode) -> list[tuple[File, ast.expr]]:
     """The model of each `Trainer`, or else those that accelerate compiles."""
     models = []
-    for file, call in code.own_calls():
+    for file, call in code.own_calls:
         if called(call).endswith("Trainer"):
             given = keyword(call, "model")
             models += [(file, model) for model in ([given.value] if given else call.args[:1])]
@@ -53,7 +53,7 @@ def through_the_trainer(file: File, model: ast.expr) -> str:
 
 
 def trainer_options_in(code: SourceCode) -> TrainerOptions | None:
-    calls = [(file, call) for file, call in code.own_calls() if any(one.arg in _ARGUMENT_OF for one in call.keywords)]
+    calls = [(file, call) for file, call in code.own_calls if any(one.arg in _ARGUMENT_OF for one in call.keywords)]
     if len(calls) != 1:
         return None if calls else _options_of_accelerate(code)
     file, call = calls[0]
@@ -67,7 +67,7 @@ def trainer_options_in(code: SourceCode) -> TrainerOptions | None:
 
 def _options_of_accelerate(code: SourceCode) -> TrainerOptions | None:
     """It takes the name of a backend in capitals too, and "no" or `None` for no compiling."""
-    given = [(file, call, one.value) for file, call in code.own_calls() if (one := keyword(call, _OF_ACCELERATE))]
+    given = [(file, call, one.value) for file, call in code.own_calls if (one := keyword(call, _OF_ACCELERATE))]
     match given, _given_to_accelerate(code):
         case [(file, call, value)], [(its_file, model)] if its_file is file:
             text = file.text_of(value)
