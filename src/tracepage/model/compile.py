@@ -71,6 +71,9 @@ class Occasion(Term):
     """From the precompile cache."""
 
 
+OF_AN_EXPORT = (Occasion.EXPORT, Occasion.AHEAD_OF_TIME)
+
+
 class Function(Struct, frozen=True):
     """What was compiled. `compiles/functions.py` decides which compiles are of the same one."""
 

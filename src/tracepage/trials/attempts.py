@@ -13,7 +13,7 @@ from tracepage.measurements.differences import differences_from, first_sudden
 from tracepage.measurements.results import drew_from
 from tracepage.measurements.tree import compiled_work
 from tracepage.model.analysis import Analysis, Details
-from tracepage.model.compile import Occasion
+from tracepage.model.compile import OF_AN_EXPORT
 from tracepage.model.errors import TracepageError
 from tracepage.model.finding import AnyFinding, Folded, Kind, Severity, folded
 from tracepage.model.journals import Journal, Runs
@@ -27,7 +27,6 @@ from tracepage.trials.runner import Run, keep_journals, ranks_of, runs_of
 OF_TRACING = (Kind.GRAPH_BREAK, Kind.RECOMPILE, Kind.RECOMPILE_LIMIT, Kind.SPECIALIZATION, Kind.UNCOMPILED)
 """No backend has a say in these."""
 
-_OF_AN_EXPORT = (Occasion.EXPORT, Occasion.AHEAD_OF_TIME)
 _NOISE = 0.03
 _CLEAR_CHANGE = 0.1
 _AS_FAR = 0.8
@@ -92,7 +91,7 @@ class Attempt:
     @property
     def only_exports(self) -> bool:
         compiles = self.details.recording.compiles if self.details else []
-        return self.was_traced and all(compile.occasion in _OF_AN_EXPORT for compile in compiles)
+        return self.was_traced and all(compile.occasion in OF_AN_EXPORT for compile in compiles)
 
     @cached_property
     def work(self) -> float | None:

@@ -22,7 +22,7 @@ from tracepage.diagnosis.library_calls.modules import (
 )
 from tracepage.diagnosis.recompiles.evidence import HitLimit, Recompiled
 from tracepage.diagnosis.specializations import Specialized
-from tracepage.model.compile import Compile, Occasion, Status
+from tracepage.model.compile import OF_AN_EXPORT, Compile, Status
 from tracepage.model.finding import AnyFinding, Kind, Severity
 from tracepage.model.stack import Origin, Stack, innermost_outside_torch, user_frame
 from tracepage.source_code.trees import dotted
@@ -56,7 +56,7 @@ def troubles_in(findings: list[AnyFinding], facts: Facts) -> Iterator[Trouble]:
     compiles = {str(compile.key): compile for compile in facts.recording.compiles}
     by_library: dict[str, list[AnyFinding]] = defaultdict(list)
     for finding in (one for one in findings if one.compiles and one.kind in _FIRST_TO_LAST):
-        is_an_export = compiles[finding.compiles[0]].occasion in (Occasion.EXPORT, Occasion.AHEAD_OF_TIME)
+        is_an_export = compiles[finding.compiles[0]].occasion in OF_AN_EXPORT
         if not is_an_export and (library := _library_called_in(_stack_of(finding))):
             by_library[library].append(finding)
     for library, inside in by_library.items():

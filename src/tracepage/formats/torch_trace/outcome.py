@@ -7,7 +7,7 @@ from tracepage.formats.torch_trace.events import close_open_spans
 from tracepage.formats.torch_trace.inferred_breaks import infer_breaks
 from tracepage.formats.torch_trace.status import occasion_of, status_of
 from tracepage.formats.torch_trace.without_id import work_without_id
-from tracepage.model.compile import Compile, Occasion, Records, Status
+from tracepage.model.compile import OF_AN_EXPORT, Compile, Records, Status
 from tracepage.model.payload import Read
 from tracepage.model.recording import Gap, Recording, Release, release_of
 from tracepage.model.spans import Phase, Span, nested
@@ -117,7 +117,7 @@ def _extent(spans: list[Span]) -> float | None:
 def _time(compile: Compile) -> None:
     metrics = compile.metrics
     compile.forward_seconds = metrics.seconds if metrics else None
-    if compile.occasion in (Occasion.EXPORT, Occasion.AHEAD_OF_TIME):  # their metrics time only the backend
+    if compile.occasion in OF_AN_EXPORT:  # their metrics time only the backend
         compile.forward_seconds = _extent(compile.spans)
     if compile.forward_seconds is None:
         compile.forward_seconds = _extent([span for span in compile.spans if span.phase is Phase.DYNAMO])
