@@ -16,7 +16,7 @@
   const NUMBERING = /(?:[_.]\d+)+$|(?<=^%?(?:buf|arg|op|tmp|node|p)|^%)\d+(?:[_.]\d+)*$/;
   const stemOf = (name) => (name.at(-1) <= "9" ? name.replace(NUMBERING, "") : name);
 
-  // These two run for every line of a long file, where `matchAll` and `replace` take twice as long.
+  // These two run for every line of a long file, so they are plain loops.
   const namesOf = (line) => {
     const names = [];
     for (let token; (token = TOKEN.exec(line)); ) if (token[1]) names.push(token[1]);
