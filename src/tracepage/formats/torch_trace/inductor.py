@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tracepage.formats.torch_trace.context import Handler, Logged, Target
 from tracepage.formats.torch_trace.decoding import as_text, decode_or_none
-from tracepage.formats.torch_trace.schemas import KernelInfo, Operations, Output, typed
+from tracepage.formats.torch_trace.schemas import KernelInfo, Operations, Output, Sizes, typed
 from tracepage.model.compile import Compile, InductorGraph, Operation
 from tracepage.model.reasons import KernelTime
 
@@ -63,8 +63,12 @@ def _parse_schedule(record: Logged) -> tuple[str, ...] | None:
 def _tensors(outputs: list[Output]) -> str:
     """Some versions list outputs that are no tensors, and some leave them out."""
     tensors = (output for output in outputs if "dtype" in output)
-    texts = (f"{tensor['dtype']}{tensor.get('shape')}, stride {tensor.get('stride')}" for tensor in tensors)
+    texts = (f"{one['dtype']}{_listed(one.get('shape'))}, stride {_listed(one.get('stride'))}" for one in tensors)
     return "; ".join(texts) or "no tensor"
+
+
+def _listed(sizes: Sizes | None) -> list[int | str] | None:
+    return None if sizes is None else list(sizes)
 
 
 def _parse_operations(record: Logged) -> tuple[Operation, ...] | None:

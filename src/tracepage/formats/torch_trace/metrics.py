@@ -57,14 +57,15 @@ def _listing(logged: dict[str, Any]) -> str:
     lines = [
         f"{name}: {value if isinstance(value, (int, float)) else clip(as_text(value), _LONGEST_FIELD)}"
         for name, value in logged.items()
-        if value is not None and value != [] and name not in _SHOWN_ELSEWHERE
+        if value != [] and name not in _SHOWN_ELSEWHERE
     ]
     return "\n".join(lines)
 
 
 def _parse(record: Logged, *, total: tuple[str, ...]) -> LoggedMetrics:
     """`total` names the fields that may hold the record's whole time."""
-    logged = record.metadata if isinstance(record.metadata, dict) else {}
+    metadata = record.metadata if isinstance(record.metadata, dict) else {}
+    logged = {name: value for name, value in metadata.items() if value is not None}
     fields = typed(MetricsFields, logged)
     start = fields.get("start_time")
     metrics = Metrics(

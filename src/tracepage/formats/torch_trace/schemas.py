@@ -1,175 +1,191 @@
 """The records that are interpreted. A field that is null or of another type is dropped, as if it were not logged."""
 
-from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NewType, TypedDict, TypeVar, get_args, get_origin, get_type_hints, is_typeddict
 
-from pydantic import Field, OnErrorOmit, TypeAdapter
-from typing_extensions import TypedDict
+from msgspec import Meta, ValidationError, convert
 
 Schema = TypeVar("Schema")
 
-Amount = Annotated[float, Field(ge=0, lt=1e19)]
-Id = Annotated[int, Field(ge=0, lt=2**63)]
-Line = Annotated[int, Field(ge=0, lt=2**31)]
-Microseconds = Annotated[float, Field(ge=0, lt=9e15)]
-Spelled = Annotated[str, Field(coerce_numbers_to_str=True)]
-Sizes = list[int | str]
+Amount = Annotated[float, Meta(ge=0, lt=1e19)]
+Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Line = Annotated[int, Meta(ge=0, lt=2**31)]
+Microseconds = Annotated[float, Meta(ge=0, lt=9e15)]
+Spelled = NewType("Spelled", str)
+"""A text, which may be logged as a number."""
+Sizes = tuple[int | str, ...]
 """One size that cannot be read drops them all, since a shape that lacked it would be wrong."""
 
 
 class Ids(TypedDict, total=False):
-    compiled_autograd_id: OnErrorOmit[Id]
-    frame_id: OnErrorOmit[Id]
-    frame_compile_id: OnErrorOmit[Id]
-    attempt: OnErrorOmit[Id]
+    compiled_autograd_id: Id
+    frame_id: Id
+    frame_compile_id: Id
+    attempt: Id
 
 
 class LinkFields(TypedDict, total=False):
-    name: OnErrorOmit[str]
-    url: OnErrorOmit[str]
+    name: str
+    url: str
 
 
 class FrameFields(TypedDict, total=False):
-    line: OnErrorOmit[Line]
-    name: OnErrorOmit[str]
-    loc: OnErrorOmit[str]
+    line: Line
+    name: str
+    loc: str
 
 
 class MetricsFields(TypedDict, total=False):
-    cudagraph_skip_reason: OnErrorOmit[str]
-    co_name: OnErrorOmit[str]
-    co_filename: OnErrorOmit[str]
-    co_firstlineno: OnErrorOmit[Line]
-    start_time: OnErrorOmit[Amount]
-    duration_us: OnErrorOmit[Amount]
-    entire_frame_compile_time_s: OnErrorOmit[Amount]
-    dynamo_cumulative_compile_time_us: OnErrorOmit[Amount]
-    backward_cumulative_compile_time_us: OnErrorOmit[Amount]
-    backend_compile_time_s: OnErrorOmit[Amount]
-    aot_autograd_cumulative_compile_time_us: OnErrorOmit[Amount]
-    inductor_compile_time_s: OnErrorOmit[Amount]
-    inductor_cumulative_compile_time_us: OnErrorOmit[Amount]
-    code_gen_time_s: OnErrorOmit[Amount]
-    inductor_code_gen_cumulative_compile_time_us: OnErrorOmit[Amount]
-    dynamo_time_before_restart_s: OnErrorOmit[Amount]
-    dynamo_compile_time_before_restart_us: OnErrorOmit[Amount]
-    runtime_cudagraphify_time_us: OnErrorOmit[Amount]
-    guard_latency_us: OnErrorOmit[Amount]
-    graph_op_count: OnErrorOmit[int]
-    graph_node_count: OnErrorOmit[int]
-    graph_input_count: OnErrorOmit[int]
-    guard_count: OnErrorOmit[int]
-    shape_env_guard_count: OnErrorOmit[int]
-    cache_size: OnErrorOmit[int]
-    accumulated_cache_size: OnErrorOmit[int]
-    fail_type: OnErrorOmit[str]
-    fail_reason: OnErrorOmit[str]
-    fail_user_frame_filename: OnErrorOmit[str]
-    fail_user_frame_lineno: OnErrorOmit[Line]
-    config_suppress_errors: OnErrorOmit[bool]
-    has_guarded_code: OnErrorOmit[bool]
-    recompile_reason: OnErrorOmit[str]
-    restart_reasons: OnErrorOmit[list[OnErrorOmit[str]]]
-    compliant_custom_ops: OnErrorOmit[list[OnErrorOmit[str]]]
-    non_compliant_ops: OnErrorOmit[list[OnErrorOmit[str]]]
-    pytorch_version: OnErrorOmit[str]
-    python_version: OnErrorOmit[str]
-    cuda_version: OnErrorOmit[str]
-    triton_version: OnErrorOmit[str]
+    cudagraph_skip_reason: str
+    co_name: str
+    co_filename: str
+    co_firstlineno: Line
+    start_time: Amount
+    duration_us: Amount
+    entire_frame_compile_time_s: Amount
+    dynamo_cumulative_compile_time_us: Amount
+    backward_cumulative_compile_time_us: Amount
+    backend_compile_time_s: Amount
+    aot_autograd_cumulative_compile_time_us: Amount
+    inductor_compile_time_s: Amount
+    inductor_cumulative_compile_time_us: Amount
+    code_gen_time_s: Amount
+    inductor_code_gen_cumulative_compile_time_us: Amount
+    dynamo_time_before_restart_s: Amount
+    dynamo_compile_time_before_restart_us: Amount
+    runtime_cudagraphify_time_us: Amount
+    guard_latency_us: Amount
+    graph_op_count: int
+    graph_node_count: int
+    graph_input_count: int
+    guard_count: int
+    shape_env_guard_count: int
+    cache_size: int
+    accumulated_cache_size: int
+    fail_type: str
+    fail_reason: str
+    fail_user_frame_filename: str
+    fail_user_frame_lineno: Line
+    config_suppress_errors: bool
+    has_guarded_code: bool
+    recompile_reason: str
+    restart_reasons: list[str]
+    compliant_custom_ops: list[str]
+    non_compliant_ops: list[str]
+    pytorch_version: str
+    python_version: str
+    cuda_version: str
+    triton_version: str
 
 
 class Description(TypedDict, total=False):
     """Of a storage, a tensor or a source."""
 
-    id: OnErrorOmit[int]
-    describer_id: OnErrorOmit[int]
-    storage: OnErrorOmit[int]
-    source: OnErrorOmit[str]
-    size: OnErrorOmit[Sizes | int | str]
-    stride: OnErrorOmit[Sizes]
-    dtype: OnErrorOmit[str]
-    device: OnErrorOmit[str]
-    requires_grad: OnErrorOmit[bool]
-    is_parameter: OnErrorOmit[bool]
-    view_func: OnErrorOmit[str]
+    id: int
+    describer_id: int
+    storage: int
+    source: str
+    size: Sizes | int | str
+    stride: Sizes
+    dtype: str
+    device: str
+    requires_grad: bool
+    is_parameter: bool
+    view_func: str
 
 
 class SymbolicFields(TypedDict, total=False):
     """A symbol, a specialization, a guard, an expression or a fake kernel."""
 
-    symbol: OnErrorOmit[Spelled]
-    val: OnErrorOmit[Spelled]
-    value: OnErrorOmit[Spelled]
-    vr: OnErrorOmit[Spelled]
-    source: OnErrorOmit[Spelled]
-    sources: OnErrorOmit[list[OnErrorOmit[Spelled]]]
-    reason: OnErrorOmit[Spelled]
-    expr: OnErrorOmit[Spelled]
-    result: OnErrorOmit[Spelled]
-    prefix: OnErrorOmit[Spelled]
-    method: OnErrorOmit[Spelled]
-    op: OnErrorOmit[Spelled]
-    arguments: OnErrorOmit[list[OnErrorOmit[Spelled]]]
-    argument_ids: OnErrorOmit[list[OnErrorOmit[int]]]
-    node_id: OnErrorOmit[int]
-    result_id: OnErrorOmit[int]
-    expr_node_id: OnErrorOmit[int]
-    expr_id: OnErrorOmit[int]
-    symbol_to_sources: OnErrorOmit[dict[str, Any]]
-    frame_locals: OnErrorOmit[dict[str, Any]]
+    symbol: Spelled
+    val: Spelled
+    value: Spelled
+    vr: Spelled
+    source: Spelled
+    sources: list[Spelled]
+    reason: Spelled
+    expr: Spelled
+    result: Spelled
+    prefix: Spelled
+    method: Spelled
+    op: Spelled
+    arguments: list[Spelled]
+    argument_ids: list[int]
+    node_id: int
+    result_id: int
+    expr_node_id: int
+    expr_id: int
+    symbol_to_sources: dict[str, Any]
+    frame_locals: dict[str, Any]
 
 
 class PickleFailureFields(TypedDict, total=False):
-    error: OnErrorOmit[str]
-    field: OnErrorOmit[str]
+    error: str
+    field: str
 
 
 class CacheFields(TypedDict, total=False):
-    key: OnErrorOmit[str]
-    cache_state: OnErrorOmit[str]
-    cache_status_detailed: OnErrorOmit[str]
-    cache_bypass_reason: OnErrorOmit[str]
-    reason: OnErrorOmit[str]
-    time_saved_ns: OnErrorOmit[Amount]
-    time_saved_ms: OnErrorOmit[Amount]
-    time_taken_ns: OnErrorOmit[Amount]
-    components: OnErrorOmit[list[OnErrorOmit[str]]]
+    key: str
+    cache_state: str
+    cache_status_detailed: str
+    cache_bypass_reason: str
+    reason: str
+    time_saved_ns: Amount
+    time_saved_ms: Amount
+    time_taken_ns: Amount
+    components: list[str]
 
 
 class EventFields(TypedDict, total=False):
-    name: OnErrorOmit[str]
-    ph: OnErrorOmit[str]
-    ts: OnErrorOmit[Microseconds]
-    dur: OnErrorOmit[Microseconds]
+    name: str
+    ph: str
+    ts: Microseconds
+    dur: Microseconds
     args: Any
 
 
 class Output(TypedDict, total=False):
-    shape: OnErrorOmit[Sizes]
-    stride: OnErrorOmit[Sizes]
-    dtype: OnErrorOmit[str]
+    shape: Sizes
+    stride: Sizes
+    dtype: str
 
 
 class OperationFields(TypedDict, total=False):
-    name: OnErrorOmit[str]
-    estimated_runtime_ns: OnErrorOmit[Amount]
-    outputs: OnErrorOmit[list[OnErrorOmit[Output]]]
+    name: str
+    estimated_runtime_ns: Amount
+    outputs: list[Output]
 
 
 class Operations(TypedDict, total=False):
-    ops: OnErrorOmit[list[OnErrorOmit[OperationFields]]]
+    ops: list[OperationFields]
 
 
 class KernelInfo(TypedDict, total=False):
-    compile_time_us: OnErrorOmit[Amount]
-
-
-@cache
-def _validator(schema: type) -> Callable[[Any], Any]:
-    return TypeAdapter(schema).validate_python
+    compile_time_us: Amount
 
 
 def typed(schema: type[Schema], value: Any) -> Schema:
-    result: Schema = _validator(schema)(value if isinstance(value, dict) else {})  # type: ignore[arg-type]
-    return result
+    """The fields of `value` that the schema names and that fit it."""
+    try:
+        return convert(value, schema, strict=False)
+    except ValidationError:
+        fields: Schema = _what_fits(schema, value if isinstance(value, dict) else {})
+        return fields
+
+
+@cache
+def _fields_of(schema: type) -> dict[str, Any]:
+    return get_type_hints(schema, include_extras=True)
+
+
+def _what_fits(wanted: Any, value: Any) -> Any:
+    """A record or a list loses the parts that do not fit. Any other value that does not fit gives None."""
+    with suppress(ValidationError):
+        return convert(value, wanted, strict=False)
+    if is_typeddict(wanted) and isinstance(value, dict):
+        logged = ((name, kind) for name, kind in _fields_of(wanted).items() if value.get(name) is not None)
+        return {name: field for name, kind in logged if (field := _what_fits(kind, value[name])) is not None}
+    if get_origin(wanted) is list and isinstance(value, list):
+        return [fitting for item in value if (fitting := _what_fits(get_args(wanted)[0], item)) is not None]
+    return str(value) if wanted is Spelled and type(value) in (int, float) else None

@@ -28,7 +28,7 @@ _UNDESCRIBED = None, None, (None, None, None, None, False, False)
 def _parse_storage(record: Logged) -> Described:
     fields = typed(Description, record.metadata)
     size = fields.get("size")
-    return fields.get("describer_id"), fields.get("id"), None if isinstance(size, list) else size
+    return fields.get("describer_id"), fields.get("id"), None if isinstance(size, tuple) else size
 
 
 @lru_cache(maxsize=64)
@@ -41,10 +41,10 @@ def _device(logged: str | None) -> str | None:
 
 def _parse_tensor(record: Logged) -> Described:
     fields = typed(Description, record.metadata)
-    shape, stride = fields.get("size"), fields.get("stride")
+    shape = fields.get("size")
     properties = (
-        tuple(shape) if isinstance(shape, list) else None,
-        None if stride is None else tuple(stride),
+        shape if isinstance(shape, tuple) else None,
+        fields.get("stride"),
         fields.get("dtype", "").removeprefix("torch.") or None,
         _device(fields.get("device")),
         fields.get("requires_grad", False),
