@@ -43,7 +43,7 @@ class Run(Summary):
 
 
 def _run_of(analysis: Analysis) -> Run:
-    run = Run(**dict(summary_of(analysis)))
+    run = Run.model_validate(summary_of(analysis))
     run._verdict = analysis.verdict
     return run
 

@@ -11,6 +11,7 @@ from tracepage.cli.baseline_file import read_baseline
 from tracepage.comparison.baseline import against
 from tracepage.comparison.compiled_code import is_much_less
 from tracepage.comparison.findings import finding_changes
+from tracepage.reporting.data_files.json_stream import json_pieces
 from tracepage.reporting.data_files.summary import summary_of
 
 PROGRAMS = FIXTURES / "same-program"
@@ -47,6 +48,10 @@ def causes(findings):
     return sorted(str(finding.cause) for finding in findings)
 
 
+def summary_json(analysis):
+    return b"".join(json_pieces(summary_of(analysis)))
+
+
 @pytest.mark.parametrize(("before", "after"), BOTH_WAYS, ids=name_of)
 def test_a_diff_has_nothing_new_or_fixed(before, after):
     changes = finding_changes(loaded(before), loaded(after))
@@ -56,7 +61,7 @@ def test_a_diff_has_nothing_new_or_fixed(before, after):
 
 @pytest.mark.parametrize(("before", "after"), BOTH_WAYS, ids=name_of)
 def test_a_baseline_accepts_it_all(write, before, after):
-    standing = against(read_baseline(write(summary_of(loaded(before)).model_dump_json().encode())), loaded(after))
+    standing = against(read_baseline(write(summary_json(loaded(before)))), loaded(after))
     assert (causes(standing.new), standing.no_longer_compiled, standing.compiles_less) == ([], [], False)
 
 
@@ -65,9 +70,7 @@ def test_real_news_is_still_news_to_another_witness(write, recording):
     lacking, having = loaded(EVERYDAY / "step-uncompiled.log.xz"), loaded(EVERYDAY / recording)
     expected = {"branch-on-tensor", "logging-call", "scalar-read"}
     assert expected <= set(causes(finding_changes(lacking, having).new))
-    assert expected <= set(
-        causes(against(read_baseline(write(summary_of(lacking).model_dump_json().encode())), having).new)
-    )
+    assert expected <= set(causes(against(read_baseline(write(summary_json(lacking))), having).new))
 
 
 def test_what_one_side_cannot_show_is_said_so(cli, out):
@@ -88,7 +91,7 @@ def test_a_problem_that_went_with_its_code_is_not_fixed(cli, out):
 
 
 def test_a_large_drop_fails_a_baseline(cli, write):
-    baseline = write(summary_of(loaded(EVERYDAY / TODAY)).model_dump_json().encode())
+    baseline = write(summary_json(loaded(EVERYDAY / TODAY)))
     code, printed = cli("check", EVERYDAY / "step-uncompiled.log.xz", "--baseline", baseline)
     assert code == 1 and "much less is compiled" in printed and "no longer compiled: Graph break" in printed
 

@@ -1,7 +1,8 @@
-"""JSON that is written in pieces is what pydantic would have written at once."""
+"""JSON that is written in pieces is what `json` would have written at once."""
+
+import json
 
 import pytest
-from pydantic_core import to_json
 
 from tracepage.reporting.data_files.json_stream import json_pieces
 
@@ -13,4 +14,4 @@ def test_a_list_of_any_length_at_any_depth(count):
     def value(listed):
         return {"first": listed(items), "empty": {}, "inner": {"second": listed(items), "none": None}}
 
-    assert b"".join(json_pieces(value(iter))) == to_json(value(list), indent=1)
+    assert b"".join(json_pieces(value(iter))) == json.dumps(value(list), indent=1).encode()

@@ -38,13 +38,11 @@ def diff_json(changes: Changes) -> bytes:
     fields = {
         "schema_version": SCHEMA_VERSION,
         "totals": {"before": changes.before.totals._asdict(), "after": changes.after.totals._asdict()},
-        "new": [finding_entry(finding, after).model_dump() for finding in changes.new],
-        "fixed": [finding_entry(finding, before).model_dump() for finding in changes.fixed],
-        "not_reached": [finding_entry(finding, before).model_dump() for finding in changes.not_reached],
-        "no_longer_compiled": [finding_entry(finding, before).model_dump() for finding in changes.no_longer_compiled],
-        "not_compared": [
-            finding_entry(one.finding, after if one.is_in_after else before).model_dump() for one in changes.one_sided
-        ],
+        "new": [finding_entry(finding, after) for finding in changes.new],
+        "fixed": [finding_entry(finding, before) for finding in changes.fixed],
+        "not_reached": [finding_entry(finding, before) for finding in changes.not_reached],
+        "no_longer_compiled": [finding_entry(finding, before) for finding in changes.no_longer_compiled],
+        "not_compared": [finding_entry(one.finding, after if one.is_in_after else before) for one in changes.one_sided],
         "operations": {
             "before": changes.before.amount.operations if changes.before.amount else None,
             "after": changes.after.amount.operations if changes.after.amount else None,

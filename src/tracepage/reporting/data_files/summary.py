@@ -1,6 +1,7 @@
-"""`summary.json`. `summary_model.py` declares its fields, and later versions only add to them."""
+"""`summary.json`. `summary_model.py` declares its fields, and later versions only add to them.
 
-from typing import Any
+The entries are plain dicts, since importing pydantic would take a fifth of the time that a small log needs.
+"""
 
 from tracepage.compiles.amount import hashed
 from tracepage.diagnosis.wording import wording_of
@@ -15,114 +16,110 @@ from tracepage.model.profile import RunTime
 from tracepage.model.sections import GraphOutline
 from tracepage.model.stack import user_frame
 from tracepage.output.sink import Sink
-from tracepage.reporting.data_files import summary_model as entries
-from tracepage.reporting.data_files.json_stream import json_pieces
+from tracepage.reporting.data_files.json_stream import Entry, json_pieces
 from tracepage.reporting.data_files.summary_measured import measured_entry, patch_entry, trial_entries
 from tracepage.urls import KERNELS, Folders, compile_page, graph_page, viewer_page
 
 SCHEMA_VERSION = 1
 
 
-def _input_entry(source: recording.Input) -> entries.Input:
-    return entries.Input(
-        path=source.path,
-        format=source.format,
-        rank=source.rank,
-        records=source.records,
-        problems=[entries.Problem(line=problem.line, message=problem.message) for problem in source.problems],
-        repairs=list(source.repairs),
-    )
+def _input_entry(source: recording.Input) -> Entry:
+    return {
+        "path": source.path,
+        "format": source.format,
+        "rank": source.rank,
+        "records": source.records,
+        "problems": [{"line": problem.line, "message": problem.message} for problem in source.problems],
+        "repairs": list(source.repairs),
+    }
 
 
-def _compile_entry(compile: CompileSummary, rank: int | None, folders: Folders) -> entries.Compile:
+def _compile_entry(compile: CompileSummary, rank: int | None, folders: Folders) -> Entry:
     place = compile.function.place
-    return entries.Compile(
-        key=compile.key,
-        id=str(compile.id),
-        rank=rank,
-        status=compile.status.value,
-        function=place.function if place else None,
-        file=place.file if place else None,
-        line=place.line if place else None,
-        seconds=compile.seconds,
-        calls=compile.calls,
-        run_seconds=compile.run_seconds,
-        page=folders.of_rank(rank) + compile_page(compile),
-    )
+    return {
+        "key": compile.key,
+        "id": str(compile.id),
+        "rank": rank,
+        "status": compile.status.value,
+        "function": place.function if place else None,
+        "file": place.file if place else None,
+        "line": place.line if place else None,
+        "seconds": compile.seconds,
+        "calls": compile.calls,
+        "run_seconds": compile.run_seconds,
+        "page": folders.of_rank(rank) + compile_page(compile),
+    }
 
 
-def _compiled_entry(amount: Amount) -> entries.Compiled:
-    return entries.Compiled(operations=amount.operations, lines=dict(hashed(amount).lines))
+def _compiled_entry(amount: Amount) -> Entry:
+    return {"operations": amount.operations, "lines": dict(hashed(amount).lines)}
 
 
-def _cure_entry(cure: Offer, finding: AnyFinding) -> entries.Cure:
-    return entries.Cure(
-        name=cure.name,
-        text=filled(cure.text, finding),
-        safe=cure.is_safe,
-        action=None if cure.action is None else cure.action.value,
-        tried=cure.tried,
-    )
+def _cure_entry(cure: Offer, finding: AnyFinding) -> Entry:
+    return {
+        "name": cure.name,
+        "text": filled(cure.text, finding),
+        "safe": cure.is_safe,
+        "action": None if cure.action is None else cure.action.value,
+        "tried": cure.tried,
+    }
 
 
-def finding_entry(finding: AnyFinding, folders: Folders) -> entries.Finding:
+def finding_entry(finding: AnyFinding, folders: Folders) -> Entry:
     wording, place = wording_of(finding), finding.place
-    return entries.Finding(
-        kind=finding.kind.value,
-        severity=finding.severity.value,
-        fingerprint=finding.fingerprint,
-        cause=finding.cause,
-        caused_by=finding.caused_by,
-        title=wording.title,
-        detail=wording.detail,
-        advice=wording.advice,
-        cures=[_cure_entry(cure, finding) for cure in finding.diagnosis.cures],
-        file=place.file if place else None,
-        line=place.line if place else None,
-        source=place.source if place else None,
-        count=finding.count,
-        seconds=finding.seconds if finding.run_seconds is None else _rounded(finding.run_seconds),
-        compiles=list(finding.compiles),
-        ranks=finding.ranks,
-        page=folders.finding_page(finding),
-    )
+    return {
+        "kind": finding.kind.value,
+        "severity": finding.severity.value,
+        "fingerprint": finding.fingerprint,
+        "cause": finding.cause,
+        "caused_by": finding.caused_by,
+        "title": wording.title,
+        "detail": wording.detail,
+        "advice": wording.advice,
+        "cures": [_cure_entry(cure, finding) for cure in finding.diagnosis.cures],
+        "file": place.file if place else None,
+        "line": place.line if place else None,
+        "source": place.source if place else None,
+        "count": finding.count,
+        "seconds": finding.seconds if finding.run_seconds is None else _rounded(finding.run_seconds),
+        "compiles": list(finding.compiles),
+        "ranks": finding.ranks,
+        "page": folders.finding_page(finding),
+    }
 
 
 def _rounded(seconds: float) -> float:
     return round(seconds, 9)
 
 
-def _kernel_entry(kernel: Kernel, folder: str) -> entries.Kernel:
+def _kernel_entry(kernel: Kernel, folder: str) -> Entry:
     """A kernel may hold lines of several files, of which the user's counts."""
     place = user_frame(kernel.frames[::-1])
-    return entries.Kernel(
-        name=kernel.name,
-        kind=kernel.kind.value,
-        compile=kernel.compile,
-        backward=kernel.backward,
-        file=place.file if place else None,
-        lines=sorted({frame.line for frame in kernel.frames if place and frame.file == place.file and frame.line}),
-        calls=kernel.calls,
-        seconds=None if kernel.seconds is None else _rounded(kernel.seconds),
-        page=folder + (viewer_page(kernel.code, kernel.line) if kernel.code else KERNELS),
-    )
+    return {
+        "name": kernel.name,
+        "kind": kernel.kind.value,
+        "compile": kernel.compile,
+        "backward": kernel.backward,
+        "file": place.file if place else None,
+        "lines": sorted({frame.line for frame in kernel.frames if place and frame.file == place.file and frame.line}),
+        "calls": kernel.calls,
+        "seconds": None if kernel.seconds is None else _rounded(kernel.seconds),
+        "page": folder + (viewer_page(kernel.code, kernel.line) if kernel.code else KERNELS),
+    }
 
 
-def _profile_entry(run_time: RunTime) -> entries.Profile:
-    return entries.Profile(
-        seconds=_rounded(run_time.seconds),
-        compiled_seconds=_rounded(run_time.compiled_seconds),
-        eager=[
-            entries.EagerOperator(name=name, calls=calls, seconds=_rounded(time))
-            for name, calls, time in run_time.eager
-        ],
-    )
+def _profile_entry(run_time: RunTime) -> Entry:
+    return {
+        "seconds": _rounded(run_time.seconds),
+        "compiled_seconds": _rounded(run_time.compiled_seconds),
+        "eager": [{"name": name, "calls": calls, "seconds": _rounded(time)} for name, calls, time in run_time.eager],
+    }
 
 
-def _section_fields(analysis: Analysis, name: str, folders: Folders) -> dict[str, Any] | None:
+def _section_fields(analysis: Analysis, name: str, folders: Folders) -> Entry | None:
     """Each summed over the ranks."""
     outlines = [(rank, outline) for rank in analysis.ranks for outline in rank.outlines if outline.name == name]
-    fields: dict[str, Any] = {}
+    fields: Entry = {}
     for field, _, value in (count for _, outline in outlines for count in outline.counts):
         fields[field] = fields.get(field) if value is None else (fields.get(field) or 0) + value
     if any(outline.graphs is not None for _, outline in outlines):
@@ -134,49 +131,42 @@ def _section_fields(analysis: Analysis, name: str, folders: Folders) -> dict[str
     return fields if outlines else None
 
 
-def _graph_entry(graph: GraphOutline, section: str, folder: str) -> entries.XlaGraph:
-    return entries.XlaGraph(
-        hash=graph.hash, instructions=graph.instructions, page=folder + graph_page(section, graph.hash)
-    )
+def _graph_entry(graph: GraphOutline, section: str, folder: str) -> Entry:
+    return {"hash": graph.hash, "instructions": graph.instructions, "page": folder + graph_page(section, graph.hash)}
 
 
-def _fields_of(analysis: Analysis) -> dict[str, Any]:
+def summary_of(analysis: Analysis) -> Entry:
     """The lists that grow with the log are iterators, so that they need never be in memory."""
     folders = Folders(analysis.is_job)
-    skipped = [entries.Skipped(path=file.path, reason=why_skipped(file)) for file in analysis.skipped]
-    left_out = [entries.Skipped(path=path, reason="it is the log of another run") for path in analysis.left_out]
+    skipped = [{"path": file.path, "reason": why_skipped(file)} for file in analysis.skipped]
+    left_out = [{"path": path, "reason": "it is the log of another run"} for path in analysis.left_out]
     command = analysis.verdict.command
-    return dict(  # noqa: C408
-        schema_version=SCHEMA_VERSION,
-        versions=dict(analysis.versions.items()),
-        torch_release="{}.{}".format(*analysis.release) if any(analysis.release) else None,
-        inputs=map(_input_entry, analysis.inputs),
-        skipped=skipped + left_out,
-        command=entries.Command(exit_code=command.exit_code) if command else None,
-        totals=entries.Totals(**analysis.totals._asdict()),
-        compiled=_compiled_entry(analysis.amount) if analysis.amount else None,
-        measured=measured_entry(analysis.measurement) if analysis.measurement else None,
-        trials=trial_entries(analysis.fix),
-        patch=patch_entry(analysis.fix),
-        compiles=(
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "versions": dict(analysis.versions.items()),
+        "torch_release": "{}.{}".format(*analysis.release) if any(analysis.release) else None,
+        "inputs": map(_input_entry, analysis.inputs),
+        "skipped": skipped + left_out,
+        "command": {"exit_code": command.exit_code} if command else None,
+        "totals": analysis.totals._asdict(),
+        "compiled": _compiled_entry(analysis.amount) if analysis.amount else None,
+        "measured": measured_entry(analysis.measurement) if analysis.measurement else None,
+        "trials": trial_entries(analysis.fix),
+        "patch": patch_entry(analysis.fix),
+        "compiles": (
             _compile_entry(compile, rank.number, folders) for rank in analysis.ranks for compile in rank.compiles
         ),
-        findings=(finding_entry(finding, folders) for finding in analysis.findings),
-        kernels=(
+        "findings": (finding_entry(finding, folders) for finding in analysis.findings),
+        "kernels": (
             _kernel_entry(kernel, folders.of_rank(rank.number)) for rank in analysis.ranks for kernel in rank.kernels
         ),
-        profile=_profile_entry(analysis.run_time) if analysis.run_time else None,
-        xla=_section_fields(analysis, "xla", folders),
-        dispatch=_section_fields(analysis, "dispatch", folders),
-    )
-
-
-def summary_of(analysis: Analysis) -> entries.Summary:
-    return entries.Summary(**_fields_of(analysis))
+        "profile": _profile_entry(analysis.run_time) if analysis.run_time else None,
+        "xla": _section_fields(analysis, "xla", folders),
+        "dispatch": _section_fields(analysis, "dispatch", folders),
+    }
 
 
 def write_summary(sink: Sink, analysis: Analysis) -> None:
-    fields = _fields_of(analysis)
     with sink.open("summary.json") as file:
-        file.writelines(json_pieces({name: fields[name] for name in entries.Summary.model_fields}))
+        file.writelines(json_pieces(summary_of(analysis)))
         file.write(b"\n")
