@@ -89,6 +89,13 @@ def test_help_imports_none_of_the_heavy_libraries():
     assert "argparse" in done.stderr and not re.search("pydantic|jinja2", done.stderr)
 
 
+def test_a_report_on_torchs_log_imports_neither_pydantic_nor_the_console_format(tmp_path):
+    command = [sys.executable, "-v", "-m", "tracepage", logs("reset")[0], "-o", tmp_path / "out"]
+    imported = re.findall(r"^import '(.*?)'", subprocess.run(command, capture_output=True, text=True).stderr, re.M)
+    assert "tracepage.reporting.writing" in imported
+    assert {"pydantic", "tracepage.formats.torch_console"}.isdisjoint(imported)
+
+
 def test_the_wheel_works_outside_the_checkout(tmp_path):
     pip = [sys.executable, "-m", "pip", "-q"]
     subprocess.run([*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, ROOT], check=True)

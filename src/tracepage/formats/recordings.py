@@ -1,8 +1,6 @@
 """The assemble step: the scans of one rank, in order, to its recording."""
 
-from collections import defaultdict
-
-from tracepage.formats import FORMAT_OF, FORMATS, torch_trace
+from tracepage.formats import MARKERS, format_of, torch_trace
 from tracepage.formats.interface import MOST_PROBLEMS, Complaint, Format, Notes, Reading
 from tracepage.formats.scanning import ScannedLog
 from tracepage.inputs import payloads
@@ -27,15 +25,21 @@ def assemble(rank: int | None, logs: list[ScannedLog], *, is_live: bool = False)
         own = (one.input for one in readings if one.input.format != PROFILE and not _may_be_foreign(one, readings))
         rank = next((one.rank for one in own if one.rank is not None), None)
     recording = Recording(rank=rank, inputs=inputs, raw_logs=raw_logs_of(logs))
-    by_format: dict[Format, list[Reading]] = defaultdict(list)
-    for reading in readings:
-        by_format[FORMAT_OF[reading.input.format]].append(reading)
-    for format in sorted(by_format, key=FORMATS.index):
-        format.assemble(recording, by_format[format], payloads.read)
+    for format, its_readings in _by_format(readings).items():
+        format.assemble(recording, its_readings, payloads.read)
     for compile in (*recording.compiles, *recording.without_id):
         if is_live and compile.status is Status.UNFINISHED and not compile.was_interrupted:
             compile.status = Status.RUNNING
     return recording
+
+
+def _by_format(readings: list[Reading]) -> dict[Format, list[Reading]]:
+    """In the order in which the formats are assembled."""
+    names = {reading.input.format for reading in readings}
+    by_format: dict[Format, list[Reading]] = {format_of(name): [] for name in MARKERS if name in names}
+    for reading in readings:
+        by_format[format_of(reading.input.format)].append(reading)
+    return by_format
 
 
 def _may_be_foreign(reading: Reading, readings: list[Reading]) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tracepage.formats import MARKERS, READERS, torch_trace
+from tracepage.formats import MARKERS, reader_of, torch_trace
 from tracepage.formats.chunks import cut
 from tracepage.formats.interface import Notes, Scan
 from tracepage.inputs.identify import formats_in
@@ -35,7 +35,7 @@ class ScannedLog(Struct):
 
 
 def glance(log: Log) -> Glance | None:
-    glances = (READERS[format].glance for format in log.formats)
+    glances = (reader_of(format).glance for format in log.formats)
     look = next(filter(None, glances), None)
     return look(log) if look else None
 
@@ -51,7 +51,7 @@ def scan(
     """`on_read` is told the size of each chunk that is done."""
     if is_live:
         for log in logs:
-            settled_part = READERS[log.formats[0]].settled_part
+            settled_part = reader_of(log.formats[0]).settled_part
             log.content = settled_part(log.content) if settled_part and not log.repairs else log.content
         logs = [log for log in logs if log.size]
     if earlier is not None:
@@ -106,7 +106,7 @@ def _by_rank(logs: list[ScannedLog]) -> dict[int | None, list[ScannedLog]]:
 
 def _scan_formats(wanted: list[tuple[ScannedLog, Public]], map: Map, on_read: Callable[[int], object]) -> None:
     chunks = [
-        (log, format, chunk) for log, format in wanted for chunk in cut(log.log.content, READERS[format].boundary)
+        (log, format, chunk) for log, format in wanted for chunk in cut(log.log.content, reader_of(format).boundary)
     ]
     scans = map(_scan_chunk, [(format, chunk) for _, format, chunk in chunks])
     for (log, format, chunk), result in zip(chunks, scans, strict=True):
@@ -119,7 +119,7 @@ def _scan_chunk(task: tuple[Public, Stretch]) -> Scan:
     format, chunk = task
     notes = Notes()
     try:
-        return Scan(chunk, notes, Pickled(READERS[format].scan(chunk, notes)))
+        return Scan(chunk, notes, Pickled(reader_of(format).scan(chunk, notes)))
     except (OSError, MemoryError):
         raise
     except Exception as error:
@@ -135,7 +135,7 @@ def _overlooked_formats(log: ScannedLog) -> list[Public]:
 
 def _shares(log: ScannedLog) -> list[ScannedLog]:
     for format, scans in log.scans.items():
-        split = READERS[format].split
+        split = reader_of(format).split
         if split and len({rank for scan in scans for rank in scan.notes.ranks}) > 1:
             shares = [
                 replace(log, rank=rank, scans={format: share.scans}, stretches=share.stretches, is_whole=False)

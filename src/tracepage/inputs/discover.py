@@ -220,6 +220,9 @@ class _Discovery:
         else:
             yield from self._in_file(name, named=True)
 
+    def _signs_of_a_log(self) -> list[bytes]:
+        return [_TORCHS_NAME.encode(), *(hint for marker in self._markers.values() for hint in marker.hints)]
+
     def _in_file(self, name: str, *, named: bool) -> list[Log]:
         try:
             file = self._on_disk(name)
@@ -227,8 +230,7 @@ class _Discovery:
                 return []
             self._seen.add(file)
             shown = "<stdin>" if name == "-" else os.fsencode(name).decode(errors="replace")
-            hints = [_TORCHS_NAME.encode(), *(hint for marker in self._markers.values() for hint in marker.hints)]
-            signs = [] if named or _TORCHS_NAME in name else hints
+            signs = [] if named or _TORCHS_NAME in name else self._signs_of_a_log()
             items = list(Unpacker(file, self.new_file, _wanted_members, signs).unpack(Unpacked(shown, file)))
             return self._among(items, file, named)
         except NoLog as error:

@@ -94,12 +94,12 @@ def identify(file: Path, markers: Markers, new_file: Callable[[], Path], *, name
         done.append(Public("took what the notebook's cells printed"))
         content, file = whole(outputs), outputs
         head = head_of(content, HEAD)
-    is_intact = any(marker.is_intact and marker.is_intact(head) for marker in markers.values())
-    wrappings = [] if is_intact else list(repair.wrappings(head))
+    intact = next(({name: one} for name, one in markers.items() if one.is_intact and one.is_intact(head)), None)
+    wrappings = [] if intact else list(repair.wrappings(head))
     done += [Public(what) for what, _ in wrappings]
     content = _repaired(content, wrappings, new_file)
 
-    samples = _first_records(content, markers)
+    samples = (intact and _first_records(content, intact)) or _first_records(content, markers)
     # A hole in a log of records has taken some of them, and the rest must not pass for the whole.
     if _HOLE in head[:512] and (not samples or any(markers[format].has_own_file for format in samples)):
         raise NoLog("it is not text")
@@ -110,7 +110,7 @@ def identify(file: Path, markers: Markers, new_file: Callable[[], Path], *, name
         if not (named and marked):
             raise NoLog("it holds no record of a format that tracepage reads")
         return [Identified(content, marked, done, file)]
-    if is_intact:
+    if intact:
         return [Identified(content, tuple(samples), done, file)]
     format, sample = next(iter(samples.items()))
     lines = repair.COLOUR.sub(b"", sample).split(b"\n", _SAMPLED_LINES)[:_SAMPLED_LINES]

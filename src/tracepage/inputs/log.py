@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -58,7 +58,7 @@ class Marker(Struct, frozen=True):
         return next(filter(None, matches), None)
 
 
-Markers = dict[Public, Marker]
+Markers = Mapping[Public, Marker]
 """By the name of the format."""
 
 
