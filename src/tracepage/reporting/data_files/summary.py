@@ -81,15 +81,21 @@ def finding_entry(finding: AnyFinding, folders: Folders) -> Entry:
         "line": place.line if place else None,
         "source": place.source if place else None,
         "count": finding.count,
-        "seconds": finding.seconds if finding.run_seconds is None else _rounded(finding.run_seconds),
+        "seconds": _cost_of(finding),
         "compiles": list(finding.compiles),
         "ranks": finding.ranks,
         "page": folders.finding_page(finding),
     }
 
 
+def _cost_of(finding: AnyFinding) -> float | None:
+    if finding.run_seconds is not None:
+        return _rounded(finding.run_seconds)
+    return None if finding.seconds is None else float(finding.seconds)
+
+
 def _rounded(seconds: float) -> float:
-    return round(seconds, 9)
+    return round(float(seconds), 9)
 
 
 def _kernel_entry(kernel: Kernel, folder: str) -> Entry:
