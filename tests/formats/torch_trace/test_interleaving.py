@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from support import content, crawl, logs
+from support import analysis_of, content, crawl, logs, record, start
 
 import tracepage
 
@@ -24,3 +24,20 @@ def test_interleaved_ranks_with_unlike_prefixes(load):
     prefixes = (b"(Trainer pid=11, ip=10.0.0.1) ", b"node-b: ", b"Jan  1 00:00:01 node-c ")
     run = load(*(re.sub(rb"(?m)^(?=.)", prefix, content(log)) for prefix, log in zip(prefixes, DDP, strict=True)))
     assert run.findings == tracepage.load(DDP).findings and not any(source.problems for source in run.inputs)
+
+
+def test_descriptions_in_a_row_go_to_their_own_ranks(write):
+    def described(rank, name):
+        ids, where = {"id": len(name), "describer_id": 0}, {"id": (0, 0), "rank": rank, "pid": 7 + rank}
+        tensor = record("describe_tensor", ids | {"size": [rank + 1]}, **where)
+        return tensor + record("describe_source", ids | {"source": name}, **where)
+
+    log = b"".join(start((0, 0), rank=rank, pid=7 + rank) for rank in (0, 1))
+    log += described(0, "a") + described(0, "bb") + described(1, "c") + described(0, "ddd")
+    analysis = analysis_of([write(log)])
+    inputs = [rank.details.open().recording.compiles[0].inputs for rank in analysis.ranks]
+    assert [[(one.source, one.shape) for one in own] for own in inputs] == [
+        [("a", (1,)), ("bb", (1,)), ("ddd", (1,))],
+        [("c", (2,))],
+    ]
+    assert [source.records for source in analysis.inputs] == [8, 4]

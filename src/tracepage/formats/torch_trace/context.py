@@ -52,7 +52,9 @@ class OpenCompile(Struct, eq=False):
     stack: Stack = ()
     """For the artifact of the record that is being added."""
     open_spans: dict[str, list[Span]] = {}
-    described: dict[tuple[Any, ...], Any] = {}
+    storages: dict[Any, Any] = {}
+    tensors: dict[Any, Any] = {}
+    """`storages` and `tensors` are those that have been described."""
     graph: InductorGraph | None = None
 
 

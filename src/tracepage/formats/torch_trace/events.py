@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from tracepage.formats.torch_trace.context import OpenCompile, Pause, Writer
-from tracepage.formats.torch_trace.schemas import EventFields, typed
+from tracepage.formats.torch_trace.schemas import EventFields
 from tracepage.model.spans import Phase, Span, nested
 
 _PHASES = {
@@ -38,23 +38,17 @@ class Event(Struct, frozen=True, gc=False):
     args: dict[str, Any] | None
 
 
-def parse_event(logged: Any, shared: Callable[[str, str], str]) -> Event | None:
+def parse_event(fields: EventFields, shared: Callable[[str, str], str]) -> Event | None:
     """`shared` is the `setdefault` of the texts seen so far."""
-    fields = typed(EventFields, logged)
     if "name" not in fields or "ts" not in fields or "ph" not in fields:
         return None
     args = fields.get("args")
     if not isinstance(args, dict):
         args = {}
     name, label = fields["name"], args.pop("compile_id", None)
-    return Event(
-        name=shared(name, name),
-        kind=fields["ph"],
-        time=round(fields["ts"]),
-        duration=round(fields.get("dur", 0)),
-        label=shared(label, label) if isinstance(label, str) else None,
-        args=_small(args, shared) if args else None,
-    )
+    label = shared(label, label) if isinstance(label, str) else None
+    time, duration = round(fields["ts"]), round(fields.get("dur", 0))
+    return Event(shared(name, name), fields["ph"], time, duration, label, _small(args, shared) if args else None)
 
 
 def _small(args: dict[str, Any], shared: Callable[[str, str], str]) -> dict[str, Any] | None:

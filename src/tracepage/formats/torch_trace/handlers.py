@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tracepage.formats.torch_trace import caches, dynamo, inductor, metrics, notes, shapes
+from tracepage.formats.torch_trace import caches, descriptions, dynamo, inductor, metrics, notes, shapes
 from tracepage.formats.torch_trace.context import Handler
 
 HANDLERS: dict[str, Handler[Any]] = {
@@ -24,9 +24,7 @@ HANDLERS: dict[str, Handler[Any]] = {
     "bwd_compilation_metrics": metrics.BACKWARD,
     "compilation_metrics_runtime": metrics.RUNTIME,
     "bwd_compilation_metrics_runtime": metrics.RUNTIME,
-    "describe_storage": shapes.STORAGE,
-    "describe_tensor": shapes.TENSOR,
-    "describe_source": shapes.SOURCE,
+    **dict.fromkeys(descriptions.RECORD_NAMES, descriptions.DESCRIPTION),
     "create_symbol": shapes.SYMBOL,
     "create_unbacked_symbol": shapes.SYMBOL,
     "symbolic_shape_specialization": shapes.SPECIALIZATION,

@@ -8,7 +8,7 @@ from itertools import islice
 from msgspec import Struct, field
 
 from tracepage.formats.interface import Notes, Scan, Share
-from tracepage.formats.torch_trace.scanned import Header, Locations, Record, ScannedChunk, Sort
+from tracepage.formats.torch_trace.scanned import Header, Location, Locations, Record, ScannedChunk, Sort
 from tracepage.model.payload import Stretch
 from tracepage.model.pickled import Pickled
 
@@ -18,7 +18,7 @@ class _Hand(Struct):
 
     notes: Notes = field(default_factory=Notes)
     records: list[Record] = []
-    locations: Locations = []
+    locations: list[Location] = []
 
 
 class _Dealer:
@@ -61,11 +61,15 @@ def _deal(scan: Scan, dealer: _Dealer, shares: dict[int | None, Share]) -> None:
     ends = [*starts[1:], scan.chunk.end]
     hands: dict[int | None, _Hand] = defaultdict(_Hand)
     takers: list[Notes] = []
-    for record, location, start, end in zip(content.records, locations, starts, ends, strict=True):
+    records = iter(content.records)
+    for location, start, end in zip(locations, starts, ends, strict=True):
+        if not location.is_joined:
+            record = next(records)
         ranks = dealer.ranks_for(record[0])
         takers.append(hands[ranks[0]].notes)
         for rank in ranks:
-            hands[rank].records.append(record)
+            if not location.is_joined:
+                hands[rank].records.append(record)
             hands[rank].locations.append(location)
             _extend(shares[rank].stretches, Stretch(scan.chunk.file, start, end), scan.chunk)
 
@@ -79,9 +83,9 @@ def _deal(scan: Scan, dealer: _Dealer, shares: dict[int | None, Share]) -> None:
     for offset in scan.notes.unproven:
         notes_at(offset).unproven.append(offset)
     for rank, hand in hands.items():
-        hand.notes.records, hand.notes.repairs = len(hand.records), scan.notes.repairs
+        hand.notes.records, hand.notes.repairs = len(hand.locations), scan.notes.repairs
         shares[rank].scans.append(
-            Scan(scan.chunk, hand.notes, Pickled(ScannedChunk(hand.records, Pickled(hand.locations))))
+            Scan(scan.chunk, hand.notes, Pickled(ScannedChunk(hand.records, Locations.of(hand.locations))))
         )
 
 

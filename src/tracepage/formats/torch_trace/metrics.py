@@ -172,7 +172,8 @@ def _add_forward(target: Target, logged: LoggedMetrics) -> None:
     if not isinstance(owner, Compile):
         return
     target.compile.closed, target.compile.in_backward = writer.records_seen, True
-    target.compile.described.clear()
+    target.compile.storages.clear()
+    target.compile.tensors.clear()
     writer.has_metrics = True
     if logged.place:
         owner.place = writer.common.shared(logged.place)

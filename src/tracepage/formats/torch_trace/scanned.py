@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from tracepage.model.compile import Artifact, CompileId
 from tracepage.model.payload import Stretch
@@ -37,7 +37,7 @@ Record = tuple[Header, Any, Artifact | None]
 """Header, what the record's handler parsed, and its artifact."""
 
 
-class Location(Struct, gc=False):
+class Location(Struct, gc=False, array_like=True):
     """Where the parts of a record lie in its log. Its JSON is an event's payload, or any other record's envelope."""
 
     sort: Sort
@@ -48,14 +48,26 @@ class Location(Struct, gc=False):
     """0 if it has no payload."""
     mended_json: bytes | None = None
     """Set if the JSON cannot be copied as it stands."""
+    is_joined: bool = False
+    """What it says is a part of the `Record` before it."""
 
 
-Locations = list[Location]
+class Locations(Struct, frozen=True):
+    """They are packed, since they are not needed until the records are copied."""
+
+    packed: Pickled[bytes]
+
+    @classmethod
+    def of(cls, locations: list[Location]) -> "Locations":
+        return cls(Pickled(msgpack.encode(locations)))  # pickle is slow on so many small objects
+
+    def open(self) -> list[Location]:
+        return msgpack.decode(self.packed.open(), type=list[Location])
 
 
 class ScannedChunk(Struct, frozen=True):
     records: list[Record]
-    locations: Pickled[Locations]
+    locations: Locations
 
 
 class StringEntry(Struct, frozen=True):
@@ -68,7 +80,7 @@ class Excerpt(Struct):
     """A chunk after assembling, with what is needed to copy its records into tlparse's files."""
 
     chunk: Stretch
-    locations: Pickled[Locations]
+    locations: Locations
     processes: dict[bytes, int] = {}
     """For each pid, the number of its process."""
     strings: list[StringEntry] = []

@@ -1,6 +1,7 @@
 """One chunk to its records. Most of the work of reading is here, since any worker can do it."""
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -9,14 +10,14 @@ from msgspec.structs import replace
 from tracepage.formats.interface import Notes
 from tracepage.formats.torch_trace.context import Logged
 from tracepage.formats.torch_trace.decoding import TooDeep, decode
+from tracepage.formats.torch_trace.descriptions import RECORD_NAMES, Descriptions, flawless_envelope
 from tracepage.formats.torch_trace.events import parse_event
 from tracepage.formats.torch_trace.framing import Framer, RawRecord
 from tracepage.formats.torch_trace.handlers import HANDLERS
 from tracepage.formats.torch_trace.scanned import Header, Location, Locations, Record, ScannedChunk, Sort
-from tracepage.formats.torch_trace.schemas import Ids, typed
+from tracepage.formats.torch_trace.schemas import DescribingEnvelope, EventFields, Ids, flawless, typed
 from tracepage.model.compile import Artifact, CompileId
 from tracepage.model.payload import VERBATIM, Payload, Stretch, Tabs
-from tracepage.model.pickled import Pickled
 from tracepage.model.text import Public
 
 _ID_KEYS = ("compiled_autograd_id", "frame_id", "frame_compile_id", "attempt")
@@ -29,9 +30,9 @@ def scan(chunk: Stretch, notes: Notes) -> ScannedChunk:
     scanner = _Scanner(chunk, notes)
     for record in Framer(chunk, notes).records():
         scanner.add(record)
-    notes.records = len(scanner.records)
+    notes.records = len(scanner.locations)
     notes.ranks = list(dict.fromkeys(header.rank for header, _, _ in scanner.records if header.rank is not None))
-    return ScannedChunk(scanner.records, Pickled(scanner.locations))
+    return ScannedChunk(scanner.records, Locations.of(scanner.locations))
 
 
 class _Scanner:
@@ -41,14 +42,17 @@ class _Scanner:
         self._shared: dict[Any, Any] = {}
         self._event_headers: dict[tuple[bytes, bytes], Header] = {}
         self.records: list[Record] = []
-        self.locations: Locations = []
+        self.locations: list[Location] = []
 
     def add(self, raw: RawRecord) -> None:
         # Half of all records are events, whose envelopes differ only in their hashes.
-        event = _EVENT.fullmatch(raw.envelope)
+        event = raw.body and _EVENT.fullmatch(raw.envelope)
         opening = (raw.pid, event[1]) if event else None
         if opening and (header := self._event_headers.get(opening)):
             self._event(raw, header)
+            return
+        if not raw.body and (description := flawless_envelope(raw.envelope)):
+            self._description(raw, description)
             return
         try:
             envelope, valid_json = decode(raw.envelope)
@@ -89,11 +93,8 @@ class _Scanner:
 
     def _event(self, raw: RawRecord, header: Header) -> None:
         body = raw.body
-        try:
-            logged, valid_json = decode(body.data if body else b"", exact=False)
-        except ValueError:
-            logged, valid_json = None, b""
-        event = parse_event(logged, self._shared.setdefault)
+        fields, valid_json = _event_fields(body.data if body else b"")
+        event = parse_event(fields, self._shared.setdefault)
         if not (event and body):
             self._complain(raw, "the event has no readable name, time or phase; kept as a file")
             header = replace(header, sort=Sort.UNREADABLE)
@@ -106,6 +107,14 @@ class _Scanner:
         start, end = handle.offset, handle.offset + handle.length
         self.records.append((header, event, None))
         self.locations.append(Location(header.sort, raw.start, start, end, start, None if is_as_logged else valid_json))
+
+    def _description(self, raw: RawRecord, envelope: DescribingEnvelope) -> None:
+        header = _header(Sort.OTHER, RECORD_NAMES[0], raw.pid, envelope)
+        is_joined = bool(self.records) and self.records[-1][0] is header
+        if not is_joined:
+            self.records.append((header, Descriptions(), None))
+        self.records[-1][1].add(envelope, self._shared)
+        self.locations.append(Location(header.sort, raw.start, raw.envelope_start, raw.end, is_joined=is_joined))
 
     def _other(self, raw: RawRecord, envelope: dict[str, Any], kind: str, mended: bytes | None) -> None:
         metadata, body = envelope[kind], raw.body
@@ -146,11 +155,22 @@ class _Scanner:
         )
 
 
+def _event_fields(payload: bytes) -> tuple[EventFields, bytes]:
+    """With bytes for the event that any JSON reader takes."""
+    if fields := flawless(EventFields, payload):
+        return fields, payload
+    try:
+        logged, valid_json = decode(payload, exact=False)
+    except ValueError:
+        return {}, b""
+    return typed(EventFields, logged), valid_json
+
+
 def _texts(metadata: Any) -> dict[str, str]:
     return {key: text for key, text in metadata.items() if type(text) is str} if type(metadata) is dict else {}
 
 
-def _header(sort: Sort, name: str, pid: bytes, envelope: dict[str, Any]) -> Header:
+def _header(sort: Sort, name: str, pid: bytes, envelope: Mapping[str, Any]) -> Header:
     get = envelope.get
     logged = get("rank"), get("compiled_autograd_id"), get("frame_id"), get("frame_compile_id"), get("attempt")
     try:

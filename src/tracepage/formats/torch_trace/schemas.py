@@ -4,7 +4,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Annotated, Any, NewType, TypedDict, TypeVar, get_args, get_origin, get_type_hints, is_typeddict
 
-from msgspec import Meta, ValidationError, convert
+from msgspec import DecodeError, Meta, ValidationError, convert
+from msgspec.json import Decoder
 
 Schema = TypeVar("Schema")
 
@@ -19,7 +20,7 @@ Sizes = tuple[int | str, ...]
 
 
 class Ids(TypedDict, total=False):
-    compiled_autograd_id: Id
+    compiled_autograd_id: Id | None
     frame_id: Id
     frame_compile_id: Id
     attempt: Id
@@ -95,6 +96,14 @@ class Description(TypedDict, total=False):
     view_func: str
 
 
+class DescribingEnvelope(Ids, total=False):
+    describe_storage: Description
+    describe_tensor: Description
+    describe_source: Description
+    rank: int
+    stack: Any
+
+
 class SymbolicFields(TypedDict, total=False):
     """A symbol, a specialization, a guard, an expression or a fake kernel."""
 
@@ -163,6 +172,20 @@ class Operations(TypedDict, total=False):
 
 class KernelInfo(TypedDict, total=False):
     compile_time_us: Amount
+
+
+def flawless(schema: type[Schema], logged: bytes) -> Schema | None:
+    """Decodes and checks JSON in one quick step. It gives None unless all is as torch writes it."""
+    try:
+        # The fields that a decoder skips are not checked for their encoding.
+        return _decoder(schema).decode(logged) if logged.isascii() else None  # type: ignore[arg-type]
+    except (DecodeError, RecursionError):
+        return None
+
+
+@cache
+def _decoder(schema: type) -> Decoder[Any]:
+    return Decoder(schema)
 
 
 def typed(schema: type[Schema], value: Any) -> Schema:

@@ -1,90 +1,19 @@
-"""Records about input tensors, symbolic shapes and export."""
+"""Records about symbolic shapes and export."""
 
 import re
-from functools import lru_cache, partial
-from itertools import takewhile
-from typing import Any
+from functools import partial
 
 from msgspec import Struct
 
 from tracepage.formats.torch_trace.context import Handler, Logged, Target
 from tracepage.formats.torch_trace.decoding import as_text
-from tracepage.formats.torch_trace.schemas import Description, SymbolicFields, typed
+from tracepage.formats.torch_trace.schemas import SymbolicFields, typed
 from tracepage.formats.torch_trace.strings import LoggedStack, parse_stack
-from tracepage.model.shapes import Export, ExportIssue, Expression, Obstacle, ShapeGuard, Specialization, Symbol, Tensor
-from tracepage.model.stack import Stack, quoted_frame, without_tracers_lambda
+from tracepage.model.shapes import Export, ExportIssue, Expression, Obstacle, ShapeGuard, Specialization, Symbol
+from tracepage.model.stack import quoted_frame, without_tracers_lambda
 
-_DEVICE = re.compile(r"device\(type='(\w+)'(?:, index=(\d+))?\)")
-_PARAMETER = re.compile(r"Parameter object at 0x([0-9a-fA-F]{1,16})")
 _DEEPEST_EXPRESSION = 12
 _LARGEST_EXPRESSION = 200
-
-# An input is told in three records, which are joined by these ids: its storage, its tensor and its source.
-Described = tuple[int | None, int | None, Any]
-"""The describer's id, the thing's id, and what is said of it."""
-_UNDESCRIBED = None, None, (None, None, None, None, False, False)
-
-
-def _parse_storage(record: Logged) -> Described:
-    fields = typed(Description, record.metadata)
-    size = fields.get("size")
-    return fields.get("describer_id"), fields.get("id"), None if isinstance(size, tuple) else size
-
-
-@lru_cache(maxsize=64)
-def _device(logged: str | None) -> str | None:
-    match = _DEVICE.fullmatch(logged or "")
-    if not match:
-        return logged
-    return f"{match[1]}:{match[2]}" if match[2] else match[1]
-
-
-def _parse_tensor(record: Logged) -> Described:
-    fields = typed(Description, record.metadata)
-    shape = fields.get("size")
-    properties = (
-        shape if isinstance(shape, tuple) else None,
-        fields.get("stride"),
-        fields.get("dtype", "").removeprefix("torch.") or None,
-        _device(fields.get("device")),
-        fields.get("requires_grad", False),
-        fields.get("is_parameter", False),
-    )
-    parameter = _PARAMETER.search(fields.get("view_func", ""))
-    address = int(parameter[1], 16) if parameter else None
-    return fields.get("describer_id"), fields.get("id"), (fields.get("storage"), address, record.shared(properties))
-
-
-def _parse_source(record: Logged) -> Described:
-    """Only a record without a compile id has a stack."""
-    fields, stack = typed(Description, record.metadata), parse_stack(record.envelope, "stack")
-    return fields.get("describer_id"), fields.get("id"), record.shared((fields.get("source", "?"), stack))
-
-
-def _keep_until_named(target: Target, description: Described) -> None:
-    describer, id, content = description
-    target.compile.described[target.header.name, describer, id] = content
-
-
-def _add_input(target: Target, description: Described) -> None:
-    describer, id, (source, stack) = description
-    described = target.compile.described
-    storage, address, properties = described.get(("describe_tensor", describer, id), _UNDESCRIBED)
-    target.owner.parameter_address = target.owner.parameter_address or address
-    tensor = Tensor._make((source, *properties, described.get(("describe_storage", describer, storage))))
-    target.owner.inputs.append(target.writer.common.shared(tensor))
-    if stack and (call := _call_of_export(target.writer.strings.stack(stack))):
-        exports = target.owner.exports
-        if not exports or exports[-1].gave_program or exports[-1].stack != call:
-            exports.append(Export(call))
-        exports[-1].inputs.append(tensor)
-
-
-def _call_of_export(stack: Stack) -> Stack:
-    """The frames up to a default export, if it is under one."""
-    if not any(frame.function == "_non_strict_export" for frame in stack):
-        return ()
-    return tuple(takewhile(lambda frame: not frame.short_file.startswith("torch/export/"), stack))
 
 
 def _running_export(target: Target) -> Export | None:
@@ -205,9 +134,6 @@ def _parse_partial_graph(record: Logged) -> ExportIssue:
     return ExportIssue(Obstacle.TRACE_STOPPED, undecided[-1] if undecided else "", user_stack=(frame,) if frame else ())
 
 
-STORAGE = Handler(_parse_storage, _keep_until_named)
-TENSOR = Handler(_parse_tensor, _keep_until_named)
-SOURCE = Handler(_parse_source, _add_input)
 SYMBOL = Handler(_parse_symbolic, _add_symbol)
 SPECIALIZATION = Handler(_parse_symbolic, _add_specialization)
 SHAPE_GUARD = Handler(_parse_symbolic, _add_shape_guard)
