@@ -12,6 +12,8 @@ from tracepage.cli.terminal import complain
 from tracepage.model.errors import TracepageError
 
 _LARGER_THAN_A_CHUNK = 16 << 20
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""Python's default would cost a tenth of a short run. With many more, the garbage of rendered pages fills memory."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -46,10 +48,9 @@ def start() -> None:
     for stream in ("stdout", "stderr"):
         if getattr(sys, stream) is None:  # closed, as by `>&-`
             setattr(sys, stream, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))
-    # The collector would spend a tenth of a short run on searching modules as they are imported, and again at exit.
-    gc.set_threshold(200_000)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     _keep_chunks_on_the_heap()
     sys.setswitchinterval(0.001)  # threads of this process hand the workers their tasks
     code = main()
-    gc.freeze()
+    gc.freeze()  # or else the collector would search all that is left, just before the process ends
     sys.exit(code)
