@@ -1,10 +1,12 @@
 """What the browser needs to know about a folder, for the search, the viewer and the diffs: `data/catalog.js`."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
 
 import orjson
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from tracepage.model.compile import Artifact
 from tracepage.output.sink import Sink
@@ -12,6 +14,15 @@ from tracepage.reporting.packs import write_data
 from tracepage.reporting.pages.findings import FindingCard
 from tracepage.reporting.pages.stages import describe, label_of
 from tracepage.urls import artifact_path
+
+_ITEMS_AT_A_TIME = 200
+
+
+class Entry(Struct, frozen=True):
+    kind: str
+    label: str
+    note: str
+    page: str
 
 
 class _Owner(Struct, frozen=True):
@@ -33,12 +44,17 @@ class SearchIndex:
     def __init__(self, folders: Iterable[str] = ()) -> None:
         """`folders` are reports inside this one, which the search covers too."""
         self._folders = list(folders)
-        self._entries: list[tuple[str, str, str, str]] = []
+        self._entries: list[Entry] = []
+        self._many: list[Iterator[Entry]] = []
         self._owners: list[_Owner] = []
         self._sources: dict[str, str] = {}
 
     def add(self, kind: str, label: str, page: str, *, note: str = "") -> None:
-        self._entries.append((kind, label, note, page))
+        self._entries.append(Entry(kind, label, note, page))
+
+    def add_many(self, entries: Iterator[Entry]) -> None:
+        """They are made only as they are written, and so are never all in memory."""
+        self._many.append(entries)
 
     def add_findings(self, cards: Iterable[FindingCard]) -> None:
         for card in cards:
@@ -60,15 +76,19 @@ class SearchIndex:
         write_data(sink, "catalog", self._json(pack_of))
 
     def _json(self, pack_of: Mapping[int, int]) -> Iterator[bytes]:
-        """An owner at a time, since the files of a large log would take tens of megabytes."""
+        """In pieces, since the files of a large log would take tens of megabytes."""
         names = (artifact.name for owner in self._owners for artifact in owner.artifacts)
-        all_but_the_owners = {
-            "entries": self._entries,
-            "about": {name: describe(name).about for name in names},
-            "sources": self._sources,
-            "folders": self._folders,
-        }
-        yield orjson.dumps(all_but_the_owners).removesuffix(b"}") + b',"owners":['
-        for position, owner in enumerate(self._owners):
-            yield (b"," if position else b"") + orjson.dumps(owner.listed(pack_of))
-        yield b"]}"
+        about = {name: describe(name).about for name in names}
+        yield orjson.dumps({"about": about, "sources": self._sources, "folders": self._folders}).removesuffix(b"}")
+        yield b',"entries":'
+        yield from _array(map(astuple, chain(self._entries, *self._many)))
+        yield b',"owners":'
+        yield from _array(owner.listed(pack_of) for owner in self._owners)
+        yield b"}"
+
+
+def _array(items: Iterator[object]) -> Iterator[bytes]:
+    yield b"["
+    for position, batch in enumerate(iter(lambda: list(islice(items, _ITEMS_AT_A_TIME)), [])):
+        yield (b"," if position else b"") + orjson.dumps(batch)[1:-1]
+    yield b"]"

@@ -1,24 +1,37 @@
 """The pages of a format other than TORCH_TRACE, from its own templates."""
 
 from tracepage import urls
-from tracepage.model.sections import Outline, Section
-from tracepage.reporting.search_index import SearchIndex
+from tracepage.model.sections import GraphPage, Outline, Section
+from tracepage.reporting.search_index import Entry, SearchIndex
 from tracepage.reporting.site import Page
 
 
 def section_pages(section: Section, outline: Outline, index: SearchIndex) -> list[Page]:
     name, main = section.name, urls.section_page(section.name)
     pages = [Page(main, f"{name}/page.html", section, is_of_the_whole=True)]
+    template = f"{name}/graph.html"
     for graph, outlined in zip(section.graph_pages(), outline.graphs or (), strict=True):
-        path, title = urls.graph_page(name, graph.hash), f"Graph {graph.hash[:8]}"
-        where = graph.place.where if graph.place else ""
-        pages.append(Page(path, f"{name}/graph.html", graph.content, section=main))
-        index.add("graph", f"{title} {graph.name or ''}", path, note=f"{graph.hash} {where}")
+        path = urls.graph_page(name, graph.hash)
+        pages.append(Page(path, template, graph.content, section=main))
         if outlined.artifact:
-            index.add_artifacts([outlined.artifact], title=title, page=path, family=where or name)
+            index.add_artifacts([outlined.artifact], title=_title_of(graph), page=path, family=_where(graph) or name)
+    index.add_many(_entry_of(graph, name) for graph in section.graph_pages())
     for kind, term in section.search_terms():
         index.add(kind, term, urls.section_page(name, kind, term))
     return pages
+
+
+def _title_of(graph: GraphPage) -> str:
+    return f"Graph {graph.hash[:8]}"
+
+
+def _where(graph: GraphPage) -> str:
+    return graph.place.where if graph.place else ""
+
+
+def _entry_of(graph: GraphPage, section: str) -> Entry:
+    label, note = f"{_title_of(graph)} {graph.name or ''}", f"{graph.hash} {_where(graph)}"
+    return Entry("graph", label, note, urls.graph_page(section, graph.hash))
 
 
 def graph_links(section: Section) -> list[tuple[str, urls.Link]]:
