@@ -1,7 +1,7 @@
 """What a format's package provides, and what it is given."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -76,6 +76,12 @@ class Reading(Struct, frozen=True):
     scans: list[Scan]
     was_asked_for: bool
     """It was named, or is known to be of the run."""
+
+    def take_scans(self) -> Iterator[Scan]:
+        """In order. Each is let go once it is taken, so that its memory serves for what is made of it."""
+        self.scans.reverse()
+        while self.scans:
+            yield self.scans.pop()
 
 
 class Reader(Struct, frozen=True, kw_only=True):

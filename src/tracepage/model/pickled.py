@@ -21,7 +21,7 @@ class Pickled(Generic[Content]):
 
     def __init__(self, content: Content, *, sealed: bool = True) -> None:
         self.is_sealed = sealed
-        self._content = zstd.compress(pickle.dumps(content, pickle.HIGHEST_PROTOCOL), 1) if sealed else content
+        self._content = zstd.compress(pickle.dumps(content, pickle.HIGHEST_PROTOCOL)) if sealed else content
 
     def open(self) -> Content:
         """A sealed one gives a new copy each time."""

@@ -38,7 +38,7 @@ class _Assembler:
 
     def add_log(self, reading: Reading) -> list[Excerpt]:
         self._by_pid = {}  # a pid says nothing beyond its own log
-        return [self._add_chunk(scan, reading.input) for scan in reading.scans]
+        return [self._add_chunk(scan, reading.input) for scan in reading.take_scans()]
 
     def _add_chunk(self, scan: Scan, source: Input) -> Excerpt:
         content: ScannedChunk = scan.content.open()

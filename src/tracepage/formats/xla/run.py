@@ -14,7 +14,7 @@ from tracepage.model.text import Public
 
 def assemble(recording: Recording, readings: list[Reading], read: Read) -> None:
     assembler = _Assembler(recording)
-    for scan in (scan for reading in readings for scan in reading.scans):
+    for scan in (scan for reading in readings for scan in reading.take_scans()):
         content = scan.content.open()
         if isinstance(content, DebugChunk):
             assembler.add_debug(content)
