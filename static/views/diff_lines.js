@@ -1,5 +1,6 @@
 // The lines that the diff compares. A graph is the same however it is printed, so each is first put into one form.
 {
+  const NEARLY_ALL = 0.99;
   const LOCATION = /^#loc\d* = |^ at #loc/;
   const STRIDES = /(: "\w+\[[^\]"]*\])(?:\[[^\]"]*\])?[\w:]*"/g;
   const HAS_STRIDES = /: "\w+\[[^\]"]*\]\[/;
@@ -55,11 +56,18 @@
     return sides;
   };
 
-  // The key of each line on both sides. Where the second has the same line as the first, it is worked out only once.
-  const keysOf = ([first, second], keyOf) => {
-    const keys = first.map(keyOf);
-    const isAsOnTheFirst = ({ text, slot }, at) => first[at]?.text === text && first[at].slot === slot;
-    return [keys, second.map((line, at) => (isAsOnTheFirst(line, at) ? keys[at] : keyOf(line)))];
+  // Where nearly all lines are the same to the letter, little was renumbered, and those lines belong together.
+  const samePairs = (sides) => {
+    const [first, second] = sides.map((lines) => lines.map(({ text, slot = "" }) => text + slot));
+    const pairs = shortestEdit(first, second, [0, first.length, 0, second.length]) ?? [];
+    return pairs.length >= NEARLY_ALL * Math.max(first.length, second.length) ? pairs : [];
+  };
+
+  // The key of each line on both sides. Working one out is slow, so lines that belong together share a number instead.
+  const keysOf = (sides, keyOf) => {
+    const keys = sides.map((lines) => new Array(lines.length));
+    samePairs(sides).forEach(([left, right], number) => (keys[0][left] = keys[1][right] = number));
+    return sides.map((lines, side) => lines.map((line, at) => keys[side][at] ?? keyOf(line)));
   };
 
   // `align` gives the rows for two lists of lines. Each aside is then put above the row of the line that follows it.

@@ -72,11 +72,15 @@
 
   // Within one process an object keeps its id, so another id is another object.
   const noiseIn = (artifacts, { noise, objectId }) => {
-    const [left, right] = artifacts.map(({ text }) => new Set(text.match(new RegExp(objectId[0], "g"))));
-    const sharesObjects = [...left].some((id) => right.has(id));
+    const sharesObjects = () => {
+      const [left, right] = artifacts.map(({ text }) => new Set(text.match(new RegExp(objectId[0], "g"))));
+      return [...left].some((id) => right.has(id));
+    };
     const isOneFunction = artifacts[0].owner.family && artifacts[0].owner.family === artifacts[1].owner.family;
     const isOneProcess = artifacts[0].catalog === artifacts[1].catalog && artifacts[0].owner.pid === artifacts[1].owner.pid;
-    return sharesObjects || (isOneFunction && isOneProcess) ? noise : [...noise, objectId];
+    const patterns = (isOneFunction && isOneProcess) || sharesObjects() ? noise : [...noise, objectId];
+    // One search of a whole file is far quicker than one for each of its lines, and most files have few kinds of noise.
+    return patterns.filter(([pattern]) => artifacts.some(({ text }) => new RegExp(pattern, "m").test(text)));
   };
 
   tracepage.diffNoise = { withoutNumbering, matchNames, noiseIn };

@@ -53,6 +53,15 @@ def test_a_planted_change_is_the_only_one_marked(compare, page):
         expect(page.locator(".added mark", has_text=re.compile("planted|77"))).to_have_count(1)
 
 
+def test_few_changes_among_lines_that_differ_only_in_their_numbers(compare, page):
+    def chain(changed):
+        return "\n".join(f"x_{n} = {'mul' if n == changed else 'add'}(x_{n - 1}, 1)" for n in range(1, 1001))
+
+    for message in compare((chain(1000), chain(500))):
+        expect(message).to_contain_text("2 lines of 1,000 changed")
+        assert page.locator(".added mark").all_text_contents() == ["mul", "add"]
+
+
 def test_two_stages_that_did_not_change_the_graph(page, built):
     folder = built("inductor_train")
     first, second = (min(folder.glob(f"*/{name}_*")) for name in ("aot_forward_graph", "inductor_post_grad_graph"))
