@@ -37,7 +37,7 @@ def measured(log: Path, out: Path) -> tuple[float, ...]:
 if __name__ == "__main__":
     import gc
 
-    gc.set_threshold(200_000)  # as the command does
+    gc.set_threshold(20_000)  # as the command does
     from tracepage import build
     from tracepage.options import Options
     from tracepage.output.staging import Target
