@@ -16,7 +16,7 @@ class Options(Struct, frozen=True, kw_only=True):
     choice: Choice = Choice.RUN
     source_root: Path | None = None
     is_own_log: bool = False
-    """This process has recorded the logs, so the paths in them may be read."""
+    """Whether this process recorded the logs, in which case the source files that they name may be read."""
     patched_files: dict[str, str] = {}
     """The texts that a trial ran in place of these files, by their real paths."""
     header_html: str = ""

@@ -47,7 +47,7 @@ def times(count: int) -> str:
 
 
 def clip(text: str, length: int = 160) -> str:
-    """At the end of a word, unless that would lose much."""
+    """Shortens the text. It cuts at the end of a word, unless that would lose much."""
     if len(text) <= length:
         return text
     words = text[:length].rpartition(" ")[0]

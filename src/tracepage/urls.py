@@ -64,7 +64,7 @@ class Folders(Struct, frozen=True):
         return self.run + rank_folder(rank) if self.is_job else self.run
 
     def of_finding(self, finding: AnyFinding) -> str:
-        """One that ranks share has its page with the first of them."""
+        """A finding that several ranks share has its page in the folder of the first of them."""
         if finding.kind is Kind.RANK_DIVERGENCE:
             return self.run
         return self.of_rank(finding.ranks[0] if finding.ranks else None)

@@ -61,12 +61,16 @@ class Workers:
             self._last_sent = assignment.function
 
     def _room(self) -> int:
-        """Toward the end it shrinks to about a task for each worker, which leaves the caller its share."""
+        """How many tasks may be with the executor.
+
+        Toward the end that is about one for each worker, which leaves the caller its share.
+        """
         if not self._caller_helps:
             return self._at_once
         workers = self._at_once // _TASKS_FOR_A_WORKER
         if self._last_sent not in (None, self._waiting[0].function):
-            return _TASKS_OF_ANOTHER_KIND * workers  # or else the caller might wait for it behind all the other work
+            # If all were sent, the caller's next work might have to wait behind them.
+            return _TASKS_OF_ANOTHER_KIND * workers
         return min(self._at_once, max(len(self._waiting), workers + 1))
 
     def _results(self, assignments: deque[_Assignment]) -> Iterator[Any]:
@@ -84,7 +88,10 @@ class Workers:
                 wait(self._submitted, return_when=FIRST_COMPLETED)
 
     def _take(self) -> _Assignment:
-        """Of two kinds of work, the caller takes the later, which it is waiting for."""
+        """A task for the caller.
+
+        If two kinds of work are waiting it takes the later kind, whose results it needs first.
+        """
         is_one_map = self._waiting[0].function is self._waiting[-1].function
         return self._waiting.popleft() if is_one_map else self._waiting.pop()
 

@@ -40,7 +40,7 @@ _REPLAYED = Public("CUDA graphs")
 
 
 class Cost(Struct):
-    """Of all the calls of one compile."""
+    """What all the calls of one compile cost."""
 
     label: Public | None
     compile: Compile | None
@@ -49,7 +49,7 @@ class Cost(Struct):
     wrappers: float = 0
     guards: float = 0
     launching: float = 0
-    """On the host, where the work is a device's."""
+    """The time that the CPU took to launch work on a device."""
     copying: float = 0
     """What its wrappers ran on the device, such as the copy of a CUDA graph's inputs."""
     is_replayed: bool = False
@@ -115,7 +115,7 @@ class _Join:
         return tally.device if self._is_on_a_device else max(tally.host, 0)
 
     def _seconds(self, tally: Tally) -> float:
-        """What it adds to the clock."""
+        """The wall time that this work adds."""
         return max(tally.device - tally.hidden, 0) if self._is_on_a_device else max(tally.host, 0) * self._host_share
 
     def _spend(self, part: Part, tally: Tally) -> float:

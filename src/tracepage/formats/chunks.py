@@ -30,7 +30,7 @@ def _next_boundary(content: Stretch, position: int, boundary: re.Pattern[bytes])
 
 
 def bytes_of(chunk: Stretch) -> bytes:
-    """All of them, unless the chunk ends with a record that is too large."""
+    """All the bytes of the chunk, unless it ends with a record that is too large."""
     return head_of(chunk, CHUNK_BYTES + MOST_RECORD_BYTES)
 
 

@@ -39,7 +39,7 @@ class Notes(Struct):
     complaints: list[Complaint] = []
     repairs: list[Public] = []
     other_text: list[OtherText] = []
-    """In a log that should hold nothing else."""
+    """Text that is no record, in a log that should hold only records."""
     unproven: list[int] = []
     """The offsets of records whose payloads lost their indentation."""
 
@@ -75,10 +75,10 @@ class Reading(Struct, frozen=True):
     input: Input
     scans: list[Scan]
     was_asked_for: bool
-    """It was named, or is known to be of the run."""
+    """Whether the user named this log, or it is known to belong to the run."""
 
     def take_scans(self) -> Iterator[Scan]:
-        """In order. Each is let go once it is taken, so that its memory serves for what is made of it."""
+        """The scans in order. Each is let go once it is taken, which frees its memory."""
         self.scans.reverse()
         while self.scans:
             yield self.scans.pop()
@@ -95,11 +95,11 @@ class Reader(Struct, frozen=True, kw_only=True):
     scan: Callable[[Stretch, Notes], Any]
     """It may run in any process, and knows nothing of the other chunks."""
     glance: Callable[[Log], Glance] | None = None
-    """For a log with a clock."""
+    """Gives the period and the rank of a log that has a clock."""
     split: Callable[[list[Scan]], dict[int | None, Share]] | None = None
-    """For a log whose scans can find several ranks."""
+    """Deals the scans out to their ranks, for a log that may hold several."""
     settled_part: Callable[[Stretch], Stretch] | None = None
-    """Of a log that is still being written."""
+    """Gives the part that can be read of a log that is still being written."""
 
 
 class Format(Struct, frozen=True, kw_only=True):

@@ -63,7 +63,10 @@ def scan(
 
 
 def _remembering(map: Map, earlier: EarlierScans, logs: list[Log]) -> Map:
-    """The cuts depend on the log alone, so all its chunks but the last come again."""
+    """A map that scans only new chunks.
+
+    The cuts depend on the log alone, so a log that grew has the same chunks but for its last.
+    """
     openings = {log.content.file: (log.stat.st_ino, head_of(log.content, _OPENING)) for log in logs}
 
     def scan_the_new(function: Callable[[Any], Any], tasks: Sequence[Any], /) -> Iterator[Any]:
@@ -80,12 +83,15 @@ def _remembering(map: Map, earlier: EarlierScans, logs: list[Log]) -> Map:
 
 
 def _end_of(chunk: Stretch) -> bytes:
-    """It tells a log that was written again from one that has only grown."""
+    """The last bytes of the chunk. They tell a log that was written again from one that has only grown."""
     return head_of(chunk._replace(start=max(chunk.end - _OPENING, chunk.start)), _OPENING)
 
 
 def _by_rank(logs: list[ScannedLog]) -> dict[int | None, list[ScannedLog]]:
-    """Beside a job's logs, neither a profile nor console text that names no rank is a rank of its own."""
+    """Groups the logs by rank.
+
+    A profile, or console text that names no rank, joins a rank and makes none of its own.
+    """
     has_records = any(torch_trace.READER.name in log.scans for log in logs)
 
     def is_an_addition(log: ScannedLog) -> bool:

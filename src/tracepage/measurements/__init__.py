@@ -1,4 +1,7 @@
-"""From the probe's journals to the three answers of `measure`. They are facts, and no findings."""
+"""From the probe's journals to the three answers of `measure`.
+
+These are facts, from which `diagnosis/` makes findings.
+"""
 
 from tracepage.measurements.coverage import coverage_of
 from tracepage.measurements.results import results_of

@@ -11,7 +11,10 @@ from tracepage.model.probe import Call, Digest, Part, Role
 
 _BITS = {"float64": 64, "float32": 32, "float16": 16, "bfloat16": 16}
 _LAST_DIGITS = {64: 1e-11, 32: 3e-5, 16: 3e-5, 0: 0}
-"""Up to this, results are the same. A type of 16 bits shows no smaller difference than its own rounding."""
+"""Results that differ by no more than this are the same, by the bits of their type.
+
+A type of 16 bits cannot show a difference smaller than its own rounding.
+"""
 _SURELY_SUDDEN = {64: 1e-6, 32: 1e-3, 16: 5e-2, 0: 0}
 _JUMP = 1000
 _SMALL_GRADIENT = 0.01
@@ -40,7 +43,7 @@ def differences_from(runs: Runs, role: Role) -> list[Difference]:
 
 
 def _values(call: Call) -> dict[tuple[Part, str], Digest]:
-    """An input that the call left alone is as it came."""
+    """The values that a call gave. An input that the call did not change counts with the value that it came with."""
     values = {(Part.MUTATED, one.name): one for one in call.digests if one.part is Part.INPUT}
     return {(one.part, one.name): one for one in call.digests if one.part is not Part.MUTATED} | (
         values | {(one.part, one.name): one for one in call.digests if one.part is Part.MUTATED}
@@ -67,7 +70,7 @@ def _difference(number: int, first: Call, second: Call) -> Difference | None:
             size = math.inf if part is Part.OUTPUT else 0
         if size:
             found.append(difference(part, name, size, _BITS.get(value.dtype, 16 if "float" in value.dtype else 0)))
-    # An input that differs explains all else, and whole numbers show that a choice went the other way.
+    # An input that differs explains all other differences. Integers that differ show that a choice went the other way.
     return max(found, key=lambda one: (is_visible(one), one.part is Part.INPUT, not one.digits, one.size), default=None)
 
 
@@ -97,12 +100,15 @@ def first_visible(differences: Iterable[Difference]) -> Difference | None:
 
 
 def first_sudden(differences: Iterable[Difference], least: float = 0) -> Difference | None:
-    """The first that has not grown out of earlier rounding. Once rounding has tipped a choice, nothing is sudden."""
+    """The first difference that has not grown out of earlier rounding.
+
+    Once rounding has changed a choice, no later difference counts as sudden.
+    """
     largest = 0.0
     for difference in differences:
         if largest and not difference.digits:
             return None
-        # Calls that were equal to the last bit do not begin to round otherwise.
+        # Calls that were equal to the last bit do not begin to round differently.
         bounds = _SURELY_SUDDEN if largest or difference.is_the_first_call else _LAST_DIGITS
         if difference.size > max(_JUMP * largest, bounds[difference.digits], least):
             return difference

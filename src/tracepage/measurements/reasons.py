@@ -12,7 +12,7 @@ _OF_AN_ENTRY = {Circumstance.UNDER_A_MODE: Reason.SKIPPED_FOR_GOOD, Circumstance
 
 
 def _key(function: Frame) -> tuple[str, str, int | None]:
-    """A resume function has its place in its name."""
+    """Tells functions apart. A resume function has its line in its name."""
     return function.short_file, function.function, None if function.resumes else function.line
 
 
@@ -44,7 +44,7 @@ class Reasons:
         )
 
     def never_called(self) -> list[Uncompiled]:
-        """For a run in which no call was seen at all."""
+        """The uncompiled parts of a run in which the probe saw no call at all."""
         entries = [] if self._were[Circumstance.CALLED] else list(self._entries.values())
         return [
             Uncompiled(
@@ -59,14 +59,14 @@ class Reasons:
         ]
 
     def _entry_that_was_missed(self, row: Row) -> Entry | None:
-        """One that compiles a module that the operators are in, or a module that holds that one."""
+        """An entry that compiles a module that these operators are in, or a module around that one."""
         holders = set(row.modules)
         for name in row.modules:
             while (module := self._modules.get(name)) and module.parent and module.parent not in holders:
                 holders.add(name := module.parent)
         targets = {_key(function) for function in row.functions}
         for entry in self._entries.values():
-            # Where the wrapper is in use, a part that is called by itself was simply not asked for.
+            # If the program does call the wrapper, then a part that it calls separately was never meant to be compiled.
             missed = row.modules if entry.number in self._were[Circumstance.CALLED] else holders
             if entry.owner in missed if entry.is_a_module else entry.target and _key(entry.target) in targets:
                 return entry
@@ -90,7 +90,10 @@ class Reasons:
         return next(reasons, Reason.UNKNOWN), None, []
 
     def _in_the_log(self, row: Row, is_torchs_own: bool) -> tuple[Reason, Frame | None, list[Compile]] | None:
-        """The innermost function that tells counts, but a limit also holds for all that its function calls."""
+        """The reason that the log gives for the innermost function that has one.
+
+        A recompile limit also holds for all that its function calls.
+        """
         keys = [*map(_key, reversed(row.functions)), *([None] if is_torchs_own or not row.functions else [])]
         compiles = [compile for key in keys for compile in self._compiles.get(key, ())]
         if refused := next((compile for compile in compiles if compile.hit_limit), None):

@@ -113,7 +113,8 @@ class _Inquiry:
 
     def _of_a_fault(self, fault: Fault) -> Results:
         later = [one for one in self._differences if one.step >= fault.step]
-        # Rounding or dropout may have moved the results before, and an earlier input is no symptom of this fault.
+        # Rounding or dropout may have moved the results before this fault, so an input that differed earlier is no sign
+        # of it.
         first = first_sudden(self._differences) if self._first.step >= fault.step else first_visible(later)
         return self._is(
             Agreement.DIFFERS,
@@ -127,7 +128,7 @@ class _Inquiry:
         )
 
     def _random(self) -> Results | None:
-        """Only for a run that has agreed once the streams were made the same."""
+        """The verdict `random`, for a run that agreed once both sides drew the same random numbers."""
         if self._sudden is None and not drew_from(self._runs, "torch", self._first.step):
             return None
         step = (self._sudden or self._first).step
@@ -147,7 +148,7 @@ class _Inquiry:
         shares_otherwise = sudden and any(check.shares_otherwise for check in checks if check.step <= sudden.step)
         if sudden and is_beyond_the_checks and shares_otherwise and sudden.part is not Part.GRADIENT:
             return self._is(Agreement.DIFFERS, why=Why.SHARED_MEMORY, stage=self._backends_stage, first=sudden)
-        # With nothing rounded before it, the checks had the very same inputs, and should have seen it.
+        # No rounding came before this difference. So the checks had the very same inputs, and should have seen it.
         if is_beyond_the_checks and sudden is self._differences[0]:
             return self._unless_it_varies(self._is(Agreement.UNKNOWN, why=Why.UNEXPLAINED))
         return self._is(Agreement.ROUNDING, stage=Stage.DYNAMO if is_rounded_by_tracing else self._backends_stage)

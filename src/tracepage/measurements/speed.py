@@ -8,17 +8,17 @@ from tracepage.model.probe import Step
 
 FEWEST_STEPS = 3
 _BETWEEN_TWO_RUNS = 1.1
-"""Two runs of one program differ by this much, which the steps within each do not show."""
+"""Two runs of one program can differ by this factor, which the spread of the steps within each run does not show."""
 
 
 def _timed(journal: Journal) -> dict[int, Step]:
-    """The first step warms everything up."""
+    """The steps that were timed, without the first, which warms everything up."""
     fair = (step for step in journal.all(Step) if step.seconds and not (step.has_compiled or step.is_profiled))
     return {step.number: step for step in fair if step.number and (step.seconds or 0) > 1e-9}
 
 
 def _quartiles(values: list[float]) -> tuple[float, float, float]:
-    """Of few values they lie near the extremes, so a few steps cannot show a small difference."""
+    """With few values the quartiles lie near the extremes, so a few steps cannot show a small difference."""
     low, middle, high = quantiles(values, n=4, method="exclusive")
     return low, middle, high
 

@@ -10,7 +10,8 @@ from tracepage.model.probe import Circumstance, Entry, Notice, Role, Stage, Susp
 def _fits(suspect: Suspect, first: Difference) -> bool:
     if suspect.kind is SuspectKind.HOOK:
         return suspect.step == first.step and not first.is_the_first_call
-    # A branch on compiling is taken at once, and a value that was frozen is right at first.
+    # A branch on whether the code is compiled differs from the first step on. A value that was frozen is right at
+    # first.
     is_at_once = suspect.step == first.step
     return is_at_once if suspect.kind is SuspectKind.QUESTION else suspect.step <= first.step
 
@@ -19,7 +20,7 @@ def blame_tracing(runs: Runs, results: Results) -> Results:
     results, first = replace(results, stage=Stage.DYNAMO, why=Why.TRACING), results.first
     suspects = [*runs.all(Role.UNCOMPILED, Suspect), *runs.all(Role.CHECKED, Suspect)]
     fitting = [suspect for suspect in suspects if first and _fits(suspect, first)]
-    # Only a hook is known to have come at that very step.
+    # Only of a hook is it known that it was added at that very step.
     fitting = [suspect for suspect in fitting if suspect.kind is SuspectKind.HOOK] or fitting
     skips_guards = any(entry.filters_guards for entry in runs.all(Role.COMPILED, Entry))
     skips_guards |= any(notice.what is Circumstance.GUARDS_SKIPPED for notice in runs.all(Role.COMPILED, Notice))

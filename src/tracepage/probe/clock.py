@@ -36,13 +36,19 @@ class Clock:
         return (self._thread.paused_at or perf_counter()) - self._thread.paused
 
     def mark(self, *, waits: bool) -> float:
-        """A moment to go back to. `waits` is for work that will wait for the device, which is the program's time."""
+        """A moment to go back to.
+
+        With `waits`, the device finishes first, since that wait is the program's own time.
+        """
         if waits:
             _wait_for_the_device()
         return self.now()
 
     def go_back_to(self, mark: float) -> None:
-        """The few calls around the probe's work take long too, since that work has emptied the processor's caches."""
+        """Takes the probe's work off the clock.
+
+        The few calls around that work go too, since cold caches make them slow.
+        """
         self._thread.paused += self.now() - mark
 
     def unseen(self, task: str, work: Callable[..., Result], *arguments: Any) -> Result | None:

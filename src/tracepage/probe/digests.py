@@ -18,11 +18,11 @@ import torch
 _SUMS = 8
 _PIECES = {"cuda": 1 << 20}
 _PIECE = 1 << 13
-"""In elements. On the host, a larger piece would push the program's data out of the processor's cache."""
+"""Counted in elements. On the CPU, a larger piece would push the program's data out of the processor's cache."""
 _STRIDE = 104_729
 """A prime, by which each piece moves on in the table of weights."""
 _LARGEST = 1e150
-"""Its square is still finite."""
+"""A number whose square is still finite."""
 _MOST_GROUPS = 48
 
 
@@ -35,7 +35,7 @@ def _weights(device: Any) -> Any:
 
 
 def _pieces(tensor: Any) -> Iterator[Any]:
-    """The cuts depend on the shape alone, since compiling may change the layout in memory."""
+    """The tensor in pieces. The cuts depend on its shape alone, since compiling may change its layout in memory."""
     most = _PIECES.get(tensor.device.type, _PIECE)
     if tensor.numel() <= most:
         yield tensor.reshape(-1)

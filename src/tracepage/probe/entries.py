@@ -20,13 +20,16 @@ _CALLS_OF_A_MODULE = ("forward", "_call_impl", "_wrapped_call_impl")
 
 
 def is_the_programs_own() -> bool:
-    """Torch also compiles for itself, as in `torch.cond`, and that goes on in an uncompiled program."""
+    """Whether the program asked for this compile.
+
+    Torch also compiles for itself, as in `torch.cond`, even in an uncompiled run.
+    """
     callers = (frame.f_code.co_filename for frame in frames())
     return not next((file for file in callers if not file.startswith((PROBE, *_ON_THE_WAY))), "").startswith(TORCH)
 
 
 def _wrapped_module() -> Any:
-    """The module whose wrapper is being made, if that is what is going on."""
+    """The module that `torch.compile` is wrapping at this moment, if there is one."""
     maker = next((frame for frame in frames() if not frame.f_code.co_filename.startswith(PROBE)), None)
     while maker and maker.f_code.co_name == "__call__":
         maker = maker.f_back
@@ -68,7 +71,7 @@ class Entry:
 
     @property
     def module(self) -> Any:
-        """None for a function, and for a method other than `forward`."""
+        """The module that was compiled. It is None for a function, and for a method other than `forward`."""
         return None if self._method else self._owner()
 
     def name(self, names: Names) -> str:

@@ -27,7 +27,7 @@ from .plan import Plan
 from .untraced import keep_dynamo_out
 
 _MOST_INNER_CALLS = 20
-"""Of modules inside one call of an uncompiled function."""
+"""The most calls of modules that are watched inside one call of an uncompiled function."""
 
 
 class _Thread(threading.local):
@@ -171,7 +171,7 @@ class _Hooks:
 
     @contextmanager
     def _compile_context(self, original: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
-        # The program may have pointed it at its own cache.
+        # The program may have pointed Inductor's cache at a folder of its own.
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = self._plan.cache
         with self._observer.compiling(), original(*arguments) as context:
             yield context

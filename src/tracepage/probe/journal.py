@@ -18,7 +18,7 @@ class Journal:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._pid: int | None = None
-        """Of the process that has written its first line. A forked child begins a file of its own."""
+        """The process that has written the file's first line. A forked child begins a file of its own."""
         self._troubles: set[str] = set()
 
     def path(self, kind: str, ending: str) -> str:
@@ -38,7 +38,7 @@ class Journal:
             file.write("".join(json.dumps(line, separators=(",", ":"), ensure_ascii=False) + "\n" for line in lines))
 
     def trouble(self, task: str, error: BaseException | str) -> None:
-        """Only the first of each task is kept."""
+        """Notes that a task of the probe failed. Only the first failure of each task is kept."""
         if task not in self._troubles:
             self._troubles.add(task)
             message = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
@@ -56,14 +56,14 @@ class Journal:
 
 
 def _rank() -> int | None:
-    """As torch's log has it."""
+    """The rank that torch's log gives this process."""
     distributed = sys.modules.get("torch.distributed")
     has_one = distributed and distributed.is_available() and distributed.is_initialized()
     return int(distributed.get_rank()) if distributed and has_one else None
 
 
 def _label() -> str:
-    """What makes it the same process in another run."""
+    """A name by which this process can be recognised in another run."""
     processes = sys.modules.get("multiprocessing")
     name = processes.current_process().name.replace("MainProcess", "") if processes else ""
     return f"{os.environ.get('RANK', '')} {name} {os.path.basename(sys.argv[0]) if sys.argv else ''}"

@@ -25,7 +25,7 @@ class Mapping:
     def __init__(self, plan: Plan, journal: Journal, profiler: Profiler) -> None:
         self._plan, self._journal, self._profiler = plan, journal, profiler
         self._fresh: Counter[str] = Counter()
-        """By the kind of call, how many were mapped since it last compiled."""
+        """For each kind of call, how many were profiled since it last compiled."""
         self._kind: str | None = None
         self._current: _Mapped | None = None
         self._of_this_step: list[_Mapped] = []
@@ -36,7 +36,7 @@ class Mapping:
         return self._fresh[kind] < _CALLS_OF_A_KIND and self._written < _MOST_CALLS
 
     def begin_a_call(self, kind: str, number: int, tally: Tally) -> bool:
-        """`number` counts the calls of this kind from 1. A first call is mapped only if there may be no other."""
+        """`number` counts the calls of this kind from 1. A first call is profiled only if no other may follow."""
         self._kind = kind
         is_the_last = number >= self._plan.calls.get(kind, 0)
         if self.is_due(kind) and (number > 1 or is_the_last) and self._profiler.start():

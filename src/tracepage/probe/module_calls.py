@@ -17,7 +17,7 @@ Begin = Callable[[Any, "tuple[Any, ...]", "dict[str, Any]"], "End | None"]
 End = Callable[[Any, "BaseException | None"], None]
 
 _HOOK = -1
-"""Torch numbers its own from 0."""
+"""The key of the probe's hook. Torch numbers its own hooks from 0."""
 _GLOBAL_HOOKS = (
     "_global_forward_pre_hooks",
     "_global_forward_hooks",

@@ -51,7 +51,10 @@ def _parts_of(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 class Names:
-    """It holds only weak references, so nothing lives longer than it would have."""
+    """The names of modules and tensors.
+
+    Its references are weak, so nothing lives longer than it would without the probe.
+    """
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
@@ -60,7 +63,10 @@ class Names:
         self._tensors: dict[str, weakref.ref[Any]] = {}
         self.is_inside_a_call = False
         self._found_inside: set[str] = set()
-        """A compiled run cannot look there, and both runs must compare the same tensors."""
+        """Names that were found inside a function that is compiled.
+
+        A compiled run cannot look there, and both runs must compare the same tensors.
+        """
 
     def by_address(self, address: int) -> str | None:
         reference, name = self._modules.get(address, (None, None))
@@ -94,13 +100,16 @@ class Names:
         return sorted(named.values(), key=lambda item: item[0])
 
     def note_a_tensor(self, name: str, tensor: Any) -> None:
-        """Its gradient is then compared like a parameter's."""
+        """Notes a tensor whose gradient is to be compared, like that of a parameter."""
         is_wanted = tensor.requires_grad and tensor.is_leaf and not self.is_inside_a_call
         if is_wanted and not any(one() is tensor for one in self._tensors.values()):
             self._tensors[name] = weakref.ref(tensor)
 
     def look_around(self, function: Any = None) -> None:
-        """The user's own variables come first, and of those the outermost function's."""
+        """Finds names in the running frames.
+
+        The user's own variables come first, and among them those of the outermost function.
+        """
         running = [frame for frame in frames() if not is_plumbing(frame.f_code.co_filename)][::-1]
         own = [frame for frame in running if is_the_users(frame.f_code.co_filename)]
         variables = [variable for frame in own for variable in _variables_in(frame)]
@@ -156,7 +165,7 @@ class Names:
 
 
 def _variables_in(frame: FrameType) -> Iterator[tuple[str, Any, Any]]:
-    """Each comes with the function whose variable it is."""
+    """The variables of the frame, each with the function that it belongs to."""
     code = frame.f_code
     scopes = [(frame.f_globals, (code.co_filename, 1, "<module>"))]
     if code.co_name != "<module>":

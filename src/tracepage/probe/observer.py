@@ -26,7 +26,7 @@ from .steps import Steps
 class Call(NamedTuple):
     results: Begun | None
     leads: bool
-    """It is an outermost call of the thread whose steps are counted."""
+    """Whether this is an outermost call in the thread whose steps are counted."""
 
 
 class _Thread(threading.local):
@@ -55,17 +55,17 @@ class Observer:
 
     @property
     def is_compiling(self) -> bool:
-        """In this thread. The others go on calling the model meanwhile."""
+        """Whether torch is compiling in this thread. Other threads go on calling the model meanwhile."""
         return self._thread.is_compiling
 
     def of_a_forked_child(self) -> Observer:
-        """It has the same entries, and steps of its own."""
+        """The observer for a forked child, which has the same entries but counts its own steps."""
         child = Observer(self.plan, self.journal)
         child._entries = self._entries
         return child
 
     def is_a_model(self, module: Any) -> bool:
-        """A loss or a transform is none, unless the program compiled it."""
+        """A loss or a transform does not count as a model, unless the program compiled it."""
         if next(module.parameters(), None) is not None:
             return True
         parts = set(map(id, module.modules()))
@@ -107,7 +107,10 @@ class Observer:
                 self.clock.unseen("results", self._results.end, call.results, self.steps.number, output, error)
 
     def _takes_the_lead(self) -> bool:
-        """One thread leads at a time, for as long as it lives. The main thread always may."""
+        """Whether this thread's steps are the ones to count.
+
+        One thread leads for as long as it lives, and the main thread always may.
+        """
         thread = threading.current_thread()
         may_lead = not (self._leader and self._leader.is_alive()) or thread is threading.main_thread()
         if may_lead and self._leader is not thread and not self.profiler.is_running:
@@ -174,7 +177,7 @@ class Observer:
             self._mapping.after_a_compile()
 
     def begin_a_backward(self) -> bool:
-        """Torch compiles a backward when it is first needed. Gives whether this one may."""
+        """Gives whether this backward may compile. Torch compiles a backward when it is first needed."""
         may_compile, self._backward_may_compile = self._backward_may_compile, False
         if may_compile:
             self.steps.has_compiled = True

@@ -15,10 +15,13 @@ from .places import PROBE, TORCH, is_plumbing, place
 
 _BACKWARD = "autograd::engine::evaluate_function"
 _ENTRY = "compiled_"
-"""Each entry's wrapper has a name of its own, since a profile tells nothing else of a call."""
+"""Each entry's wrapper has a name of its own, since a profile shows nothing of a call but its name."""
 _MOST_FUNCTIONS = 40
 _NOT_THE_MODELS = ("_as_tensor_fullprec", "_pre_forward", "_post_forward")
-"""By these of torch's functions, Dynamo passes a float to a graph, and DDP and FSDP keep their books."""
+"""Functions of torch that do none of the model's work.
+
+Dynamo passes a float to a graph with the first, and DDP and FSDP keep their records with the others.
+"""
 _LINES_THAT_EXCLUDE = {
     code.co_firstlineno for code in DisableContext.__call__.__code__.co_consts if getattr(code, "co_name", "") == "_fn"
 }
@@ -35,7 +38,7 @@ def wrapper_name(entry: int) -> str:
 class _Where(NamedTuple):
     modules: tuple[str, ...] = ()
     functions: tuple[tuple[str, int, str], ...] = ()
-    """Each by its first line. The outermost comes first."""
+    """The functions around the operator, outermost first. Each is given by its first line."""
     entry: int | None = None
     manner: str = "eager"
 
@@ -77,7 +80,7 @@ class Tally:
 
     def _is_work(self, event: Any) -> bool:
         if event.tag == _EventType.PyCall:
-            # Inductor's kernels are no operators, so all of the function that launches them counts.
+            # Inductor's kernels do not show as operators, so the whole time of the function that launches them counts.
             called = event.extra_fields.callsite
             return bool(called.function_name == "call" and self._path(called.file_name).startswith(self._cache))
         is_an_operator = event.tag == _EventType.TorchOp and "::" in event.name
@@ -134,7 +137,10 @@ class Tally:
         return self._full_paths[file]
 
     def _note_forwards(self, event: Any, where: _Where, *, is_deep: bool) -> None:
-        """A node of the backward has the sequence number of the operator that made it."""
+        """Notes where each forward operator ran.
+
+        A node of the backward has the sequence number of the operator that made it.
+        """
         if event.tag == _EventType.TorchOp and event.extra_fields.sequence_number >= 0:
             self._forwards[event.extra_fields.sequence_number] = where
         for child in event.children if is_deep else ():
@@ -147,7 +153,7 @@ class Tally:
         row[2] += _device_seconds(event)
 
     def rows(self) -> list[dict[str, object]]:
-        """Where a device did the work, its time counts."""
+        """The rows for the journal. Where a device did the work, the device's time counts."""
         column = 2 if any(row[2] for row in self._rows.values()) else 1
         return [
             {

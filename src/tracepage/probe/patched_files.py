@@ -22,7 +22,8 @@ def put_in_force(files: dict[str, str], journal: Journal) -> None:
 
     def take(path: str) -> str | None:
         if (text := text_of(path)) is not None:
-            # Torch quotes lines through this cache, which never checks an entry that has no time.
+            # Torch quotes lines through `linecache`, which never checks an entry against the disk if the entry has no
+            # time.
             for name in (path, os.path.abspath(path)):
                 linecache.cache[name] = (len(text), None, io.StringIO(text, newline=None).readlines(), name)
             journal.leave_a_mark(f"patched_{sorted(files).index(os.path.realpath(path))}")
@@ -36,12 +37,12 @@ def put_in_force(files: dict[str, str], journal: Journal) -> None:
         return get_code(loader, name) if text is None else compile(text, loader.path, "exec", dont_inherit=True)
 
     def open_patched_code(path: str) -> IO[bytes]:
-        """`runpy` reads by this, as when `multiprocessing` loads the script in a child."""
+        """`runpy` reads files through this function, as when `multiprocessing` loads the script in a child."""
         text = take(path)
         return open_code(path) if text is None else io.BytesIO(_encoded(text))
 
     def keep_from_pytest(rewrite: ModuleType) -> None:
-        """It would read a test's file by itself."""
+        """Makes pytest take the patched text too. Otherwise it would read a test's file from the disk."""
         find_spec = rewrite.AssertionRewritingHook.find_spec
 
         def find_unpatched(*arguments: Any, **keywords: Any) -> Any:

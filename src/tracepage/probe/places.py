@@ -27,7 +27,7 @@ def is_installed(file: str) -> bool:
 
 @cache
 def is_plumbing(file: str) -> bool:
-    """It is of torch, of Python or of the probe."""
+    """Whether the file belongs to torch, to Python or to the probe."""
     is_pythons = file.startswith(_STANDARD_LIBRARY) and not is_installed(file)
     return is_pythons or file.startswith((TORCH, PROBE, "<frozen", "<eval_with_key", "<string>"))
 
@@ -45,7 +45,7 @@ def place_of_code(code: CodeType) -> Place:
 
 
 def place_of_function(function: object) -> Place | None:
-    """Beneath its decorators."""
+    """Where the function is defined, beneath any decorators."""
     function = getattr(function, "func", function)  # a partial
     code = getattr(inspect.unwrap(function), "__code__", None) if callable(function) else None
     return place_of_code(code) if isinstance(code, CodeType) else None
@@ -61,7 +61,7 @@ def names_read_by(code: CodeType, instructions: tuple[str, ...]) -> Iterator[tup
 
 
 def frames() -> Iterator[FrameType]:
-    """The innermost first."""
+    """The frames that are running, innermost first."""
     frame: FrameType | None = sys._getframe(1)
     while frame:
         yield frame
@@ -69,6 +69,6 @@ def frames() -> Iterator[FrameType]:
 
 
 def stack() -> list[Place]:
-    """The outermost first, and without plumbing."""
+    """The places that are running, outermost first, without those of torch, Python and the probe."""
     own = [frame for frame in frames() if not is_plumbing(frame.f_code.co_filename)]
     return [place(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name) for frame in reversed(own)]

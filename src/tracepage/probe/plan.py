@@ -16,14 +16,14 @@ class Plan(NamedTuple):
     cache: str
     most_steps: int | None
     is_brief: bool
-    """Slow steps may end the run before `most_steps`."""
+    """Whether slow steps may end the run before `most_steps`."""
     calls: dict[str, int]
     """How often the uncompiled run made each kind of call."""
     steps: int
-    """How many that run made."""
+    """How many steps the uncompiled run made."""
     stops_with_the_first_run: bool
     backend: str | None
-    """It replaces the program's own."""
+    """A backend that replaces the program's own."""
     settings: list[tuple[str, str, object]]
     """Each is a config module of torch, a name and a value."""
     files: dict[str, str]
@@ -35,7 +35,7 @@ class Plan(NamedTuple):
 
     @property
     def measures(self) -> bool:
-        """The other runs are only for their results."""
+        """Whether this run is timed and profiled. The other runs are made only for their results."""
         return self.role in ("uncompiled", "compiled")
 
 

@@ -54,7 +54,7 @@ class Profiler:
         return profile
 
     def give_way(self) -> None:
-        """The program is about to start a profiler of its own."""
+        """Stops the probe's profiler, since the program is about to start one of its own."""
         if not self._is_starting:
             self._has_given_way = True
             self._journal.trouble("profile", "the program runs a profiler of its own")
@@ -62,7 +62,10 @@ class Profiler:
 
 
 def _import_what_marks_need() -> None:
-    """The first mark imports a module. The profiler would keep pointers to its names, which are freed by the end."""
+    """The first mark in a profile imports a module.
+
+    The profiler would keep pointers to that module's names, which are freed before it ends.
+    """
     with torch.profiler.record_function("warm-up"):
         pass
 

@@ -31,7 +31,7 @@ class Begun(NamedTuple):
 
 @contextmanager
 def _out_of_sight() -> Iterator[None]:
-    """A mode of the program's, such as one that counts operations, must not see the probe's."""
+    """Hides the probe's operations from the program's modes, such as one that counts operations."""
     with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), torch.no_grad():
         yield
 

@@ -6,7 +6,7 @@ import sys
 
 
 def _load_the_hidden_one() -> None:
-    """This file hides any other of its name, such as Debian's."""
+    """Runs any other `sitecustomize`, such as Debian's, which this file would hide."""
     ours = sys.modules.pop("sitecustomize")
     try:
         importlib.import_module("sitecustomize")

@@ -12,7 +12,10 @@ from .profiler import Profiler
 
 _STEPS = 2
 _TIMED_FIRST = 3
-"""A profiled step cannot be timed, and a short program has few to spare."""
+"""So many steps are timed before any is profiled.
+
+A profiled step cannot be timed, and a short program has few to spare.
+"""
 _LONGEST_STEP = 30.0
 """In seconds. A profile with stacks grows by every call of Python."""
 

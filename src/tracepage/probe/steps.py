@@ -47,11 +47,14 @@ class Steps:
             torch.cuda.reset_peak_memory_stats()
 
     def lose_the_time(self) -> None:
-        """Each thread has its own clock."""
+        """Marks this step as not timed. Each thread has its own clock, so a step that changes threads has no time."""
         self._start = None
 
     def end(self, *, is_whole: bool) -> float | None:
-        """Gives its time, if that is a fair one. The last step runs on into whatever ends the program."""
+        """Gives the step's time, if it can be trusted.
+
+        The last step's cannot, since it runs on until the program ends.
+        """
         if self.number < 0:
             return None
         seconds = self._clock.now() - self._start if is_whole and self._start is not None else None
@@ -77,7 +80,10 @@ class Steps:
         return is_slow or (plan.most_steps is not None and done >= plan.most_steps)
 
     def stop(self) -> None:
-        """An exception could be caught, or have a half-trained model saved. So tracepage kills the whole command."""
+        """Asks tracepage to kill the whole command.
+
+        An exception could be caught, or lead the program to save a half-trained model.
+        """
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()

@@ -23,7 +23,10 @@ def tensors_in(name: str, value: Any, *, with_numbers: bool) -> list[tuple[str, 
 
 
 def _leaves(name: str, value: Any, depth: int, may_open: bool) -> Iterator[tuple[str, Any]]:
-    """An object of an unknown class is opened only at the top. Further down it may lead anywhere."""
+    """The values inside a container.
+
+    An object of an unknown class is opened only at the top, since further down it may lead anywhere.
+    """
     if isinstance(value, (torch.Tensor, str)) or depth > _DEEPEST:
         yield name, value
     elif isinstance(value, Mapping):

@@ -27,7 +27,7 @@ class Comment(NamedTuple):
     """What Inductor wrote above a call or a definition."""
 
     nodes: tuple[str, ...] = ()
-    """Of Dynamo's graph, as far as they were there already; those that feed an operator come before its own."""
+    """The nodes of Dynamo's graph that it names. Those that feed an operator come before the operator's own."""
     operators: tuple[str, ...] = ()
     fragment: tuple[str, ...] = ()
     """Nodes of the post-grad graph."""

@@ -29,7 +29,7 @@ class Lowered(Struct, kw_only=True):
     parents: dict[str, list[str]]
     """By a post-grad node, its pre-grad nodes. This and `positions` are known if provenance was recorded."""
     positions: dict[str, list[int]]
-    """By a post-grad node, those of the sites that run it."""
+    """For each post-grad node, the positions of the sites that run it."""
     traced: dict[int, dict[Line, Frame]]
     """By a site's position and a line that the graphs quote, the user's line. For a backward, torch gives only this."""
 
@@ -81,7 +81,10 @@ def _at_the_users_lines(
     handles: dict[str, list[str]],
     callers: _Callers,
 ) -> tuple[list[Node], list[Node]]:
-    """A node that a pass made has no line, and one inside `nn.Linear` may have torch's."""
+    """Gives each node the user's line.
+
+    A node that a pass made has no line, and one inside `nn.Linear` may have a line of torch's.
+    """
     before, after = {node.name: node for node in pre_grad}, []
     for node in post_grad:
         its_parents = [before[name] for name in parents.get(node.name, ()) if name in before]

@@ -22,7 +22,7 @@ class Origins:
         self._pre_grad, self._post_grad, self._backward = pre_grad, post_grad, backward
         self._before = {node.name: node.origin for node in pre_grad}
         self._after = {node.name: node.origin for node in post_grad}
-        # A backward's nodes that are its own go by their later names, which a forward's may have too.
+        # A backward's own nodes are named as in the post-grad graph, and a forward's nodes may have the same names.
         self._named = self._before | self._after if backward else self._after | self._before
         self.calls = self._nodes_of_calls(sites)
         """By the position of each site that calls an operator, its post-grad node."""
@@ -102,6 +102,6 @@ _IN_A_NAME = re.compile(
 
 
 def operators_in(kernel: str) -> tuple[str, ...]:
-    """Its name lists them, joined by the underscore that they may hold themselves."""
+    """The operators that a kernel's name lists. They are joined by underscores, which their own names may hold too."""
     _, is_fused, listed = kernel.partition("_fused_")
     return tuple(name.lstrip("_") for name in _IN_A_NAME.findall(listed)) if is_fused else ()

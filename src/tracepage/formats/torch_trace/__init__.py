@@ -1,4 +1,4 @@
-"""The TORCH_TRACE format. `framing` and `scanning` read a chunk; `assembling` folds the chunks into compiles."""
+"""The TORCH_TRACE format. `framing` and `scanning` read a chunk, and `routing` gives its records to their compiles."""
 
 from tracepage.formats.interface import Format, Reader
 from tracepage.formats.torch_trace import boundary

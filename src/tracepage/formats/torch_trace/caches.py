@@ -68,7 +68,7 @@ def _add(target: Target, logged: LoggedLookup | None) -> None:
 
 
 def _key(cache: Cache, logged: list[str], common: Common) -> CacheKey:
-    """As its difference from the first key of that cache."""
+    """The key is stored as its difference from the first key of that cache."""
     if cache not in common.first_keys:
         common.first_keys[cache] = frozenset(logged), _components(logged)
     first_texts, shared = common.first_keys[cache]

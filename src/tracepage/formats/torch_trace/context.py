@@ -42,15 +42,15 @@ class OpenCompile(Struct, eq=False):
     records: Records
     opened: int = 0
     closed: int | None = None
-    """`opened` and `closed` count records."""
+    """`opened` and `closed` are positions among the records of the process."""
     stage: int = 0
     started: bool = False
     in_backward: bool = False
     has_an_early_backward: bool = False
-    """From its code to the last of Inductor's records on it."""
+    """Whether the records of a backward are coming amid those of the forward."""
     piece: str | None = None
     stack: Stack = ()
-    """For the artifact of the record that is being added."""
+    """The stack for the artifact of the record that is being added."""
     open_spans: dict[str, list[Span]] = {}
     storages: dict[Any, Any] = {}
     tensors: dict[Any, Any] = {}

@@ -1,4 +1,4 @@
-"""JSON as Python writes it, which is more than orjson takes."""
+"""Reads JSON as Python writes it. That may hold NaN and huge integers, which orjson refuses or changes."""
 
 import json
 import math
@@ -44,7 +44,7 @@ def decode_or_none(data: bytes | None) -> Any:
 
 
 def _tidy(value: Any, depth: int) -> Any:
-    """Without NaN, infinities and lone surrogates."""
+    """The value without NaN, infinities and lone surrogates."""
     if depth > MOST_NESTING:
         raise TooDeep
     if isinstance(value, str):

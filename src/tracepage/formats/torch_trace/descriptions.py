@@ -1,6 +1,7 @@
-"""The records that describe input tensors. An input is told in three: its storage, its tensor and its source.
+"""The records that describe input tensors.
 
-A large model has thousands in a row, so those in a row are handed on together.
+Each input takes three: for its storage, its tensor and its source. A large model has thousands of them in a row, so
+each such run is handed on as one record.
 """
 
 import re
@@ -28,7 +29,7 @@ _Id = tuple[int | None, int | None]
 
 class Descriptions(Struct):
     storages: dict[_Id, int | str | None] = {}
-    """Their sizes."""
+    """The size of each storage."""
     tensors: dict[_Id, tuple[int | None, int | None, tuple[Any, ...]]] = {}
     """The id of the storage, the address of a parameter, and the fields of a `Tensor` after its source."""
     sources: list[tuple[_Id, str, LoggedStack]] = []

@@ -40,7 +40,7 @@ def _parse_reasons(record: Logged) -> list[str]:
     reasons = decode_or_none(record.payload)
     if not isinstance(reasons, list):
         reasons = [record.text]
-    # The most recently used entries come first. A storm repeats all the older ones at every recompile.
+    # The most recently used compiles come first. A function that recompiles often repeats all the older ones each time.
     texts = (as_text(reason) for reason in reasons[:_MOST_GUARD_FAILURES] if reason)
     return [record.shared(text) for text in texts if text.strip()]
 
@@ -64,7 +64,10 @@ def _class_of(source: bytes, guards: bytes) -> re.Match[bytes] | None:
 
 
 def _parse_classes(record: Logged) -> tuple[str | None, str | None]:
-    """Of `self`, or else of what a wrapper was called with. Only the guards name them, from about torch 2.8."""
+    """The class of `self`, or else of what a wrapper was called with.
+
+    Only the guards name these, from about torch 2.8.
+    """
     if own := _class_of(b"L['self']", record.payload):
         return own[2].decode(errors="replace"), None
     for source in (b"L['fn']", b"L['args'][0]"):

@@ -68,7 +68,7 @@ def _is_small(value: Any) -> bool:
 
 @lru_cache(maxsize=4096)
 def _phase_begun_by(name: str) -> Phase | None:
-    """Other steps belong to the phase around them."""
+    """The phase that a step of this name begins. Other steps belong to the phase around them."""
     return next((phase for phase, pattern in _PHASES.items() if re.search(pattern, name)), None)
 
 

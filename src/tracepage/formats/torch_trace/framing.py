@@ -29,7 +29,7 @@ class Body(Struct, frozen=True, gc=False):
     data: bytes
     handle: Payload
     is_intact: bool
-    """Its hash is right."""
+    """Whether its hash is right."""
 
 
 class RawRecord(Struct, frozen=True, gc=False):
@@ -47,7 +47,7 @@ class RawRecord(Struct, frozen=True, gc=False):
 
 
 class Framer:
-    """Offsets are those of the file."""
+    """Finds the records of one chunk. All offsets count from the start of the file."""
 
     def __init__(self, chunk: Stretch, notes: Notes) -> None:
         self._chunk = chunk
@@ -72,7 +72,7 @@ class Framer:
         yield from [last] if last else self._irregular(data[start:end], base + start)
 
     def _regular(self, start: int, end: int, prefix: re.Match[bytes] | None) -> RawRecord | None:
-        """One record as torch wrote it, and nothing else."""
+        """The record between these offsets, if they hold just one record, as torch wrote it."""
         data, base = self.data, self._chunk.start
         if not (prefix and prefix.lastindex):
             prefix = PREFIX.match(data, start, end)
@@ -101,7 +101,7 @@ class Framer:
         return None
 
     def _irregular(self, text: bytes, offset: int) -> Iterator[RawRecord]:
-        """Text in which a record may start anywhere."""
+        """The records in damaged or mixed text, where a record may start anywhere."""
         prefix = next_start(text, 0)
         self._other(text[: prefix.start()] if prefix else text, offset)
         while prefix:
@@ -118,7 +118,7 @@ class Framer:
 
             envelope = text[prefix.end() : line_end].rstrip()
             hashes = _HASH.findall(envelope[-400:])
-            # A payload may quote a record, so one that is whole is not searched.
+            # A payload may quote a record, so a payload whose hash is right is not searched for records.
             framing_end = _end_of_framing(text, line_end)
             if hashes and self._framed(text[line_end + 2 : framing_end], 0, hashes[-1]):
                 following = next_start(text, framing_end)

@@ -1,4 +1,4 @@
-"""What Inductor logs of its kernels, and for comparing ranks."""
+"""What Inductor logs about its kernels, and the records by which ranks are compared."""
 
 import re
 from itertools import takewhile
@@ -23,7 +23,7 @@ _HEAD = 200
 
 
 def _add_to_graph(target: Target, part: str, value: object) -> None:
-    """It belongs to the last graph, unless that has this part already."""
+    """The value belongs to the last graph. If that graph has this part already, a new graph begins."""
     if value is None:
         return
     compile, graph = target.compile, target.compile.graph

@@ -22,11 +22,14 @@ _NEARBY = 50
 class _Resumed(Struct, frozen=True):
     line: int
     position: int
-    """Of the resume function among the compiles."""
+    """The position of the resume function among the compiles."""
 
 
 class _LoggedBreaks:
-    """A function that torch gave up on has the line of its break. All on the way there broke for the same one."""
+    """The breaks that the log does give, for functions that torch gave up on.
+
+    Their callers broke for the same reason.
+    """
 
     def __init__(self, compiles: list[Compile]) -> None:
         self._by_way: dict[tuple[object, ...], GraphBreak] = {}
@@ -42,7 +45,7 @@ class _LoggedBreaks:
 
 
 def _function_around(site: Frame | None, places: set[Frame]) -> list[Frame]:
-    """Such a line comes without its function, which is the one that begins nearest above it."""
+    """Torch logs such a line without its function. That is the function that begins nearest above the line."""
     above = (place for place in places if site and place.file == site.file and (place.line or 0) <= (site.line or 0))
     return sorted(above, key=lambda place: place.line or 0)[-1:]
 
@@ -79,7 +82,7 @@ def _breaks_of(compile: Compile, reasons: list[str], line: int | None, callees: 
 
 
 def _is_told_as(graph_break: GraphBreak, reason: str) -> bool:
-    """A branch on a tensor has a reason only in the callers of its function."""
+    """Torch logs the reason for a branch on a tensor only in the callers of the function that has the branch."""
     return graph_break.reason == reason or (graph_break.reason == NOT_LOGGED and reason.startswith(_BRANCH_IN_A_CALLEE))
 
 
@@ -102,7 +105,10 @@ def _resumptions(compiles: list[Compile]) -> dict[int, _Resumed]:
 
 
 def _share_sites(compiles: list[Compile], read: Read) -> None:
-    """What was compiled before is not compiled again: a recompile's resume function, or a callee that breaks."""
+    """Gives a break the line that an earlier compile showed.
+
+    Torch does not compile a resume function or a breaking callee again, so a later compile lacks that evidence.
+    """
     by_place: dict[tuple[Frame | None, str], GraphBreak] = {}
     by_name: dict[tuple[str, str], GraphBreak] = {}
     for compile in compiles:

@@ -8,7 +8,7 @@ _HASH = re.compile(rb'"has_payload": ?"([0-9a-f]{32})"\}')
 
 
 def payload_hash(payload: bytes) -> bytes:
-    """As a record gives it in `has_payload`."""
+    """The hash in the form that a record gives under `has_payload`."""
     return md5(payload, usedforsecurity=False).hexdigest().encode()
 
 

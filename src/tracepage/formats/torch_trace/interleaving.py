@@ -56,7 +56,7 @@ def split_by_rank(scans: list[Scan]) -> dict[int | None, Share]:
 def _deal(scan: Scan, dealer: _Dealer, shares: dict[int | None, Share]) -> None:
     content: ScannedChunk = scan.content.open()
     locations = content.locations.open()
-    # Each record takes along what follows it, and the first also what precedes it.
+    # The text after a record goes to that record's rank, and so does the text before the first record.
     starts = [scan.chunk.start, *(location.start for location in islice(locations, 1, None))]
     ends = [*starts[1:], scan.chunk.end]
     hands: dict[int | None, _Hand] = defaultdict(_Hand)

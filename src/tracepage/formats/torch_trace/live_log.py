@@ -9,7 +9,7 @@ _FIRST_WINDOW = 1 << 16
 
 
 def settled_part(content: Stretch) -> Stretch:
-    """Without a last record that is only half there."""
+    """The log without its last record, if that record is only half written."""
     window, start, tail = _FIRST_WINDOW, content.end, b""
     while start > content.start:
         start = max(content.end - window, content.start)

@@ -46,7 +46,7 @@ class LoggedMetrics(Struct, frozen=True):
 
 
 def _seconds(fields: Any, *names: str) -> float | None:
-    """By the first of these names that was logged."""
+    """The time in the first of these fields that was logged."""
     for name in names:
         if name in fields:
             return float(fields[name]) / (1e6 if name.endswith("_us") else 1)

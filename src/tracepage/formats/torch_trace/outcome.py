@@ -34,7 +34,7 @@ def conclude(recording: Recording, writers: list[Writer], read: Read) -> None:
         for compile, state in compiles.items():
             _locate(compile, places)
             compile.inputs = list({tensor.source: tensor for tensor in compile.inputs}.values())
-            # An attempt that starts again logs the same again.
+            # When tracing starts again, torch logs the same symbols and guards again.
             compile.symbols = list(dict.fromkeys(compile.symbols))
             compile.shape_guards = list(dict.fromkeys(compile.shape_guards))
             compile.status = status_of(writer, state, compile)
@@ -129,7 +129,10 @@ def _time(compile: Compile) -> None:
 
 
 def _mark_nested(compiles: dict[Compile, OpenCompile]) -> None:
-    """The count of records is the clock here, since old logs have no other."""
+    """Marks the compiles that ran inside others.
+
+    Old logs have no events, so the order of the records stands in for time.
+    """
     lives = {Span("", state.opened, state.closed): compile for compile, state in compiles.items() if state.closed}
     for life, around in nested(lives):
         lives[life].nested = any(outer.holds(life) and lives[outer].forward_seconds for outer in around)

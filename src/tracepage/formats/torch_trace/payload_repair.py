@@ -23,7 +23,7 @@ def _has_crlf(logged: bytes) -> bool:
 
 
 def guesses(logged: bytes) -> Iterator[tuple[Layout, str]]:
-    """Each with the name of its repair."""
+    """The layouts that the payload may have, each with the name of its repair."""
     indents, repair = _indents(logged)
     crlf, is_ascii = _has_crlf(logged), logged.isascii()
     for indent, lines, ending in product(indents, Lines, Ending):

@@ -22,7 +22,7 @@ class Sort(IntEnum):
 
 
 class Header(Struct, frozen=True):
-    """Many records in a row have the same."""
+    """What a record is and whose it is. Many records in a row share one header."""
 
     sort: Sort
     name: str
@@ -49,11 +49,11 @@ class Location(Struct, gc=False, array_like=True):
     mended_json: bytes | None = None
     """Set if the JSON cannot be copied as it stands."""
     is_joined: bool = False
-    """What it says is a part of the `Record` before it."""
+    """Whether the record's content was added to the `Record` before it."""
 
 
 class Locations(Struct, frozen=True):
-    """They are packed, since they are not needed until the records are copied."""
+    """The locations of a chunk's records. They are packed, since they are not needed until the records are copied."""
 
     packed: Pickled[bytes]
 

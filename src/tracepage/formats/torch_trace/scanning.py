@@ -74,7 +74,7 @@ class _Scanner:
             self._other(raw, envelope, kind, None if valid_json is raw.envelope else valid_json)
 
     def _complain(self, raw: RawRecord, message: str) -> None:
-        """What the framer has said of this record is the cause, and stands."""
+        """If the framer has complained of this record already, its complaint names the cause, and no other is added."""
         complaints = self._notes.complaints
         if not complaints or complaints[-1].offset != raw.start:
             self._notes.complain(raw.start, message)
@@ -156,7 +156,7 @@ class _Scanner:
 
 
 def _event_fields(payload: bytes) -> tuple[EventFields, bytes]:
-    """With bytes for the event that any JSON reader takes."""
+    """The event's fields, and bytes for the event that any JSON reader takes."""
     if fields := flawless(EventFields, payload):
         return fields, payload
     try:

@@ -127,7 +127,7 @@ def _add_detailed_guard(target: Target, logged: Symbolic) -> None:
 
 
 def _parse_partial_graph(record: Logged) -> ExportIssue:
-    """The graph so far when tracing raised. Its last comment is where."""
+    """Torch logs the graph so far when tracing raises. The graph's last comment gives the line."""
     frame = quoted_frame(record.text)
     symbolic = re.findall(r'"Sym\(([^"\n]*)\)" = ', record.text.rpartition("# File: ")[2])
     undecided = [text for text in symbolic if re.search(r"\bu\d", text)]

@@ -49,7 +49,10 @@ def _is_finished(writer: Writer, state: OpenCompile, compile: Compile) -> bool:
 
 
 def _was_interrupted(compile: Compile) -> bool:
-    """Ctrl-C is no `Exception`, so the metrics have no error and no code. Before torch 2.7, nor had an empty frame."""
+    """Ctrl-C is no `Exception`, so the metrics show neither an error nor code.
+
+    Before torch 2.7 a function without tensor operations looked the same.
+    """
     metrics = compile.metrics
     if not metrics or metrics.gave_code is not False or compile.failures:
         return False
@@ -81,7 +84,7 @@ def status_of(writer: Writer, state: OpenCompile, compile: Compile) -> Status:
 
 
 def _logs_every_break(writer: Writer) -> bool:
-    """Those that log no version are older."""
+    """A torch that does not log its version is too old to log every graph break."""
     version = writer.common.recording.versions.get(Public("torch"))
     return version is not None and not re.match(r"2\.\d\.", version)
 
@@ -98,7 +101,8 @@ def _status_after(failure: Failure, compile: Compile, *, logs_every_break: bool)
             compile.breaks.append(parse_reason(failure.message)._replace(site=site, stack=failure.stack))
         compile.failures.clear()
         return Status.FALLBACK
-    # What is logged is the setting. Where breaks have records, one that has none was not allowed, and was raised.
+    # Torch logs whether errors may be suppressed, and not whether this one was. If breaks have records, a break without
+    # one was not allowed, and so was raised.
     logs_breaks = bool(compile.metrics and compile.metrics.in_microseconds)
     if failure.type in _NEVER_SUPPRESSED or (failure.type in _SOFT_ERRORS and logs_breaks) or compile.backward:
         failure.suppressed = False

@@ -19,7 +19,7 @@ _AOT_GRAPH = re.compile(r"aot_\w*graph")
 
 
 def work_without_id(writer: Writer) -> list[Compile]:
-    """One for each graph. Its records stay among the loose ones too."""
+    """One compile for each graph. Its records also stay among those without a compile."""
     if not any(span.phase for span in writer.loose.records.spans):
         return []
     counted = _Counted(writer)

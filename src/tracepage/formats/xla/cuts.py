@@ -13,7 +13,10 @@ from tracepage.model.text import Public
 
 
 def cuts_of(run: XlaRun) -> list[Cut]:
-    """Blocks know the trigger and dumps the whole stack. At debug level 1, only the dumps have the runs."""
+    """The debug output has the trigger of each cut, and the dumps have its whole stack.
+
+    At debug level 1, only the dumps have the runs.
+    """
     if not run.blocks or not run.dumps:
         return run.blocks or run.dumps
     if not any(cut.event is Event.RUN for cut in run.blocks):
@@ -53,7 +56,7 @@ class CutPlace(Struct, eq=False):
     runs: int = 0
     refusals: int = 0
     graphs: dict[Public, int] = {}
-    """How often each ran from here."""
+    """How often each graph ran from here."""
 
     @property
     def is_avoidable(self) -> bool:

@@ -196,7 +196,7 @@ class _Scanner:
         return True
 
     def _end_entry(self) -> None:
-        # An entry without frames is the tag's, whose count is the sum of the others.
+        # An entry without frames only sums up the counts of the others.
         if self._entry and self._entry.frames:
             stack = tuple(reversed(self._entry.frames))
             self._run.fallbacks[stack] = self._run.fallbacks.get(stack, 0) + self._entry.count

@@ -51,7 +51,7 @@ class DumpsChunk(Struct, frozen=True):
 
 
 def _trigger(stack: Stack) -> Trigger:
-    """A dump names none, but the innermost frames show it."""
+    """A dump does not name its trigger, but its innermost frames show it."""
     if not stack:
         return Trigger.UNKNOWN
     top, caller = stack[-1], stack[max(len(stack) - 2, 0)]
@@ -100,7 +100,7 @@ class _Scanner:
             self._notes.complain(offset + len(text) - len(tail), "a block has lost its first line; it is left out")
 
     def add_module(self, text: bytes, offset: int) -> None:
-        """As XLA's own dumps give it, with nothing around it."""
+        """Adds a bare module, as XLA's own dumps give it."""
         ends = [end.end() for end in re.finditer(rb"(?m)^(?:\}|#loc\d* = ).*", text)]
         if not ends:
             self._notes.complain(offset, "the graph is cut off or too large; it is left out")

@@ -130,7 +130,7 @@ def _trace_step(position: int, cut: Cut) -> TraceStep:
 
 def section_of(facts: XlaFacts) -> XlaSection:
     run, cuts, sites, joined = facts.run, facts.cuts, facts.sites, facts.joined
-    # Dumps alone do not say what was compiled or run. No execution blocks may just mean debug level 1.
+    # Dumps alone do not say what was compiled or run. A log without execution blocks may just be of debug level 1.
     compiles = sum(cut.event is Event.COMPILE for cut in run.blocks)
     runs = sum(cut.event is Event.RUN for cut in run.blocks)
     return XlaSection(

@@ -57,7 +57,7 @@ def _python_run_by(graph: Callable[..., Any], inputs: Sequence[Any]) -> list[Cod
 
 
 def _inductor_options(backend: Any) -> dict[str, Any] | None:
-    """None for any other backend."""
+    """The options with which the backend compiles, or None if it is not Inductor."""
     while inner := getattr(backend, "_torchdynamo_orig_backend", getattr(backend, "_torchdynamo_orig_callable", None)):
         backend = inner
     return dict(backend.config) if getattr(backend, "compiler_name", None) == "inductor" else None
@@ -74,7 +74,10 @@ class Blame:
         )
 
     def find(self, gap: Gap, compiled: Callable[..., Any]) -> dict[str, object] | None:
-        """None if the gap is only another order of random draws."""
+        """Where the fault lies.
+
+        Gives None if the results differ only because random numbers are drawn in another order.
+        """
         fault: dict[str, object] = {"part": gap.part, "size": min(gap.size, 1e30)}
         aot = torch._dynamo.lookup_backend("aot_eager")
         is_in_aot = self._differs(self._whole, aot)
@@ -84,7 +87,8 @@ class Blame:
         if is_in_aot:
             self._backend, self._options = aot, None
         elif not self._differs(self._whole, self._backend):
-            # A fresh compile is right, so either the old one holds stale values, or it has dynamic sizes.
+            # A fresh compile gives the right results. So either the program's compile holds stale values, or its
+            # dynamic sizes are at fault.
             if skipped := self._skipped_by(compiled, gap):
                 stack = [operators.place_of_the_read(skipped[0])] if len(skipped) == 1 else []
                 return fault | {"kind": "frozen", "stage": "aot", "stack": stack}
@@ -127,7 +131,10 @@ class Blame:
             return backend(copy.deepcopy(graph), copies_of(inputs))  # type: ignore[no-any-return]
 
     def _gaps(self, graph: Any, backend: Any, inputs: Sequence[Any]) -> list[Gap]:
-        """A graph that cannot be compiled afresh shows none."""
+        """How the graph's results are off when it is compiled afresh with this backend.
+
+        It is empty if that compile fails.
+        """
         try:
             outcome = outcome_of(self._compiled(graph, backend, inputs), inputs)
             return Reference(graph.forward, inputs, self._precision).gaps(outcome)[0]
@@ -162,7 +169,7 @@ class Blame:
         return operations[wrong - 1] if operations else None
 
     def _script(self, node: Any, backend: str) -> str | None:
-        """The node alone if that shows the fault, or else all that leads to it."""
+        """A script with only the node, if that shows the fault. Otherwise it has all the nodes that lead to it."""
         parts = [(self._whole, list(self._inputs))]
         if node is not None and nodes.is_a_tensor(node):
             count, needed = nodes.operations(self._graph).index(node), node.all_input_nodes

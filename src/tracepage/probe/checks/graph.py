@@ -18,7 +18,7 @@ from .rounding import Reference, precision_of
 
 class CheckedGraph:
     has_found_a_fault = False
-    """One is enough, and finding its line takes many compiles."""
+    """One fault is enough, since finding its line takes many compiles."""
 
     def __init__(self, observer: Observer, plain: Any, compiled: Callable[..., Any], backend: Any) -> None:
         self._observer, self._plain, self._compiled, self._backend = observer, plain, compiled, backend

@@ -20,7 +20,10 @@ class HeldTensors:
         self.were_written = False
 
     def left_alone_by(self, graph: Callable[..., Any]) -> Callable[..., Any]:
-        """The function that it gives returns their new values with its outputs, and puts the old ones back."""
+        """Wraps the graph.
+
+        The wrapper returns the new values of these tensors with its outputs, and restores the old ones.
+        """
 
         def run(*inputs: Any) -> Any:
             before = [tensor.detach().clone() for tensor in self._tensors]

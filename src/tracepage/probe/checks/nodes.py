@@ -40,7 +40,10 @@ def is_a_custom_operator(node: Any) -> bool:
 
 
 def calls_other_code(graph: Any) -> bool:
-    """Such code may keep state, which the extra calls of a check would change. So may a graph with buffers."""
+    """Whether the graph calls code that may keep state, or has buffers.
+
+    The extra calls of a check would change those.
+    """
     codes = (getattr(node.target, "__code__", None) for node in graph.graph.nodes)
     is_foreign = any(code and not is_plumbing(code.co_filename) for code in codes)
     return is_foreign or bool(list(graph.buffers())) or any(map(is_a_custom_operator, graph.graph.nodes))
@@ -55,7 +58,7 @@ def operations(graph: Any) -> list[Any]:
 
 
 def live_after(graph: Any, count: int) -> list[Any]:
-    """The tensors among the first operations that are still needed after them."""
+    """The tensors that the first `count` operations make and that later operations still need."""
     done = operations(graph)[:count]
     known = set(done)
     return [node for node in done if is_a_tensor(node) and not known.issuperset(node.users)]

@@ -1,4 +1,4 @@
-"""Holds each custom operator in a graph against what it declares."""
+"""Checks that each custom operator in a graph does what it declares."""
 
 from __future__ import annotations
 
@@ -70,6 +70,6 @@ def lines_that_read_state(code: CodeType) -> set[int]:
 
 
 def place_of_the_read(code: CodeType) -> Place:
-    """The function itself, if several of its lines read something from outside."""
+    """The line at which the function reads a value from outside. If there are several, the function's first line."""
     lines = lines_that_read_state(code)
     return place(code.co_filename, lines.pop(), code.co_name) if len(lines) == 1 else place_of_code(code)

@@ -17,12 +17,12 @@ class Outcome(NamedTuple):
     values: dict[tuple[str, int], Any]
     """By their part and their position: outputs, inputs as the call left them, and gradients."""
     sharing: list[int]
-    """For each input and output, the first of them that has the same memory."""
+    """For each input and output, the position of the first one that shares its memory."""
     drew: bool
 
 
 def copies_of(inputs: Sequence[Any], change: Change | None = None) -> list[Any]:
-    """They have the same strides, and share memory where the inputs do."""
+    """Copies that have the inputs' strides, and that share memory where the inputs do."""
     storages: dict[tuple[int, Any], Any] = {}
 
     def copy(value: Any) -> Any:
@@ -42,7 +42,7 @@ def copies_of(inputs: Sequence[Any], change: Change | None = None) -> list[Any]:
 
 
 def _as_given(copy: Any, given: Any) -> Any:
-    """A graph may write to an input that needs a gradient only if that is no leaf."""
+    """Torch lets a graph write to an input that needs a gradient only if that input is not a leaf."""
     if isinstance(given, torch.Tensor) and not given.is_leaf and (clone := copy.clone()).stride() == copy.stride():
         return clone
     return copy
@@ -62,7 +62,7 @@ def outcome_of(graph: Callable[..., Any], inputs: Sequence[Any], change: Change 
 
 
 def _kept(output: Any) -> Any:
-    """The next call of a CUDA graph overwrites its outputs."""
+    """A copy of the output, since the next call of a CUDA graph overwrites its outputs."""
     return output.detach().clone() if isinstance(output, torch.Tensor) else output
 
 
@@ -86,7 +86,7 @@ def _needs_a_gradient(value: Any) -> bool:
 
 
 def _gradients(outputs: list[Any], leaves: list[Any]) -> list[Any]:
-    """The outputs are weighted at random. Their plain sum is often constant, as after a softmax."""
+    """The gradients of a randomly weighted sum of the outputs. A plain sum is often constant, as after a softmax."""
     weighted = [(position, one) for position, one in enumerate(outputs) if _needs_a_gradient(one)]
     wanted = list(filter(_needs_a_gradient, leaves))
     if not (weighted and wanted):

@@ -17,10 +17,10 @@ from .outcomes import Change, Outcome, outcome_of
 
 _MARGIN = 3
 _NUDGES = {"coarse": (1,) * 8, "fine": (4, 16, 64, 64, 64, 64, 64, 64)}
-"""In units of the last digit. A type of 16 bits has no digits to spare."""
+"""How far the inputs are moved, in units of their last digit. A type of 16 bits has no digits to spare."""
 _COARSE = 1e-4
 _FINE_FLOOR = 800
-"""In the same units. A long sum in another order is off by this much, and no nudge of its terms shows that."""
+"""In units of the last digit. A long sum in another order is off by this much, which moving its terms does not show."""
 _SMALL_GRADIENT = 0.01
 """A gradient that is zero but for rounding is measured against this share of all the gradients."""
 _TF32 = 2**-10
@@ -36,7 +36,7 @@ class Gap(NamedTuple):
 
 
 def precision_of(graph: Any) -> float:
-    """The last digit of the coarsest type that the graph computes in."""
+    """The size of the last digit of the least precise type that the graph computes in."""
     modules = (module for module in graph.modules() if isinstance(module, torch.fx.GraphModule))
     examples = (node.meta.get("example_value") for module in modules for node in module.graph.nodes)
     floats = [
@@ -85,7 +85,10 @@ class Reference:
         self._witnesses = self._other_outcomes()
 
     def gaps(self, other: Outcome) -> tuple[list[Gap], float]:
-        """Those that rounding does not explain, in the order of the values, and the size of the largest of all."""
+        """The differences that rounding does not explain, in the order of the values.
+
+        Also the size of the largest difference.
+        """
         distances = self._distances(other)
         for key, value in self.outcome.values.items():
             if key in other.values and other.values[key].dtype != value.dtype:
@@ -110,7 +113,7 @@ class Reference:
     def _other_outcomes(self) -> Iterator[Outcome]:
         digits = _NUDGES["coarse" if self._is_coarse else "fine"]
         changes = [_nudge(seed, count * self._precision) for seed, count in enumerate(digits)]
-        # Other numbers are drawn for another type.
+        # Random operators draw other numbers for another type.
         for change in changes if self.outcome.drew else [*changes, torch.Tensor.double]:
             try:
                 yield outcome_of(self._graph, self._inputs, change)

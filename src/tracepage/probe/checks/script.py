@@ -13,7 +13,7 @@ from .. import randomness
 from .rounding import Gap
 
 _MOST_NUMBERS = 2000
-"""Of the program's own data. It is used only where random numbers do not show the fault."""
+"""The most numbers of the program's own data in a script. They are used only if random ones do not show the fault."""
 _LONGEST_CODE = 20_000
 _FREED = re.compile(r";  [\w =]+ = None$", re.MULTILINE)
 
@@ -81,7 +81,7 @@ def _modes() -> str:
 
 
 def _settings() -> list[str]:
-    """Those of Inductor's that the program changed. Torch also lists some that it has only set back."""
+    """The settings of Inductor that the program changed. Torch's own list also has some that were only set back."""
     config, lines = torch._inductor.config, []
     for line in config.codegen_config().splitlines():
         name, _, value = line.removeprefix("torch._inductor.config.").partition(" = ")
@@ -112,7 +112,7 @@ def script_for(
     shows_the_fault: Callable[[Any, Sequence[Any]], list[Gap]],
     arguments: dict[str, object],
 ) -> str | None:
-    """For the first part whose script runs, and whose inputs as the script makes them show the fault."""
+    """The script of the first part of the graph that can run by itself and then still shows the fault."""
     for as_it_is in (False, True):
         for graph, inputs in parts:
             numbers = sum(math.prod(getattr(value, "shape", ())) for value in inputs)
@@ -124,7 +124,8 @@ def script_for(
                     exec(_text(graph, inputs, arguments, as_it_is=as_it_is, part="output"), script)
                     script["results"](script["graph"])
                     made = script["inputs"]()
-            except Exception:  # it needs something of the program's
+            # The script needs something that only the program has.
+            except Exception:
                 continue
             if gaps := shows_the_fault(graph, made):
                 return _text(graph, inputs, arguments, as_it_is=as_it_is, part=gaps[0].part)
