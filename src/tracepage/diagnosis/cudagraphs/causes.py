@@ -1,4 +1,4 @@
-"""Why CUDA graphs were skipped, cut or recorded again. The text of a clue is the reason."""
+"""Why CUDA graphs were skipped, cut or recorded again. Each cause is matched against the text of torch's reason."""
 
 from tracepage.diagnosis.actions.settings import Setting
 from tracepage.diagnosis.cause import AnyCure, Cause, Cure
@@ -128,7 +128,7 @@ CAUSES: list[Cause[Message]] = [
         shows=says(r"custom partition op|unrecorded op \(torch\.ops\.vllm\."),
         refines=("cudagraph-operator",),
         phrase="the program asks for a cut at this operator",
-        normal="Nothing need be done. Servers such as vLLM keep attention out of their CUDA graphs in this way.",
+        normal="There is nothing to do. Servers such as vLLM keep attention out of their CUDA graphs in this way.",
     ),
     Cause(
         name="cudagraph-cut-unexplained",

@@ -7,10 +7,10 @@ from tracepage.model.reasons import CudagraphSkip, Setback
 from tracepage.spelling import clip
 
 _COSTS = {
-    Setback.SKIPPED: "The program asked for them, so each kernel is launched by itself where one launch was expected.",
-    Setback.CUT: "Each piece is launched by itself, and Python runs what lies between them in every call.",
-    Setback.RECORDED_AGAIN: "Each recording takes far longer than a call, and holds memory.",
-    Setback.NOT_REPLAYED: "So each call is run or recorded anew, and none is replayed.",
+    Setback.SKIPPED: "The program asked for CUDA graphs, which launch all kernels at once. Now each is launched alone.",
+    Setback.CUT: "Each piece is launched by itself, and in every call Python runs the work between the pieces.",
+    Setback.RECORDED_AGAIN: "Recording a CUDA graph takes far longer than a call, and each recording holds memory.",
+    Setback.NOT_REPLAYED: "So each call runs or is recorded from the start, and gains nothing from CUDA graphs.",
 }
 
 

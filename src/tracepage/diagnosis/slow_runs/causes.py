@@ -20,8 +20,8 @@ FALLBACKS: list[Cause[SlowFallback]] = [
         cures=(
             Cure(
                 "use-topk",
-                "If you use only the first values, write `torch.topk(x, k)` in place of the sort; for one of them, "
-                "`max`, `median` or `kthvalue`.",
+                "If you use only the first values, write `torch.topk(x, k)` in place of the sort. If you use just "
+                "one, write `max`, `median` or `kthvalue`.",
                 gives_up="Equal values may come in another order. If you need them all, compiling cannot help here.",
                 edits=True,
             ),
@@ -30,7 +30,7 @@ FALLBACKS: list[Cause[SlowFallback]] = [
     Cause(
         name="slow-custom-operator",
         shows=lambda slow: not _OF_TORCH.search(slow.operator),
-        explanation="A custom operator is closed to the compiler, which neither speeds it up nor fuses it.",
+        explanation="The compiler cannot look inside a custom operator, so it neither speeds it up nor fuses it.",
         cures=(
             Cure(
                 "inline-the-custom-operator",
@@ -44,12 +44,12 @@ FALLBACKS: list[Cause[SlowFallback]] = [
     Cause(
         name="slow-fallback",
         shows=lambda slow: _OF_TORCH.search(slow.operator),
-        explanation="Inductor generates no kernel for it, so it runs as it does uncompiled.",
+        explanation="Inductor generates no kernel for this operator, so it is no faster than in uncompiled code.",
         cures=(
             Cure(
                 "give-the-fallback-less",
-                "Give it less to do: take the part that you need before this operator and not after it, or work it "
-                "out once, outside the step, if its input stays the same.",
+                "Give the operator less to do. If you use only a part of its result, cut its input down first. If its "
+                "input stays the same, work the result out once, outside the step.",
                 edits=True,
                 safe=True,
             ),
@@ -89,7 +89,8 @@ OUTSIDE: list[Cause[TimeOutside]] = [
         name="python-between-operators",
         shows=lambda outside: outside.part is Part.PYTHON,
         phrase="Python or waiting, with no operator running",
-        normal="Compiling cannot shorten this: it is your program's own Python, or waiting. The profiler adds some.",
+        normal="Compiling cannot shorten this time: it is your program's own Python, or waiting. Some of it is the "
+        "profiler's own work.",
     ),
     Cause(
         name="idle-device",
@@ -106,14 +107,14 @@ OUTSIDE: list[Cause[TimeOutside]] = [
         cures=(
             Cure(
                 "fuse-the-optimizer",
-                "Have it update each parameter in one pass: pass `fused=True` to `Adam`, `AdamW` or `SGD`. "
+                "Let the optimizer update each parameter in one pass: give `fused=True` to `Adam`, `AdamW` or `SGD`. "
                 "`Adagrad` takes it too, but up to torch 2.11 only on the CPU.",
                 when=lambda outside: outside.can_be_fused,
                 safe=True,
             ),
             Cure(
                 "compile-the-optimizer",
-                "Compile its step too: call `optimizer.step()` in a function with `@torch.compile`.",
+                "Compile the optimizer too: call `optimizer.step()` in a function with `@torch.compile`.",
                 gives_up="The first step takes longer, and a learning rate that changes must be a tensor.",
                 when=lambda outside: not outside.can_be_fused,
                 safe=True,
@@ -125,8 +126,8 @@ OUTSIDE: list[Cause[TimeOutside]] = [
         refines=("eager-optimizer",),
         shows=lambda outside: outside.is_an_optimizers and _is_fused(outside),
         phrase="the optimizer, which is fused already",
-        normal="Compiling would gain little: it updates each parameter in one pass. Its time follows the number of "
-        "parameters, so its share falls with a larger batch.",
+        normal="Compiling would gain little, since the optimizer already updates each parameter in one pass. Its time "
+        "depends only on the number of parameters, so its share falls with a larger batch.",
     ),
     Cause(
         name="backend-without-kernels",
@@ -152,7 +153,7 @@ OUTSIDE: list[Cause[TimeOutside]] = [
         cures=(
             Cure(
                 "mend-the-abandoned-function",
-                "Mend what made torch give up on it. Another `torch.compile` around it would not help.",
+                "Fix what made torch give up on this function. Another `torch.compile` around it would not help.",
                 safe=True,
             ),
         ),
@@ -245,7 +246,7 @@ LAUNCH_BOUND: Cause[Overhead] = Cause(
         ),
         Cure(
             "mend-the-cuda-graphs",
-            "Mend what made torch skip CUDA graphs for it, which would launch the kernels together.",
+            "Fix what made torch skip CUDA graphs for this function. They would launch its kernels together.",
             when=lambda overhead: overhead.has_skipped_cuda_graphs and not overhead.is_replayed,
         ),
         Cure(
@@ -270,7 +271,7 @@ DEVICE_COPY: Cause[None] = Cause(
 )
 SLOW_GUARDS: Cause[None] = Cause(
     name="slow-guards",
-    explanation="Torch timed one cold check, so a warm one is faster. A profile shows the real cost.",
+    explanation="Torch timed only the first check, and later ones are faster. A profile shows the real cost.",
     cures=(
         Cure(
             "make-fewer-calls",
@@ -303,7 +304,7 @@ TUNING_IN_VAIN: Cause[None] = Cause(
     cures=(
         Cure(
             "turn-off-autotuning",
-            "Leave out `{code}` for this model: it compiles sooner, and calls the same kernels for these.",
+            "Leave out `{code}` for this model: it then compiles sooner, and these operators get the same kernels.",
             gives_up='That also turns CUDA graphs off. To keep them, pass `mode="reduce-overhead"` in its place.',
             safe=True,
             action=DroppedArgument("mode", '"max-autotune"'),

@@ -10,11 +10,11 @@ from tracepage.model.text import Operator
 
 class Share(Struct, kw_only=True):
     share: float
-    """Of the profile's time."""
+    """The share of the profile's time."""
     ranks: tuple[int, ...] = ()
-    """Those whose time that is, if it is not the whole job's."""
+    """The ranks that this time is from, if it is not the whole job's."""
     example_rank: int | None = None
-    """The one of several that the other figures are from."""
+    """The one rank, among several, that the other figures are from."""
 
 
 class SlowFallback(Share, kw_only=True):
@@ -30,11 +30,11 @@ class TimeOutside(Share, kw_only=True):
     can_be_fused: bool = False
     """The optimizer takes `fused=True`."""
     function: Frame | None = None
-    """The one that called most of it, if the profile has stacks."""
+    """The function that called most of these operators, if the profile has stacks."""
     has_given_up: bool = False
     """Torch runs some function uncompiled, and its operators may be among these."""
     is_given_up: bool = False
-    """`function` is such a one."""
+    """Whether torch runs `function` itself uncompiled."""
     is_excluded: bool = False
     """They ran under `torch.compiler.disable`, at the finding's place."""
     nothing_compiled_ran: bool = False
@@ -67,4 +67,4 @@ class Tuned(Struct, kw_only=True):
     operators: int
     choices: int
     kept: int
-    """For so many operators, the library's kernel was the fastest."""
+    """The number of operators for which the library's kernel was the fastest."""

@@ -29,7 +29,7 @@ _Found = Iterator[Finding[TimeOutside]]
 
 
 def find(recording: Recording, measured: Measured, earlier: list[AnyFinding], *, is_probed: bool) -> _Found:
-    """A run with nothing compiled has nothing to be outside of."""
+    """The findings on time outside compiled code. A run in which nothing was compiled has none."""
     if recording.compiles or measured.costs:
         search = _Search(recording, measured)
         # The probe knows by name which of the model's work is uncompiled.
@@ -71,7 +71,7 @@ class _Search:
             yield self._finding(evidence, evidence.function, _MOSTLY if is_an_optimizers else WORTH_A_WARNING)
 
     def excluded(self, findings: list[AnyFinding]) -> _Found:
-        """Such a break is normal, so its own finding is easily missed."""
+        """A break at an excluded function is normal, so the finding on that break is easily missed."""
         costs = {cost.compile.key: cost for cost in self._measured.costs if cost.compile}
         for finding in findings:
             if isinstance(finding.evidence, Broke) and finding.has(Trait.ASKED_FOR):

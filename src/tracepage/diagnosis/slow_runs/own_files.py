@@ -1,4 +1,4 @@
-"""Which frames of a profile are the user's. It gives each path from its entry of `sys.path`, a library's too."""
+"""Which frames of a profile are the user's. A profile shortens every path to the part after its entry of `sys.path`."""
 
 from pathlib import PurePosixPath
 

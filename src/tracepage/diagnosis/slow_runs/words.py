@@ -18,6 +18,8 @@ from tracepage.model.profile import Part
 from tracepage.spelling import brief_duration, clip, percent, plural, times, which_ranks
 from tracepage.urls import AUTOTUNING, Link, viewer_page
 
+_NEAREST_LINE = "The log does not have the line of this work, so the nearest one that it has is shown."
+
 
 def _subject(finding: AnyFinding) -> str:
     return subject_of(finding.function) if finding.function else "A compiled function"
@@ -54,20 +56,20 @@ def outside(finding: Finding[TimeOutside]) -> Wording:
     most = f", most in `{clip(evidence.operators[0].name, 60)}`" if listed and not evidence.is_an_optimizers else ""
     where = None
     if evidence.function:
-        where = f"The most {'is called from' if listed else 'is in'} `{evidence.function.function}`."
+        where = f"Most of this work {'is called from' if listed else 'is in'} `{evidence.function.function}`."
     elif evidence.has_given_up and not evidence.is_an_optimizers:
-        where = "Some of it may be in the functions that torch gave up on. A profile with `with_stack=True` tells."
+        where = "Some of this time may be in functions that torch gave up on. To see, profile with `with_stack=True`."
     elif finding.place and evidence.part is Part.EAGER and not (evidence.is_excluded or evidence.nothing_compiled_ran):
-        where = "The line is the nearest that the log knows."
+        where = _NEAREST_LINE
         where += "" if evidence.has_stacks else " A profile with `with_stack=True` names the function."
     elif finding.place and evidence.part is Part.LOADING:
-        where = "The line is the nearest that the log knows."
+        where = _NEAREST_LINE
     elif evidence.part is Part.PYTHON and not evidence.has_stacks:
         where = "A profile with `with_stack=True` names the function."
     return Wording(
         title=f"{_share(evidence)} goes to {phrase_of(finding)}{most}",
         detail=lines(
-            f"The costliest{_on_a_rank(evidence)}: {', '.join(listed)}." if listed else None,
+            f"The costliest operators{_on_a_rank(evidence)}: {', '.join(listed)}." if listed else None,
             explanation_of(finding),
             where,
         ),
@@ -83,7 +85,7 @@ def overhead(finding: Finding[Overhead]) -> Wording:
         f"{_share(evidence)}",
         f"A call{_on_a_rank(evidence)} has {brief_duration(evidence.per_call)} of overhead, "
         f"{brief_duration(evidence.guards_per_call)} of it in guards, for {brief_duration(evidence.work_per_call)} of "
-        "work. The profiler adds some of that.",
+        "work. Some of the overhead is the profiler's own.",
     )
 
 
