@@ -22,6 +22,9 @@ with atheris.instrument_imports(include=["tracepage"]):
 
     import tracepage.api
     import tracepage.reporting.writing
+    from tracepage.formats import MARKERS
+
+    dict(MARKERS)  # it imports every format
 
 
 def seeds(format):
