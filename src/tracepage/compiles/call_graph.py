@@ -16,13 +16,13 @@ from tracepage.model.reasons import GraphBreak
 from tracepage.model.stack import Frame, Origin, Stack
 
 _MOST_LEFT_OUT = 2
-"""Of the nearest callers in a compile's stack."""
+"""How many of the nearest callers torch may leave out of a compile's stack."""
 
 
 class Call(Struct):
     part: "Part"
     line: int | None
-    """In the caller, if a stack shows it."""
+    """The line of the call in the caller, if a stack shows it."""
     is_first: bool
     """The callee was first compiled for this call."""
     is_placed: bool = True
@@ -34,7 +34,7 @@ class Exit(Struct, eq=False):
     compile: Compile
     graph_break: GraphBreak | None
     line: int | None
-    """In the part's own function."""
+    """The line in the part's own function at which it hands over."""
     inlined: Stack
     """The callees on the way to the break. Of neighbours with one name, torch keeps only the innermost."""
     calls: dict["Part", Call] = {}
@@ -56,7 +56,7 @@ class Part(Struct, eq=False):
     compiles: list[Compile] = []
     exits: list[Exit] = []
     changes_course: bool = False
-    """A later call from one place ended otherwise than the first, as with a state that is set up only once."""
+    """A later call from the same place ended differently from the first, as when some state is set up only once."""
 
     @property
     def may_run_whole(self) -> bool:
@@ -96,24 +96,28 @@ class CallGraph:
                     [exit.line] = lines
 
     def possible_lines(self, part: Part, exit: Exit) -> set[int]:
-        """If no rest was compiled after a break, then another path of the function has met it on the same line."""
+        """The lines on which a break of unknown line may be.
+
+        If nothing was compiled after the break, another path through the function has met it on the same line.
+        """
         first = (part.place.line or 0) if part.place else 0
         alike = (other.line for owner, other in self._by_site[exit.site] if owner.name == part.name)
         return set() if exit.runs_uncompiled else {line for line in alike if line and line > first}
 
     def rests_after(self, part: Part, exit: Exit) -> list[Part]:
-        """What the function goes on with. A branch has two."""
+        """The parts that the function goes on with after this exit. A break at a branch has two."""
         return [] if exit.runs_uncompiled else self._rests.get(_resumption(part, exit.line), [])
 
     def callers_through(self, site: object) -> list[tuple[Part, Exit]]:
-        """All that met this break."""
+        """All the parts that met the break at this site, each with its exit there."""
         return self._by_site[site]
 
     def _add(self, compile: Compile) -> None:
         while self._running and not _may_lie_inside(compile, self._running[-1].compile):
             self._running.pop()
         place = compile.place
-        earlier_callees = set(self._running[-1].exit.calls) if self._running else None
+        caller = self._running[-1].exit if self._running else None
+        callees_before = len(caller.calls) if caller else 0
         part = self._add_rest(compile, place) if place and place.resumes else self._add_start(compile)
         endings = _endings_of(part)
         part.compiles.append(compile)
@@ -121,7 +125,8 @@ class CallGraph:
             self._last_at[place] = part
         if exit := self._exit_of(compile, part):
             self._running.append(_Running(part, exit, compile))
-        is_called_again = len(part.compiles) > 1 and (earlier_callees is None or part in earlier_callees)
+        is_an_earlier_callee = caller is None or (part in caller.calls and len(caller.calls) == callees_before)
+        is_called_again = len(part.compiles) > 1 and is_an_earlier_callee
         part.changes_course |= is_called_again and _endings_of(part) > endings
 
     def _part(self, key: object, place: Frame | None) -> Part:
@@ -167,7 +172,7 @@ class CallGraph:
         return part
 
     def _broke_before(self, compile: Compile, name: Name, line: int | None) -> Part | None:
-        """The part that this compile goes on from. It has then ended, and so has all that it called."""
+        """Finds the part that this compile resumes. That part has then ended, and so has everything that it called."""
         known = self._last_at.get(compile.place) if compile.place and compile.id.number else None
         for position in reversed(range(len(self._running))):
             running = self._running[position]
@@ -187,7 +192,7 @@ class CallGraph:
         return next(iter(at_the_line), None) or self._give_line(parts, line)
 
     def _give_line(self, parts: list[Part], line: int | None) -> Part | None:
-        """To the latest break whose line was not logged."""
+        """Gives the line to the latest break whose line was not logged, and returns the part that has that break."""
         for part in parts:
             for exit in part.exits:
                 if exit.line is None and not exit.runs_uncompiled:
@@ -196,7 +201,7 @@ class CallGraph:
         return None
 
     def _earlier_caller(self, compile: Compile) -> Exit | None:
-        """For a callee that only a later call reached, through code that was compiled already."""
+        """The caller of a function that was first reached in a later call, through code that was compiled already."""
         callers = self._split(compile)[0] or (compile.stack[:-1] if call_above(compile) else ())
         for frame in reversed(callers):
             exits = [exit for part in self.by_name.get(self.name_of(frame), ()) for exit in part.exits]
@@ -224,7 +229,7 @@ class CallGraph:
         return exit
 
     def _split(self, compile: Compile) -> tuple[Stack, int | None, Stack]:
-        """The stack of its break as the callers, the function's own line, and the callees."""
+        """Splits the stack of the compile's break into the callers, the function's own line, and the callees."""
         graph_break, place = next(iter(breaks_of(compile)), None), compile.place
         if not graph_break or not place:
             return (), None, ()
@@ -250,7 +255,11 @@ def _endings_of(part: Part) -> int:
 
 
 def _identity(compile: Compile) -> object:
-    """A wrapper's code serves many functions. Torch's own serves each module whose `forward` is torch's."""
+    """What makes two compiles the same part.
+
+    One wrapper's code serves many functions, and torch's own wrapper serves every module whose `forward` is torch's, so
+    what a wrapper is around counts too.
+    """
     function, place = compile.function, compile.place
     if place is None:
         return compile
@@ -261,7 +270,10 @@ def _identity(compile: Compile) -> object:
 
 
 def _resumption(part: Part, line: int | None) -> object:
-    """Paths that meet at a line go on in the same code. A second break on one line has a rest of its own."""
+    """The key of the code that runs after a break.
+
+    Paths that meet at a line go on in the same code, but a second break on one line is followed by code of its own.
+    """
     resumes = part.place.resumes if part.place else None
     return part.name, line, part if resumes and resumes.line == line else None
 
