@@ -9,7 +9,7 @@ from tracepage.model.finding import AnyFinding, Severity, folded
 from tracepage.spelling import plural
 
 _KEPT_OF_A_LEVEL = 10
-"""GitHub drops the rest."""
+"""GitHub shows only this many annotations of each level."""
 _MOST_CONSEQUENCES = 3
 
 
@@ -20,7 +20,7 @@ def _escaped(text: str, also: str = "") -> str:
 
 
 def annotations(findings: list[AnyFinding], errors: list[str]) -> Iterator[str]:
-    """One for each root, and one for each of the errors that have no finding."""
+    """One annotation for each root finding, and one for each error that has no finding."""
     by_level: dict[str, list[str]] = {"error": [f"::error::{_escaped(error)}" for error in errors], "warning": []}
     for root, consequences in folded(findings).items():
         level = "error" if root.severity is Severity.ERROR else "warning"

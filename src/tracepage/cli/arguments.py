@@ -216,7 +216,7 @@ def _check(parser: ArgumentParser) -> None:
 def parse(argv: list[str]) -> tuple[str, Namespace]:
     """The name of the module that runs the command, and its arguments."""
     commands = {"run": _run, "diff": _diff, "check": _check}
-    # These names came later, so a path of such a name must still be read.
+    # Earlier releases lacked these commands and read such a word as a path, which must keep working.
     later = {"measure": _measure, "fix": _fix}
     if argv and argv[0] in later and ("--" in argv or not os.path.lexists(argv[0])):
         commands |= later

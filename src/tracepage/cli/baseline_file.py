@@ -1,4 +1,4 @@
-"""Reads a stored `summary.json`. Only its fingerprints are required, so that one from any release opens."""
+"""Reads a stored `summary.json`. Few fields are required, so that the file of any release can be read."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`--bundle`"""
+"""`--bundle`: writes the finished report as one file."""
 
 import os
 import tempfile
@@ -24,7 +24,7 @@ def _is_bundle(file: Path) -> bool:
 
 
 def check_bundles(arguments: Namespace) -> None:
-    """Before the work starts, so that none is wasted."""
+    """Refuses a bundle that would replace another file. It is called first, so that no work is wasted."""
     for file in arguments.bundle:
         with explained(f"write {file}"):
             if file.is_dir():
@@ -34,7 +34,7 @@ def check_bundles(arguments: Namespace) -> None:
 
 
 def _shell() -> bytes:
-    from tracepage.reporting.engine import environment  # `check` comes by this module, and has no need of Jinja
+    from tracepage.reporting.engine import environment  # `check` imports this module, and needs no Jinja
 
     script = (resource("static") / "bundle" / "shell.js").read_text(encoding="utf-8")
     return environment().get_template("bundle.html").render(script=script, signature=SIGNATURE.decode()).encode()

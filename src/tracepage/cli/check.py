@@ -33,7 +33,7 @@ def _of_kind(analysis: Analysis, *kinds: Kind) -> list[AnyFinding]:
 
 
 def _failures(analysis: Analysis) -> Iterator[Breach]:
-    """No baseline excuses these."""
+    """The failures of the run, which fail the check whatever the baseline holds."""
     yield from (Breach(doubt_in_words(doubt)) for doubt in analysis.verdict.doubts)
     if failures := analysis.totals.failures:
         yield Breach(f"{plural(failures, 'compile')} failed", _of_kind(analysis, Kind.FAILURE))
@@ -130,7 +130,7 @@ def _tell_what_does_not_compare(standing: Standing) -> None:
 
 
 def _at_fault(analysis: Analysis, breaches: list[Breach]) -> list[AnyFinding]:
-    """With their roots, which have the cures."""
+    """The findings behind the breaches, together with their roots, since the roots have the cures."""
     blamed = {finding for breach in breaches for finding in breach.findings}
     roots = {finding.root for finding in blamed}
     return [finding for finding in analysis.findings if finding in blamed or finding.identity in roots]

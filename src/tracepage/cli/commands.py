@@ -20,7 +20,7 @@ NOTHING_COMPILED = """nothing was compiled, so there is no report. The usual rea
 
 
 def folders_for(arguments: Namespace) -> tuple[Target, Path]:
-    """That of the report, and a new one for the logs, which becomes the path to read."""
+    """Returns the report's target and a new folder for the logs, and makes that folder the path to read."""
     target = target_of(arguments, "tl_out")
     if real(arguments.log_dir).is_relative_to(real(target.folder)):
         raise TracepageError(f"{target.folder} would hold the logs; name another folder with -o or --log-dir.")
@@ -32,6 +32,6 @@ def folders_for(arguments: Namespace) -> tuple[Target, Path]:
 
 
 def cannot_run(command: list[str], error: OSError) -> int:
-    """Gives the exit code that a shell would."""
+    """Says that the command could not be started, and returns the exit code that a shell would give."""
     complain(f"error: cannot run {command[0]}: {error.strerror}.")
     return 127 if isinstance(error, FileNotFoundError) else 126

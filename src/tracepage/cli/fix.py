@@ -50,7 +50,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _hand_over(outcome: Outcome, path: str, arguments: Namespace) -> bool:
-    """Whether all was done that was asked for."""
+    """Applies the patch or says how to. Returns False if applying it failed."""
     if not outcome.patch.texts:
         return True
     say()

@@ -29,7 +29,7 @@ def is_alone_in_its_job() -> bool:
 def _may_others_want_the_keys() -> bool:
     kinds = {stat.S_IFMT(os.fstat(descriptor).st_mode) for descriptor in (_INPUT, _OUTPUT)}
     is_in_a_pipeline = bool(kinds & {stat.S_IFIFO, stat.S_IFSOCK})
-    # A script keeps the keys from what it starts with `&`.
+    # A script's background jobs share its process group, and must not take its keyboard input.
     return is_in_a_pipeline or not (is_alone_in_its_job() or is_our_terminal(_INPUT))
 
 
@@ -45,16 +45,19 @@ class Keyboard:
             return None
         descriptor = os.open(os.ttyname(_ERROR), os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
         stack.callback(os.close, descriptor)
-        # Of two runs at once, the second would take the raw modes of the first for those to restore.
+        # If two runs shared the terminal, the second would save the first one's raw modes and restore those.
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        # A line that waits already may be the next of several pasted commands.
+        # Input that is already waiting may be the next of several pasted commands, which the shell must get.
         return None if select.select([descriptor], [], [], 0)[0] else cls(descriptor)
 
     def _set(self, modes: list[Any]) -> None:
         termios.tcsetattr(self.descriptor, termios.TCSANOW, modes)
 
     def take(self) -> None:
-        """Input becomes raw. Output stays as it was, so that the lines of `--watch` and of other jobs stay readable."""
+        """Puts the terminal's input into raw mode.
+
+        Its output stays as it was, so that the lines of `--watch` and of other jobs stay readable.
+        """
         with suppress(termios.error):
             if termios.tcgetattr(self.descriptor) != self._raw:
                 raw: list[Any] = [*self.modes[: tty.CC], list(self.modes[tty.CC])]
@@ -71,7 +74,7 @@ class Keyboard:
         self._raw = None
 
     def give_back(self, keys: bytes) -> None:
-        """They then wait for the shell, unless the system forbids it."""
+        """Puts unread keys back into the terminal's input for the shell, unless the system forbids that."""
         with suppress(OSError):
             for key in keys:
                 fcntl.ioctl(self.descriptor, termios.TIOCSTI, bytes([key]))

@@ -68,7 +68,7 @@ def _tell_silence() -> None:
 
 
 def _tell_failure(run: Run, how: str) -> None:
-    """Its output was not shown."""
+    """If the run failed, prints the end of its output, which was hidden while it ran."""
     if run.command.exit_code and not run.was_interrupted:
         complain(f"{how}, the command ended with exit code {run.command.exit_code}. The end of its output:")
         for line in run.console.read_bytes()[-_LAST_BYTES:].decode(errors="replace").splitlines()[-_LAST_LINES:]:
@@ -102,7 +102,7 @@ def measure_or_exit(
 
 
 def after_the_runs(target: Target, logs: Path, watcher: Watcher | None) -> Target:
-    """Says where the logs are, and gives the report's target as a watch has left it."""
+    """Says where the logs are, and returns the report's target, which `--watch` may have changed."""
     if watcher:
         watcher.hand_over()
     say()

@@ -30,7 +30,10 @@ _SIGNAL_KEYS = {termios.VINTR: signal.SIGINT, termios.VQUIT: signal.SIGQUIT}
 
 
 def _stop_our_job() -> None:
-    """Returns after `fg` or `bg`. The signal to this thread keeps it from running on before the others have stopped."""
+    """Suspends our job as Ctrl-Z does, and returns after `fg` or `bg`.
+
+    This thread gets a signal of its own, or it could run on before the others have stopped.
+    """
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTSTP])
     signal.pthread_kill(threading.get_ident(), signal.SIGTSTP)
     os.killpg(os.getpgrp(), signal.SIGTSTP)
@@ -61,7 +64,10 @@ class Job:
         return None
 
     def start(self, popen: Callable[..., subprocess.Popen[bytes]]) -> "Job":
-        """The leader inherits our signal handlers, so it outlives a hang-up and can tell the exit code."""
+        """Starts the command under a session leader.
+
+        The leader inherits our signal handlers, so it outlives a hang-up and can still tell the exit code.
+        """
         streams = {name: self._theirs for descriptor, name in enumerate(_STREAMS) if is_our_terminal(descriptor)}
         self._news, theirs = Pipe()
         if not (leader := os.fork()):
@@ -134,9 +140,9 @@ class Job:
             self._close()  # the real terminal has closed, so the command's does too
         if self._news.fileno() in ready:
             self._take_news()
-        # A SIGSTOP from elsewhere will be undone from there, which would not wake us.
+        # Whoever sent a SIGSTOP will resume only the command, so we must not stop along with it.
         if self._stopped_by == signal.SIGTSTP or (self._stopped_by and self._was_ctrl_z_typed()):
-            time.sleep(_SECONDS_FOR_A_PAGER_TO_STOP)  # it gives the screen back after its parent has stopped
+            time.sleep(_SECONDS_FOR_A_PAGER_TO_STOP)  # a pager restores the screen after its parent has stopped
             yield from self._waiting_output()
             self._suspend()
 

@@ -38,7 +38,7 @@ class _Child(Protocol):
 
 
 def _is_in_foreground() -> bool:
-    """Then the terminal sends Ctrl-C to the program itself, and a second one would cut its clean-up short."""
+    """In the foreground, the program gets Ctrl-C from the terminal. A second one would cut its clean-up short."""
     if not hasattr(os, "tcgetpgrp"):
         return True
     for descriptor in (0, 1, 2):
@@ -50,7 +50,7 @@ def _is_in_foreground() -> bool:
 def _starter(
     command: list[str], environment: dict[str, str], read: Reader, stack: ExitStack
 ) -> tuple[Callable[[], _Child], bool]:
-    """Gives what starts the command, and whether that is on a terminal of its own."""
+    """Returns a function that starts the command, and whether the command gets a terminal of its own."""
     popen: partial[subprocess.Popen[Any]] = partial(subprocess.Popen, command, env=environment, close_fds=False)
     if sys.platform == "linux":
         from tracepage.cli.pseudo_terminal import Job

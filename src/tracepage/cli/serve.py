@@ -28,7 +28,7 @@ class _Server(ThreadingHTTPServer):
         return f"tracepage-{self.server_port}={self.token}"
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A browser that hangs up is no news."""
+        """Stays silent, since it is normal for a browser to close a connection early."""
 
 
 class _Handler(SimpleHTTPRequestHandler):
@@ -40,7 +40,7 @@ class _Handler(SimpleHTTPRequestHandler):
         return kinds.get(Path(path).suffix, "text/plain") + "; charset=utf-8"
 
     def send_head(self) -> BytesIO | BinaryIO | None:
-        # Another name means that a web page has pointed its own name at this machine.
+        # Any other host name means that a web page has pointed its own name at this machine (DNS rebinding).
         is_local = self.headers.get("Host", "localhost").rsplit(":", 1)[0] in ("127.0.0.1", "localhost", "[::1]")
         if is_local and self._is_admitted() and "%00" not in self.path and not self._is_someone_elses():
             return super().send_head()
@@ -56,7 +56,7 @@ class _Handler(SimpleHTTPRequestHandler):
         return self._gave_the_token or _is_among(self.server.cookie, self.headers.get("Cookie", "").split("; "))
 
     def _is_someone_elses(self) -> bool:
-        """A link, or a file that the user put beside the report's own."""
+        """Whether the request is for a symbolic link, or for a file that the user put beside the report's own."""
         folder, file = Path(self.directory), Path(self.translate_path(self.path))
         if file.is_dir():
             file /= "index.html"

@@ -48,6 +48,6 @@ def lead(terminal: int, start: Callable[..., subprocess.Popen[bytes]], run: Conn
         if os.WIFEXITED(status) or os.WIFSIGNALED(status):
             break
         run.send(status)
-    # A leader's end hangs up on the foreground only. Linux leaves the terminal open for everyone else.
+    # When a session leader exits, only the foreground job gets SIGHUP, so the leader takes the foreground first.
     _take_the_foreground(terminal)
     run.send(status)

@@ -61,7 +61,7 @@ def _tell_finding(finding: AnyFinding) -> None:
     if place := finding.place:
         source = f"  {clip(_one_line(place.source), 100)}" if place.source else ""
         say("  ", _one_line(place.where_in_full), (source, "dim"))
-    # An error's own words may hold its cure.
+    # An error's own message may hold its cure, so more of it is printed.
     is_an_error = finding.kind in (Kind.FAILURE, Kind.EXPORT) or not finding.cause
     most_lines, longest = _OF_AN_ERROR if is_an_error else _OF_OTHER_FINDINGS
     for line in wording.detail.splitlines()[:most_lines]:
@@ -73,7 +73,7 @@ def _tell_finding(finding: AnyFinding) -> None:
 
 
 def tell_findings(findings: Sequence[AnyFinding], most: int | None = None, told: Container[str] = ()) -> None:
-    """The roots, each with its consequences beneath, but for those whose identities are in `told`."""
+    """Prints each root finding with its consequences beneath it, leaving out those whose identities are in `told`."""
     news = {root: [one for one in led_to if one.identity not in told] for root, led_to in folded(findings).items()}
     roots = [(root, consequences) for root, consequences in news.items() if consequences or root.identity not in told]
     for root, consequences in roots[:most]:

@@ -1,4 +1,4 @@
-"""Reads what a command writes to standard error, as far as the command can stay as it is without us.
+"""Reads what a command writes to standard error, wherever that does not change how the command behaves.
 
 | Standard error is      | The command gets | Because                                                        |
 |------------------------|------------------|----------------------------------------------------------------|
@@ -6,7 +6,7 @@
 | A pipe, or thrown away | A pipe of ours   | One pipe is like another                                       |
 | A terminal, or other   | The same         | Pagers, debuggers and curses set its modes and read keys there |
 
-A terminal is left to this file only where `pseudo_terminal.py` cannot stand in for it.
+This module meets a terminal only where `pseudo_terminal.py` cannot stand in for it.
 """
 
 import os
@@ -31,7 +31,10 @@ _MOST_BLOCKS_IN_A_PIPE = 16
 
 
 def pass_on(block: bytes) -> None:
-    """Raises only if nobody reads any more. Any other failure costs this block, as it would have the command."""
+    """Writes the block to our standard error, and raises only if its reader has gone.
+
+    After any other error the block is lost, as it would have been if the command had written it.
+    """
     while block:
         select.select([], [_ERROR], [])
         try:
@@ -45,13 +48,13 @@ def pass_on(block: bytes) -> None:
 
 
 def leave_a_relay(source: int) -> None:
-    """What was left in the background may write for as long as it likes, and long after we have gone."""
+    """Starts a `cat` that goes on relaying `source`, for background processes that still write after we exit."""
     relay = ["/bin/sh", "-c", "exec 3<&0; cat <&3 2> /dev/null &"]
     subprocess.run(relay, stdin=source, stdout=_ERROR, start_new_session=True)
 
 
 def _whenever_readable(pipe: int, has_ended: threading.Event) -> Iterator[None]:
-    """Until the command has ended, since a process that it left behind may keep the pipe open."""
+    """Yields when the pipe has data. It stops with the command, since a leftover process may keep the pipe open."""
     while not has_ended.is_set():
         if select.select([pipe], [], [], 0.1)[0]:
             yield
@@ -105,7 +108,7 @@ def _from_the_file(read: Reader) -> Iterator[Streams]:
 
 
 def tapped(read: Reader) -> AbstractContextManager[Streams]:
-    """Gives the streams for `Popen`. `read` has been given the command's text, if any, when the block has ended."""
+    """Gives the streams to pass to `Popen`. By the end of the `with` block, `read` has had the command's text."""
     with suppress(OSError):
         error = os.fstat(_ERROR)
         if sys.platform == "linux" and stat.S_ISREG(error.st_mode):

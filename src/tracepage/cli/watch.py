@@ -28,7 +28,7 @@ from tracepage.spelling import duration, some, which_ranks
 
 _POLL_SECONDS = 0.5
 _REST_FOR_A_SECOND_OF_WORK = 3
-"""Reading and writing each rest this long, so together they take under half of one core."""
+"""Reading and writing each pause for this many times their duration, so together they use under half a core."""
 _PATIENCE_WITH_RANKS = 5
 _REMINDERS = (5, 15, 30)
 _LATER_REMINDERS = 60
@@ -37,7 +37,7 @@ Stamp = dict[str, tuple[int, int]]
 
 
 def _stamp_of(paths: list[str], report: str) -> Stamp:
-    """The size and time of each file, but for those of the report itself."""
+    """The size and modification time of each file under the paths, leaving out the report's own files."""
     files = list(paths)
     for path in paths:
         for parent, folders, names in os.walk(path):
@@ -100,7 +100,7 @@ class Watcher:
         return _stamp_of(self._arguments.paths, os.path.realpath(self.target.folder))
 
     def _catch_up(self, stamp: Stamp) -> None:
-        # In a job, a long silence is news too, since it may make a lag of some ranks a long one.
+        # In a distributed job, a log that has been silent for long is a change too: its rank may now count as lagging.
         is_a_job = bool(self._analysis and self._analysis.is_job)
         long_ago = (time.time() - LONG_LAG_SECONDS) * 1e9
         state = stamp, sum(changed < long_ago for _, changed in stamp.values()) if is_a_job else 0
@@ -130,7 +130,7 @@ class Watcher:
         if self._analysis is None:
             return
         now = time.monotonic()
-        # What a compile's first records show may read otherwise once it has ended.
+        # A finding about a compile that is still running may change once the compile has ended, so it waits.
         running = {one.key for rank in self._analysis.ranks for one in rank.compiles if one.status is Status.RUNNING}
         grave = [
             finding
@@ -175,7 +175,7 @@ class Watcher:
             say((f"Compiling {what} for {duration(seconds)}.", "dim"))
 
     def hand_over(self) -> None:
-        """The server, if there is one, goes on in its thread, and the browser is open."""
+        """Keeps the final report from starting a second server or opening the browser again."""
         if self._showing:
             vars(self._arguments).update(serve=False, token=False, port=None, no_browser=True)
 
@@ -194,7 +194,7 @@ def _show(target: Target, arguments: Namespace) -> None:
 
 @contextmanager
 def until_stopped() -> Iterator[Callable[[], bool]]:
-    """Ctrl-C or a kill ends the watch, and not the command."""
+    """Makes Ctrl-C or SIGTERM end only the watch, so that the final report is still written."""
     stopped: list[int] = []
     earlier = {
         number: signal.signal(number, lambda number, frame: stopped.append(number))

@@ -20,16 +20,16 @@ class Baseline(Struct, frozen=True, kw_only=True):
     by_fingerprint: dict[str, Sighting]
     titles: dict[Sighting, str]
     compiles: dict[str, tuple[Name, str]]
-    """By its key, the function and the status of each."""
+    """The function and the status of each compile, by the compile's key."""
     amount: Amount | None
 
 
 class Standing(Struct, kw_only=True):
     new: list[AnyFinding] = []
     one_sided: list[OneSided] = []
-    """The baseline's input could not have shown these."""
+    """The findings that the baseline's logs could not have shown."""
     no_longer_compiled: list[str] = []
-    """The titles of the baseline's problems that went with their code."""
+    """The titles of the baseline's problems that are gone only because their code is no longer compiled."""
     compiles_less: bool
     amount_before: Amount | None
 
@@ -44,7 +44,7 @@ def against(baseline: Baseline, analysis: Analysis) -> Standing:
         old = likeness.earlier.get(sighting_of[finding])
         return old is not None and not (old.severity is Severity.INFO and likeness.is_graver(sighting_of[finding], old))
 
-    # A root is as grave as what it leads to. The first release knew no roots, and may have it as `info`.
+    # A root takes the severity of its consequences. A baseline of the first release may have it as `info`.
     excused = {
         root
         for root, consequences in folded(analysis.findings).items()
@@ -78,13 +78,19 @@ def _stored(finding: AnyFinding, baseline: Baseline) -> Sighting | None:
 
 
 def _is_grave(finding: AnyFinding) -> bool:
-    """What is slow depends on the machine, and a default export may well have worked."""
+    """Whether a finding can fail the check.
+
+    What is slow depends on the machine, and an export whose failure is only assumed may well have worked.
+    """
     is_certain = finding.kind not in (Kind.SLOW_COMPILE, Kind.SLOW_RUN) and not isinstance(finding.evidence, Assumed)
     return is_certain and finding.severity is not Severity.INFO
 
 
 def _misread_compiles(baseline: Baseline, analysis: Analysis) -> set[str]:
-    """The baseline has the very same compiles, but the release that wrote it gave these another status."""
+    """The keys of the compiles to which an earlier release of tracepage gave another status in the baseline.
+
+    It applies only if the baseline has the very same compiles as this run.
+    """
     compiles = {str(compile.key): compile for rank in analysis.ranks for compile in rank.compiles}
     then = {key: function for key, (function, _) in baseline.compiles.items()}
     now = {key: named(compile.function.place) for key, compile in compiles.items()}
@@ -94,7 +100,11 @@ def _misread_compiles(baseline: Baseline, analysis: Analysis) -> set[str]:
 
 
 def _no_longer_compiled(baseline: Baseline, analysis: Analysis, run: Side, likeness: Likeness) -> list[Sighting]:
-    """A baseline has no lines by function. So where new functions have come, the old may only have been renamed."""
+    """The baseline's problems whose functions are no longer compiled.
+
+    A baseline does not say which lines each function had. So if new functions have appeared, the old ones may only have
+    been renamed, and nothing is reported.
+    """
     gone = [old for old in baseline.side.sightings if old not in likeness.later and old.severity is not Severity.INFO]
     if not gone or run.witness.is_console or run.functions - baseline.side.functions:
         return []

@@ -27,7 +27,7 @@ def blind_spot(sighting: Sighting, *, seen_by: Side, missed_by: Side) -> BlindSp
         is_too_old = kind is Kind.GRAPH_BREAK and witness.torch and witness.torch < _EVERY_BREAK_SINCE
         return None if was_requested and not is_too_old else BlindSpot.CONSOLE
     if kind is Kind.GRAPH_BREAK and witness.torch and witness.torch < _EVERY_BREAK_SINCE and not witness.is_console:
-        # Its log shows a break only where a function goes on after it, which console text does not tell.
+        # An old torch logs a break only if the function resumes after it, and console text does not say if it did.
         may_be_hidden = sighting.is_given_up or seen_by.witness.is_console
         return BlindSpot.OLD_TORCH if may_be_hidden and seen_by.witness != witness else None
     since = _LOGGED_SINCE.get(kind, (0, 0))

@@ -71,12 +71,12 @@ def compare(before: Analysis, after: Analysis, read: Read) -> Changes:
 
 
 def differing(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
-    """A setting that one side lacks comes with another version of torch, and is no choice of the user's."""
+    """The names whose values differ. A name on one side only comes from another torch, and not from the user."""
     return [name for name in sorted(before.keys() & after.keys()) if before[name] != after[name]]
 
 
 def _config(analysis: Analysis) -> dict[str, list[str]]:
-    """Without folders, which follow the checkout."""
+    """The logged values of each of torch's settings. Paths are left out, since they depend on the checkout."""
     values: dict[str, set[str]] = defaultdict(set)
     for rank in analysis.ranks:
         config = rank.details.open().config
@@ -88,7 +88,7 @@ def _config(analysis: Analysis) -> dict[str, list[str]]:
 
 
 def _rank_pairs(before: Analysis, after: Analysis) -> list[tuple[Rank, Rank]]:
-    """Rank with rank; or, if the runs have no rank in common, their first."""
+    """Pairs the ranks that have the same number. If the runs have none in common, their first ranks are paired."""
     earlier = {rank.number: rank for rank in before.ranks}
     pairs = [(earlier[rank.number], rank) for rank in after.ranks if rank.number in earlier]
     return pairs or [(before.ranks[0], after.ranks[0])]
@@ -113,7 +113,7 @@ class _Graphs(NamedTuple):
 
 
 def _graphs(before: Rank, after: Rank, read: Read) -> _Graphs:
-    """A graph that is new stands beside the one that it most likely replaces, if there is one."""
+    """Compares the graphs of two ranks. A new graph is paired with the one that it most likely replaces, if any."""
     old, new = ({one: _graph_hash(one, read) for one in rank.compiles if one.graph} for rank in (before, after))
     kept = set(old.values()) & set(new.values())
     gone = dict.fromkeys(compile for compile, graph in old.items() if graph not in kept)
@@ -195,7 +195,7 @@ def _on_all_ranks(analysis: Analysis) -> dict[object, list[tuple[Rank, CompileSu
 
 
 def _function_times(before: Analysis, after: Analysis) -> list[FunctionChange]:
-    """The largest change first."""
+    """The compile time of each function in both runs, the largest change first."""
     earlier, later = _on_all_ranks(before), _on_all_ranks(after)
     rows = []
     for lineage in list(earlier | later):

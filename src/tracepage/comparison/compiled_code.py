@@ -14,9 +14,10 @@ _LARGE_SHARE = 1 / 3
 
 
 def is_much_less(amount: Amount | None, *, than: Amount | None) -> bool:
-    """Fewer operations alone are no loss: a block or a loop's body that is compiled once serves for every round.
+    """Whether much less of the program is compiled than before.
 
-    So the lines must be gone too. Lines that are new are set against them, since a cure edits some.
+    Fewer operations alone are no loss, since a block or a loop's body that is compiled once serves for every round. So
+    source lines must be gone from the graphs too. New lines are subtracted from those, since a cure edits some.
     """
     if amount is None or than is None or than.operations - amount.operations <= _LARGE_SHARE * than.operations:
         return False
@@ -62,11 +63,14 @@ class Loss:
         lines = [line for key in finding.compiles for line in self._before.lines[key]]
         if lines:
             return 2 * sum(named(line) not in self.still_there for line in lines) > len(lines)
-        # It never gave a graph, so only its name tells.
+        # The function never gave a graph, so it can be recognised only by its name.
         return bool(function) and function not in self.still_there
 
     def _was_replaced(self, function: Name) -> bool:
-        """The user now compiles a function that this one calls, or another one at the same call. That can be a cure."""
+        """Whether the user now compiles a function that this one calls, or another function at the same call.
+
+        That can be a cure, so it does not count as a loss.
+        """
         call = identity_of(user_frame(self._before.entries.get(function, ())))
         new_entries = [callers for name, callers in self._later.entries.items() if name not in self._before.entries]
         is_at_the_same_call = all(call) and any(identity_of(user_frame(callers)) == call for callers in new_entries)

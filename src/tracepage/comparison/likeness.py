@@ -16,7 +16,7 @@ _GRADED_BY_TIME = (Kind.RECOMPILE, Kind.SLOW_COMPILE, Kind.SLOW_RUN)
 
 class Likeness:
     def __init__(self, before: Side, after: Side, same: Pairs) -> None:
-        """`same` are those that have one fingerprint."""
+        """`same` pairs the findings that are already known to be the same, by their fingerprints."""
         self._before, self._after = before, after
         self.words_differ = before.witness != after.witness
         self.later = dict(same)
@@ -28,7 +28,10 @@ class Likeness:
             _join_the_rest(after, before, self.earlier)
 
     def is_graver(self, one: Sighting, other: Sighting) -> bool:
-        """Because the program does otherwise, and not because it was graded otherwise or took a little longer."""
+        """Whether `one` is more severe than `other` because the program behaves differently.
+
+        It does not count if the same behaviour was graded differently, or took a little longer.
+        """
         if one.severity.order >= other.severity.order:
             return False
         if one.count > other.count or (one.is_given_up and not other.is_given_up):
@@ -36,11 +39,14 @@ class Likeness:
         return not self.words_differ and (one.cause != other.cause or one.kind not in _GRADED_BY_TIME)
 
     def goes_with_its_root(self, one: Sighting) -> bool:
-        """What a known problem leads to differs from one torch to the next."""
+        """Whether the finding is judged by its root, since a problem's consequences differ between torch versions."""
         return self.words_differ and (one.root in self.later or one.root in self.earlier)
 
     def _keys(self) -> list[Key]:
-        """The surest first. A key of None pairs with nothing. A function that one side lacks may have been renamed."""
+        """The keys to pair findings by, the most reliable first. A key of None pairs with nothing.
+
+        The keys without a function's name are also for a function that one side lacks, which may have been renamed.
+        """
         on_one_side = self._before.functions ^ self._after.functions
         keys: list[Key] = [
             lambda one: (one.cause, one.source) if one.source else None,
@@ -57,7 +63,7 @@ class Likeness:
         return keys
 
     def _shape_of(self, one: Sighting) -> str:
-        """What is left of a break's line after any rename. Only some witnesses quote the line."""
+        """A graph break's line without its names, which survives any rename. Only some logs quote the line."""
         is_quoted = one.kind is Kind.GRAPH_BREAK and not self.words_differ
         return _NAME_OR_BLANK.sub("", one.source) if is_quoted else ""
 
@@ -73,12 +79,12 @@ class Likeness:
 
 
 def _join_the_rest(side: Side, other: Side, counterparts: Pairs) -> None:
-    """One witness may tell as several findings what the other tells as one."""
+    """Pairs the findings that are left, since one kind of log may show as several what another shows as one."""
     at_a_place = {(one.kind, _place(one)): one for one in reversed(other.sightings) if _place(one)}
     for one in side.sightings:
         if there := at_a_place.get((one.kind, _place(one))):
             counterparts.setdefault(one, there)
-    # The recompiles of a function may be sorted into other reasons, but there are as many.
+    # The two sides may give different reasons for a function's recompiles, but their number is the same.
     theirs, ours = _recompiles(other, side), _recompiles(side, other)
     for function, own in ours.items():
         if sum(one.count for one in own) <= sum(one.count for one in theirs[function]):
@@ -86,7 +92,7 @@ def _join_the_rest(side: Side, other: Side, counterparts: Pairs) -> None:
 
 
 def _recompiles(side: Side, other: Side) -> dict[Name, list[Sighting]]:
-    """Those of the functions that the other side lacks are taken together."""
+    """The recompile findings by function. All the functions that the other side lacks count as one."""
     by_function: dict[Name, list[Sighting]] = defaultdict(list)
     for sighting in side.sightings:
         if sighting.kind is Kind.RECOMPILE and sighting.count:

@@ -11,7 +11,7 @@ _MOST_TO_WEIGH = 50
 
 
 def counterparts(before: list[AnyFinding], after: list[AnyFinding]) -> dict[AnyFinding, AnyFinding]:
-    """For each of `before` that is still there, what it has become."""
+    """For each finding of `before` that is still there, the same finding in `after`."""
     alike: dict[str, tuple[list[AnyFinding], list[AnyFinding]]] = defaultdict(lambda: ([], []))
     for side, findings in enumerate((before, after)):
         for finding in findings:
@@ -20,7 +20,10 @@ def counterparts(before: list[AnyFinding], after: list[AnyFinding]) -> dict[AnyF
 
 
 def _paired(olds: list[AnyFinding], news: list[AnyFinding]) -> Iterator[tuple[AnyFinding, AnyFinding]]:
-    """If one of several that are alike has come or gone, their numbers do not tell which."""
+    """Pairs findings whose identities differ only in their serial numbers.
+
+    If one of several such findings has come or gone, the numbers shift, so their lines decide.
+    """
     if max(len(olds), len(news)) > _MOST_TO_WEIGH:
         by_identity = {new.identity: new for new in news}
         yield from ((old, by_identity[old.identity]) for old in olds if old.identity in by_identity)
@@ -34,7 +37,7 @@ def _paired(olds: list[AnyFinding], news: list[AnyFinding]) -> Iterator[tuple[An
 
 
 def _are_of_different_classes(old: AnyFinding, new: AnyFinding) -> bool:
-    """Only for findings about a function: a break's function is whichever was being compiled."""
+    """This is not asked of a graph break, whose function is just whichever one was being compiled."""
     if not (old.function and new.function) or old.kind is Kind.GRAPH_BREAK or old.function.wraps:
         return False
     return len({old.function.class_name, new.function.class_name} - {None}) > 1

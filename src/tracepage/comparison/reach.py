@@ -10,7 +10,10 @@ from tracepage.model.finding import AnyFinding, Kind
 
 
 def out_of_reach(before: Analysis, after: Analysis, still_there: set[Name]) -> set[AnyFinding]:
-    """`still_there` are the functions of `before` whose code `after` has, if only inside others or by another name."""
+    """The findings of `before` whose compiles the later run did not get as far as.
+
+    `still_there` are the functions of `before` whose code `after` has, even if inlined or under another name.
+    """
     later = {rank.number: rank for rank in after.ranks}
     has_common_ranks = any(rank.number in later for rank in before.ranks)
     reached: set[str] = set()
@@ -30,12 +33,12 @@ def out_of_reach(before: Analysis, after: Analysis, still_there: set[Name]) -> s
 
 
 def _steps(rank: Rank) -> dict[tuple[object, int], CompileSummary]:
-    """By the name of its function, and which of that name's compiles it is."""
+    """The rank's compiles, each under its function's name and the number of earlier compiles with that name."""
     seen: Counter[object] = Counter()
     steps: dict[tuple[object, int], CompileSummary] = {}
     names: dict[str, object] = {}
     for compile in rank.compiles:
-        # One that the limit refused has no stack to tell whether it is a fragment.
+        # A compile that the recompile limit refused has no stack to show whether it is a fragment.
         name = names.setdefault(compile.function.id, (named(compile.function.place), compile.is_a_fragment))
         steps[name, seen[name]] = compile
         seen[name] += 1
@@ -61,6 +64,6 @@ def _reached(before: Rank, after: Rank, still_there: set[Name]) -> list[CompileS
         not compile.is_a_fragment and named(compile.function.place) not in still_there
         for compile in before.compiles[furthest:]
     )
-    # A run that ends in a function of its own went another way, and did not stop.
+    # A run that ends in a function which the earlier run lacks took another path, and was not stopped.
     stopped = was_cut or (lacks_a_function and (last_step[0], 0) in earlier)
     return before.compiles[:furthest] if stopped else before.compiles

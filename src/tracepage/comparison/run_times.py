@@ -13,7 +13,7 @@ from tracepage.model.profile import Part
 _WORTH_A_WARNING = 1.2
 
 _Entry = tuple[object, Function | str, int, float]
-"""What makes it the same in both runs, what it is, its calls and its seconds."""
+"""A key that is the same in both runs, the function or the kernel's name, its calls and its seconds."""
 
 
 def run_changes(before: Analysis, after: Analysis) -> RunChanges | None:
@@ -58,7 +58,7 @@ def _kernels(analysis: Analysis) -> Iterable[_Entry]:
 
 
 def _compared(before: Iterable[_Entry], after: Iterable[_Entry], steps: tuple[int, int]) -> list[RunChange]:
-    """The largest change first."""
+    """Pairs the entries of both runs, the largest change first."""
     subjects: dict[object, Function | str] = {}
     sides: list[dict[object, Spent]] = [defaultdict(Spent), defaultdict(Spent)]
     for side, entries, count in zip(sides, (before, after), steps, strict=True):

@@ -9,36 +9,41 @@ from tracepage.model.finding import AnyFinding, Kind, Severity, folded
 from tracepage.model.recording import Gap, Release
 
 Name = tuple[str, ...]
-"""Of a function: its file's name, and its own."""
+"""A function's file name, and its own name."""
 
 GIVEN_UP = (Status.FALLBACK, Status.FAILED)
 
 
 class Sighting(Struct, kw_only=True, eq=False):
+    """One finding, reduced to the fields that runs are compared by."""
+
     kind: Kind | None
-    """None for one of a later release."""
+    """None for a kind that only a later release of tracepage knows."""
     severity: Severity
     cause: str | None
     function: Name
-    """The one that was being compiled."""
+    """The function that was being compiled."""
     file: str | None
     """Without its folder."""
     line: int | None
     source: str
     count: int
     is_given_up: bool
-    """Some function runs uncompiled for it, or failed."""
+    """Whether a function failed to compile, or runs uncompiled, because of it."""
     root: "Sighting | None" = None
 
 
 class Witness(Struct, frozen=True, kw_only=True):
-    """What told of a run. Two that differ have other words for the same problem, and each has its blind spots."""
+    """The kind of log that a run is known from.
+
+    Two different kinds word the same problem differently, and each leaves some problems out.
+    """
 
     torch: Release | None
     """None if it is not known."""
     is_console: bool
     is_an_earlier_release: bool = False
-    """Of tracepage."""
+    """Whether an earlier release of tracepage wrote the summary."""
 
 
 class Side(Struct, frozen=True, kw_only=True):
@@ -49,7 +54,7 @@ class Side(Struct, frozen=True, kw_only=True):
 
 
 def side_of(analysis: Analysis) -> Side:
-    """Its sightings are in the order of the findings."""
+    """One run as a side of a comparison. The sightings are in the order of the findings."""
     compiles = {compile.key: compile for rank in analysis.ranks for compile in rank.compiles}
     sightings = {one: _sighting(one, [compiles[key] for key in one.compiles]) for one in analysis.findings}
     for root, consequences in folded(analysis.findings).items():

@@ -32,7 +32,10 @@ def speedup_of(before: RunTime, after: RunTime, ratio: float) -> Speedup:
 
 
 def _may_be_the_machine(before: RunTime, after: RunTime, ratio: float) -> bool:
-    """Not where a device sets the pace, and not where the change is in the time between operators, and is large."""
+    """Whether a busy machine could explain the change.
+
+    It cannot if the time is nearly all on the device, or if much of the change is in the time between operators.
+    """
     earlier, later = (_share(run, Part.PYTHON, Part.LOADING, Part.IDLE) for run in (before, after))
     if before.is_on_a_device and max(earlier, later) + _share(before, Part.OVERHEAD) < _LITTLE:
         return False

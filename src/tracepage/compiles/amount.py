@@ -37,5 +37,5 @@ def amount_of(compiles: list[Compile]) -> Amount | None:
 
 
 def hashed(amount: Amount) -> Amount:
-    """As `summary.json` has it, which quotes no more source than its findings do."""
+    """The amount with its source lines hashed, since `summary.json` quotes no more source than its findings do."""
     return amount._replace(lines={short_hash(text)[:8]: count for text, count in amount.lines.items()})

@@ -16,11 +16,12 @@ class Recompile(NamedTuple):
 
 
 def blame(compiles: list[Compile]) -> Iterator[Recompile]:
-    """Torch lists a failed guard for every earlier compile of the function, the one last used first.
+    """For each recompile of one function, picks the failed guard that explains it.
 
-    A guard that has failed before merely tells two of those apart. The news is in a guard that has not,
-    or in a value that none of them was compiled for. Once a size is dynamic, its old value is no news.
-    Nor is the type of a value that one compile has as `None`.
+    Torch lists a failed guard for every earlier compile of the function, the one last used first. A guard that has
+    failed before merely tells two of those compiles apart. So a guard that has not failed before is preferred, and then
+    a value that no earlier compile was made for. The old value of a size that is now dynamic explains nothing, and nor
+    does the type of a value that was `None` in one compile.
     """
     failed_before: set[object] = set()
     compiled_for: set[object] = set()

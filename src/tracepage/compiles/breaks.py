@@ -22,12 +22,15 @@ def site_of(owner: Records, graph_break: GraphBreak) -> BreakPlace:
 
 
 def breaks_of(owner: Records) -> list[GraphBreak]:
-    """Without the warning that repeats a backend's break."""
+    """The graph breaks, without the "WON'T CONVERT" warning that repeats a break in the backend."""
     return [one for one in owner.breaks if not one.reason.startswith("WON'T CONVERT")] or owner.breaks
 
 
 def sites_in(recording: Recording) -> frozenset[Public]:
-    """Without their folders, since each rank may run from a checkout of its own. Files of one name are numbered."""
+    """A hash for each place where a graph broke.
+
+    Folders are left out, since each rank may run from a checkout of its own. Files of one name are numbered.
+    """
     sites = {site_of(owner, graph_break) for owner in recording.owners() for graph_break in breaks_of(owner)}
     alike = Counter((classify(site.file)[1], site.line) for site in sites)
     return frozenset(short_hash(joined(*place, nth)) for place, count in alike.items() for nth in range(count))

@@ -25,7 +25,7 @@ def is_a_setting(name: str) -> bool:
 
 
 def differences(before: CacheKey, after: CacheKey) -> list[KeyDifference]:
-    """The settings first."""
+    """The components in which the two keys differ, the settings first."""
     listed = []
     for name in sorted(differing(before, after), key=lambda name: (not is_a_setting(name), name)):
         old, new = before.component(name), after.component(name)

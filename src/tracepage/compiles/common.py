@@ -1,4 +1,4 @@
-"""What the questions share."""
+"""Small questions about compiles and frames that many modules ask."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ from tracepage.model.text import Public
 
 
 def compiles_among(owners: Iterable[Records]) -> list[Compile]:
-    """Each once."""
+    """The owners that are compiles, without repeats."""
     return list(dict.fromkeys(owner for owner in owners if isinstance(owner, Compile)))
 
 
@@ -57,7 +57,10 @@ def call_above(compile: Compile) -> Frame | None:
 
 
 def _is_a_compiled_modules_own(stack: Stack, wrapper_depth: int) -> bool:
-    """The two frames of `nn.Module` that lead to its `forward` are just those that torch leaves out."""
+    """Whether the compile is of a compiled module's own `forward`.
+
+    The two frames of `nn.Module` that lead to `forward` are exactly the two that torch leaves out of the stack.
+    """
     callers = [frame.function for frame in stack[:wrapper_depth][-3:] if frame.origin is Origin.FRAMEWORK]
     return callers == ["__call__", "_wrapped_call_impl", "_call_impl"] and len(stack) == wrapper_depth + 2
 
@@ -75,7 +78,7 @@ def library_of(stack: Stack, function: Frame | None) -> str | None:
 
 
 def symbols_read_from_data(owner: Records, message: str) -> list[Symbol]:
-    """Those that the message names, each as it was last made."""
+    """The data-dependent symbols that the message names, such as `u0`, each as it was last created."""
     named = set(re.findall(r"\bu\d+\b", message))
     return list({symbol.name: symbol for symbol in owner.symbols if symbol.name in named}.values())
 
@@ -86,7 +89,7 @@ def total(seconds: Iterable[float | None]) -> float | None:
 
 
 def named(frame: Frame | None) -> tuple[str, ...]:
-    """Its file's name and its function, which are the same in any checkout."""
+    """The frame's file name and function, which are the same in any checkout."""
     return identity_of(frame)[:2]
 
 
@@ -103,7 +106,7 @@ def fields_in(artifact: Artifact | None, read: Read) -> dict[str, Any]:
 
 
 def fields_of(text: str) -> dict[str, Any]:
-    """Empty unless it is a JSON object."""
+    """The fields of a JSON object. Any other text gives an empty dictionary."""
     try:
         logged = orjson.loads(text)
     except orjson.JSONDecodeError:
@@ -125,7 +128,7 @@ def stacks_of(owner: Records) -> Iterator[Stack]:
 
 
 def frames_in(recording: Recording) -> Iterator[Frame]:
-    """All that the log has, each stack from the outside in."""
+    """All the frames in the log, each stack from the outside in."""
     for owner in (*recording.owners(), *recording.without_id):
         for stack in (*stacks_of(owner), *owner.quotes.values(), *(export.stack for export in owner.exports)):
             yield from stack

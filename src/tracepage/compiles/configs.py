@@ -19,9 +19,9 @@ class _Logged(NamedTuple):
     text: str
 
 
-@lru_cache(maxsize=32)  # the ranks of a job have the same
+@lru_cache(maxsize=32)  # the ranks of a job log the same settings
 def _settings(logged: _Logged) -> dict[str, str]:
-    """For "inductor.max_autotune", its value as JSON."""
+    """Maps each setting's name, such as "inductor.max_autotune", to its value as JSON."""
     try:
         parsed: Any = json.loads(logged.text)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""Whether a log's counts of graph breaks and recompiles are whole."""
+"""How many graph breaks and recompiles a log shows signs of, but has no record of."""
 
 from collections import defaultdict
 

@@ -35,7 +35,10 @@ def gist(failure: Failure) -> str:
 
 
 def failures_of(owner: Records) -> list[Failure]:
-    """A compile fails once, however many records tell of it. The recompile limit is a question of its own."""
+    """The failures that count. A compile fails once, however many records tell of it.
+
+    Hitting the recompile limit is reported separately, and is no failure here.
+    """
     if not isinstance(owner, Compile):
         return owner.failures
     return [] if owner.hit_limit else owner.failures[-1:]

@@ -13,10 +13,11 @@ _COMPILED_AUTOGRAD = Function(Public("compiled autograd"), label=Public("compile
 
 
 def assign_functions(compiles: list[Compile]) -> None:
-    """In one log a function is its place: file, first line and name. Torch's frame ids come again after `reset()`.
+    """Sets the `function` of each compile.
 
-    Its `id` leaves the folder out, since ranks may run from different checkouts. Its `lineage` leaves the line out too,
-    and tells the `forward`s of a file apart by their class and their order.
+    In one log a function is identified by its file, first line and name, since torch's frame ids come again after
+    `reset()`. Its `id` leaves the folder out, since ranks may run from different checkouts. Its `lineage` leaves the
+    line out too, and tells the `forward`s of a file apart by their class and their order.
     """
     by_place: dict[Frame, list[Compile]] = defaultdict(list)
     for compile in compiles:

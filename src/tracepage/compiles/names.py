@@ -43,7 +43,7 @@ def is_a_wrapper(frame: Frame) -> bool:
 
 
 def name_compiles(compiles: list[Compile]) -> None:
-    """A function keeps its id and lineage: only what it is called may differ from one compile to the next."""
+    """Sets the name that each compile's function is shown under. The function's id and lineage do not change."""
     called_next: Function | None = None
     for compile in reversed(compiles):
         place = compile.place
@@ -59,7 +59,7 @@ def name_compiles(compiles: list[Compile]) -> None:
 
 
 def function_of_all(compiles: Sequence[Compile | CompileSummary]) -> Function:
-    """For the compiles of one function. A decorator's wrapper may have been around another method in each."""
+    """The one function that stands for all these compiles. A decorator's wrapper may serve another method in each."""
     functions = [compile.function for compile in compiles]
     by_name = {(one.class_name, one.wraps.function): one for one in reversed(functions) if one.wraps}
     if len(by_name) < 2:
@@ -82,7 +82,10 @@ def _unwrapped(compile: Compile, called_next: Function | None) -> Function:
 
 
 def _traced(compile: Compile) -> Frame | None:
-    """The first function under the wrapper on the way to a break, or else the one that the graph's lines are in."""
+    """The function that a wrapper was around.
+
+    That is the first one under the wrapper on the way to a break, or else the one that the graph's lines are in.
+    """
     for frame in _beneath(compile):
         if frame.origin is not Origin.FRAMEWORK and not is_a_wrapper(frame):
             return frame.without_source
@@ -100,7 +103,10 @@ def _is_in(frame: Frame, function: Frame) -> bool:
 
 
 def _beneath(compile: Compile) -> Iterator[Frame]:
-    """The stack of a break begins with the callers, among which the same wrapper may be."""
+    """The frames below the compiled wrapper in the stacks of its breaks and failures.
+
+    Such a stack begins with the callers, and the same wrapper may be among those too.
+    """
     if not (place := compile.place):
         return
     for stack in (*(one.stack for one in compile.breaks), *(failure.stack for failure in compile.failures)):

@@ -16,7 +16,7 @@ NOISE = (
     (r", (?:location|scope)=[^,]*", ""),
     (r' (?:"[^"]*"\(#loc\d*\)|loc\(#loc\d*\)|\[unknown\])', ""),
 )
-"""Stored fingerprints rely on these."""
+"""Stored fingerprints depend on these patterns, so they must not change."""
 SHOWN_OBJECT_ID = (r"(?<![^\W_])\d{14,15}(?![^\W_])", "<id>")
 SHOWN_NOISE = (
     *(noise for noise in NOISE if noise not in (OBJECT_ID, _TEMPORARY)),

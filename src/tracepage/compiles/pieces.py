@@ -15,7 +15,7 @@ from tracepage.model.stack import Origin
 
 _DEEPEST = 40
 _MOST_REPEATS = 500
-"""In one entry. Helpers that call helpers multiply."""
+"""The most repeated pieces that are drawn for one entry. Helpers that call helpers would multiply them."""
 _EXCLUDED = re.compile(r"(?:compiler|_dynamo)\.disable")
 
 
@@ -44,7 +44,7 @@ class _Layout:
         return Entry(list(self._function(root, _Where(Course()), None)))
 
     def _function(self, start: Part, where: _Where, site: object) -> Iterator[Piece]:
-        """One call of a function. `site` is the break that its caller met in it."""
+        """The pieces of one call of a function. `site` is the graph break that its caller met inside it."""
         site = None if start.changes_course else site
         exits = [exit for exit in start.exits if exit.site == site] if start.breaks_at(site) else start.exits
         for part, is_certain in self._parts_from(start, exits):
@@ -57,7 +57,7 @@ class _Layout:
                 yield from self._exit(part, exit, _Where(inner, (*where.path, start, part)))
 
     def _parts_from(self, start: Part, exits: list[Exit]) -> Iterator[tuple[Part, bool]]:
-        """Each after all that lead to it, and whether every call runs it."""
+        """Yields each part of a function after all the parts that lead to it, and whether every call runs it."""
         following: dict[Part, list[Part | None]] = {}
         waiting = [start]
         while waiting:
@@ -121,7 +121,7 @@ class _Layout:
             yield from self._function(callee, where, site)
 
     def _calls(self, part: Part, exit: Exit, where: _Where) -> tuple[list[Call], bool]:
-        """Those for which something was compiled, and whether the log rules out a further callee around them."""
+        """The calls here that led to a compile, and whether the log rules out an unseen function around them."""
         calls, callee = list(exit.calls.values()), self._callee(exit, where)
         if not all(call.is_first for call in calls):
             # The code between a caller and a recompile further down logs nothing in a later call.
@@ -139,14 +139,17 @@ class _Layout:
         for at, frame in enumerate(exit.inlined):
             for part in self._graph.by_name.get(self._graph.name_of(frame), ()):
                 ways = [other.inlined for other in part.exits if other.site == exit.site]
-                # One wrapper serves many functions, so all the way below it must agree.
+                # One wrapper serves many functions, so the whole stack below it must match.
                 fits = exit.inlined[at + 1 :] in ways if is_a_wrapper(frame) else bool(ways)
                 if fits and _is_a_start(part) and part not in where.path:
                     return part
         return None
 
     def _may_hide_a_caller(self, exit: Exit, callee: Part, where: _Where) -> bool:
-        """Torch's stack shows a `forward` that calls a `forward` as one. An inferred one shows only its two ends."""
+        """Whether a function between the exit and the callee may be missing from the break's stack.
+
+        Torch shows a `forward` that calls a `forward` as one frame, and an inferred stack has only its two ends.
+        """
         is_inferred = exit.graph_break is not None and exit.graph_break.inferred
         return any(
             _is_a_start(part) and part not in where.path and part is not callee
@@ -188,7 +191,10 @@ def _is_called(part: Part, function: str) -> bool:
 
 
 def _in_order(following: dict[Part, list[Part | None]]) -> list[Part]:
-    """One path to its end and then the next, but what they share after both. A loop's parts come as met."""
+    """Orders the parts: one path to its end, then the next, and then what the paths share.
+
+    If the parts form a loop, they stay in the order in which they were met.
+    """
     sorter: TopologicalSorter[Part] = TopologicalSorter(dict.fromkeys(following, ()))
     for part, rests in following.items():
         for rest in filter(None, rests):

@@ -1,4 +1,4 @@
-"""What ran in a profile, apart from how long it took, so that two profiles of one program can be told."""
+"""A hash of what ran in a profile, without the times, which shows whether two profiles did the same work."""
 
 from collections import Counter
 

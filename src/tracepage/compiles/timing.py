@@ -17,7 +17,10 @@ _ROUNDING = 2e-6
 
 
 def _own_times(spans: list[Span]) -> dict[Phase, float]:
-    """The time of each span that begins a phase, less that of those inside it. All inside a backward is backward."""
+    """The time in each phase, without that of the phases nested in it.
+
+    All time inside a backward counts as backward.
+    """
     own: dict[Phase, float] = defaultdict(float)
     phases: dict[Span, Phase] = {span: span.phase for span in spans if span.phase and span.end and not span.backward}
     for span, around in nested(phases):
@@ -40,7 +43,7 @@ def _own_times_by_metrics(seconds: float | None, metrics: Metrics) -> dict[Phase
 
 
 def phases_of(compile: Compile) -> dict[Phase, float]:
-    """They add up to the compile's seconds."""
+    """The compile's time in each phase. The times add up to the compile's seconds."""
     own = _own_times(compile.spans)
     if not own.get(Phase.DYNAMO) and compile.metrics:
         own = _own_times_by_metrics(compile.forward_seconds, compile.metrics)
@@ -60,7 +63,7 @@ def _saved(compile: Compile) -> float:
 
 
 def timing_of(recording: Recording) -> Timing:
-    """From the phases that each compile has been given."""
+    """Sums up the compile time. Each compile must have been given its phases already."""
     compiles = [compile for compile in recording.compiles if not compile.nested] + recording.without_id
     # Ahead-of-time compiles have metrics and no id.
     for metrics in (metrics for process in recording.processes for metrics in process.loose.forward):
@@ -87,7 +90,7 @@ class FunctionTime(NamedTuple):
 
 
 def by_function(compiles: Iterable[CompileSummary]) -> list[FunctionTime]:
-    """The slowest first."""
+    """The compile time of each function, the slowest first."""
     grouped: dict[str, list[CompileSummary]] = defaultdict(list)
     for compile in compiles:
         grouped[compile.function.id].append(compile)

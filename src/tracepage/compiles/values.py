@@ -1,4 +1,4 @@
-"""The value that a compile was made for. A failed guard tells only the old one, and only the first guard is told."""
+"""The value that a compile was made for. Torch logs only the first guard that failed, and often only its old value."""
 
 import re
 from collections.abc import Iterator
@@ -76,7 +76,7 @@ def _number_of_keys(compile: Compile, subject: str, read: Read) -> str | None:
 
 
 def _keys(compile: Compile, subject: str, read: Read) -> str | None:
-    """Those that the compiled code depends on: it lists them, or reads an item by each."""
+    """The keys that the compiled code depends on, because it lists them or reads an item by each."""
     item = re.compile(rf"(?<![\w.]){re.escape(subject)}\[('[^']*')\]")
     read_by_key = (key for check in _checks_of(compile, subject, read) for key in item.findall(check))
     keys = dict.fromkeys(_listed_keys(compile, subject, read) or read_by_key)

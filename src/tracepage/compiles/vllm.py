@@ -25,7 +25,7 @@ class _Call(Struct, eq=False):
 
 
 class _Logged(Struct):
-    """A piece, before it is known whose it is."""
+    """A piece as it was logged, before it is known which call of the backend owns it."""
 
     start: Artifact
     owner: Records
@@ -92,7 +92,7 @@ def _tensors_in(graph: Artifact | None, read: Read) -> frozenset[str]:
 
 
 def _fitting(logged: _Logged, calls: list[_Call], read: Read) -> list[_Call]:
-    """The calls that may own the piece. No record names one, so each sign rules out what it can, the surest first."""
+    """The calls that may own the piece. No record names the owner, so each sign rules some out, the surest first."""
     if len(calls) == 1:
         return calls
     if isinstance(logged.owner, Compile) and (own := [call for call in calls if call.owner is logged.owner]):

@@ -1,4 +1,4 @@
-"""Which compile does work under no compile id go on with?"""
+"""Which compile asked for the work that torch logged under no compile id?"""
 
 from collections.abc import Iterable
 
@@ -24,7 +24,7 @@ def assign_work(recording: Recording) -> None:
 
 
 def running_in(stack: Stack, compiles: Iterable[Compile]) -> list[Compile]:
-    """Those of the stack's innermost compiled function whose own callers it shares most."""
+    """The compiles of the innermost compiled function in the stack, keeping those whose callers match it best."""
     depths = {(frame.file, frame.function): depth for depth, frame in enumerate(stack)}
     lines = {frame.file_and_line for frame in stack}
     fits = {

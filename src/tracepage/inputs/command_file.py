@@ -18,7 +18,7 @@ def command_json(command: Command) -> bytes:
 
 
 def command_in(file: Path) -> Command | None:
-    """None for any other file."""
+    """The command that the file describes, or None if it is no `command.json`."""
     head = head_of(whole(file), _MOST_BYTES)
     if not head.lstrip(b"{ \t\r\n").startswith(f'"{_KEY}"'.encode()):
         return None

@@ -19,7 +19,10 @@ _BLANK_LINES = re.compile(rb"\n\r*\n[\r\n]*")
 
 
 def split_by_rank(content: Stretch, record_lines: list[bytes], new_file: Callable[[], Path]) -> dict[int, Path]:
-    """Empty unless there are several ranks. A line without a tag goes with the one before it, or else the first."""
+    """Writes each rank's lines to a file of its own, and returns nothing unless there are several ranks.
+
+    A line without a tag goes to the rank of the line before it. Before any tag, it goes to the first rank seen.
+    """
     tags = (
         tag
         for tag in map(re.compile, _TAGS)

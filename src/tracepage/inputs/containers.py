@@ -57,9 +57,10 @@ def _is_tar(head: bytes) -> bool:
 
 
 class Unpacker:
-    """Unpacks one file, within the limits. `wanted` picks from the names in an archive.
+    """Unpacks one file, within the limits on size and depth. `wanted` picks from the names in an archive.
 
-    With `signs`, it gives up on a file of which it has unpacked much without meeting one of them.
+    `signs` are words that show a log. If any are given, unpacking gives up after `MOST_WITHOUT_A_SIGN` bytes that hold
+    none of them.
     """
 
     def __init__(self, file: Path, new_file: Callable[[], Path], wanted: Wanted, signs: list[bytes]) -> None:
@@ -151,12 +152,15 @@ class Unpacker:
                 if any(sign in block for sign in self._signs):
                     self._signs = []
                 if self._signs and self._limit - self._room > MOST_WITHOUT_A_SIGN:
-                    raise NoLog(f"its first {size(MOST_WITHOUT_A_SIGN)} hold no log. Name it to have it all searched")
+                    raise NoLog(
+                        f"its first {size(MOST_WITHOUT_A_SIGN)} hold no log. "
+                        "Name the file itself to have all of it searched"
+                    )
                 if self._room < 0:
                     raise NoLog(f"it expands to more than {size(self._limit)}. If that is right, unpack it")
         return item._replace(file=file, damage=damage)
 
 
 def _is_foreign(head: bytes) -> bool:
-    """Neither text nor packed, as a model's weights are. Its start is enough to say so."""
+    """Whether a file that starts like this is neither text nor an archive, as with a model's weights."""
     return is_binary(head) and not (_is_zip(head) or _is_tar(head) or _opener(head))

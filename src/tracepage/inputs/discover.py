@@ -32,21 +32,21 @@ log or a dispatcher trace. To record a log:
 Torch writes the log only once something compiles. `torch.compile(model).generate()`, for one, compiles nothing."""
 
 RUNS_MARKER = ".tracepage-runs"
-"""Beside the folders that `tracepage run` made."""
+"""The name of a file that lies beside the folders that `tracepage run` made."""
 
 RAW_CONSOLE = "raw.console.txt"
-"""In a report, the console text that added to `raw.log`."""
+"""The file in a report that keeps the console text which was read along with `raw.log`."""
 
 RAW_PROBE = "raw.probe.jsonl"
-"""In a report, what the probe wrote."""
+"""The file in a report that keeps what the probe wrote."""
 
 WITH_THE_PATCH = PATCHED.strip("/")
-"""In the folder of `fix` and in its report, the folder of the run with the patch."""
+"""The subfolder that holds the run with the patch, both among the logs of `fix` and in its report."""
 
 _TORCHS_NAME = "dedicated_log_torch_trace"
 _RAW = rf"(?:raw\.log(?:\.gz)?|{re.escape(RAW_CONSOLE)}|{re.escape(RAW_PROBE)})"
 _RANK_IN_NAME = re.compile(rf"(?:^|/|trace_)rank_(\d{{1,9}})(?:[_.][^/]*|/{_RAW})?$")
-"""In torch's name for a log, in a report, or at the start of a name: not in `lora_rank_8`."""
+"""Finds a rank in torch's name for a log, in a report's folder or at the start of a name, but not in `lora_rank_8`."""
 _IN_A_REPORT = re.compile(rf"(.*?)(?:(?:^|/)(?:rank_\d+|no_rank))?(?:^|/){_RAW}")
 _IN_A_RUN = re.compile(r"(?:.*/)?tl_logs/run_\d+(?=/)")
 _REPORT_SIGNS = (".tracepage", "compile_directory.json")
@@ -117,16 +117,16 @@ def why_skipped(skipped: Skipped) -> str:
 
 
 class Inputs(Struct, frozen=True):
-    """One run."""
+    """The logs of one run, and the files that were passed over."""
 
     logs: list[Log]
     left_out: list[str]
     """Logs of other runs."""
     skipped: list[Skipped]
     files: dict[Path, os.stat_result | None]
-    """Each file that holds a log, with its status if that log is read."""
+    """Each file that holds a log, with its `os.stat` if that log is read."""
     patched: list[Log] = []
-    """Of the same command with the patch of `fix`."""
+    """The logs of the same command, run with the patch of `fix`."""
 
 
 def find_logs(
@@ -138,7 +138,7 @@ def find_logs(
     glances, copies = glances_of(found, glance), copies_among(found)
     logs, left_out = choose([log for log in found if log not in copies], choice, glances)
     repeats = [Skipped(log.path, Public("it repeats another log")) for log in found if log in copies]
-    # A report of logs that are still there may be made again.
+    # A report whose logs were only copies of other logs may be replaced, so its files are not listed.
     files: dict[Path, os.stat_result | None] = dict.fromkeys(discovery.unread)
     files |= {log.source: None for log in found if not (log in copies and log.is_from_a_report)}
     files |= {log.source: log.stat for log in logs}
@@ -151,7 +151,10 @@ def find_logs(
 
 
 def _without_patched_runs(found: list[Log]) -> tuple[list[Log], dict[PurePath, list[Log]]]:
-    """Those come by the folder of the run that they belong to. Named alone, such a run is read like any other."""
+    """Separates the logs that `fix` recorded with its patch, and groups them by the folder of their original run.
+
+    If there are no other logs, they are read like those of any run.
+    """
     others, patched = [], defaultdict(list)
     for log in found:
         if folder := next((one for one in PurePath(log.path).parents[:2] if one.name == WITH_THE_PATCH), None):
@@ -162,7 +165,7 @@ def _without_patched_runs(found: list[Log]) -> tuple[list[Log], dict[PurePath, l
 
 
 def _is_a_later_log(file: Skipped, newest: float) -> bool:
-    """A run whose log is empty must not pass on the log of the run before."""
+    """Whether a newer log was skipped. A run whose log is empty must not be judged by the run before it."""
     return _TORCHS_NAME in file.path and os.path.isfile(file.path) and os.path.getmtime(file.path) > newest + 1
 
 
@@ -180,7 +183,7 @@ class _Discovery:
         self._scratch = scratch
         self._seen: set[Path] = set()
         self._commands: dict[PurePath, Command] = {}
-        """By the folder of each."""
+        """What each `command.json` says, by the folder that it is in."""
         self.skipped: list[Skipped] = []
         self.unread: list[Path] = []
         """Other files that no output may replace: damaged ones, and the one behind standard input."""
@@ -199,7 +202,7 @@ class _Discovery:
         return list(map(self._with_its_command, logs))
 
     def _with_its_command(self, log: Log) -> Log:
-        """The file of the exit code marks the folder of a run, wherever that was copied to."""
+        """A `command.json` marks the folder of one run, even after that folder was copied elsewhere."""
         folder = next((folder for folder in PurePath(log.path).parents if folder in self._commands), None)
         if folder is None:
             return log
@@ -208,7 +211,7 @@ class _Discovery:
     def _in_path(self, name: str) -> Iterator[Log]:
         path = Path(name)
         if not name:
-            raise TracepageError("a path is empty, as that of an unset variable is.")
+            raise TracepageError("a path is empty. It may come from a shell variable that is not set.")
         if name != "-" and os.path.isdir(path):
             files = list(_files_in(path))
             if not files:

@@ -9,7 +9,7 @@ _ROOM_FOR_STAND_INS = 1.1
 
 
 def copies_among(logs: list[Log]) -> set[Log]:
-    """Of two where one goes further, the shorter."""
+    """The logs that repeat another log. Where one log is the start of a longer one, the shorter is the copy."""
     if len(logs) < 2:
         return set()
     by_opening: dict[tuple[int | None, bytes], list[Log]] = defaultdict(list)

@@ -39,7 +39,7 @@ def _join(lines: list[str], width: int, *, at_words: bool) -> str:
 
 
 def _opens_a_line(line: str, *, after: list[str]) -> bool:
-    """After a line that torch logged, the next would have had a prefix too."""
+    """Whether the line began a line before wrapping. A new line after one that torch logged has a prefix too."""
     if _LOGGED_LINE.match(after[0]):
         return bool(_SURELY_OPENS_A_LINE.match(line))
     is_source = line.startswith("    ") and _WHOLE_FRAME.search("".join(after[-8:]))
@@ -64,7 +64,10 @@ def _broken_lines(lines: list[str]) -> list[str]:
 
 
 def _is_cut_inside_words(lines: list[str], width: int) -> bool:
-    """Lines that a loop or a repeated message prints have one length too, but they differ only in their numbers."""
+    """Whether several different lines are cut in mid-word at this width.
+
+    The lines that a loop prints have one length too, so lines that differ only in their numbers count once.
+    """
     cut = {
         re.sub(r"\d", "", before)
         for before, line in pairwise(lines)
@@ -76,7 +79,10 @@ def _is_cut_inside_words(lines: list[str], width: int) -> bool:
 
 
 def unwrapping(head: bytes) -> Callable[[bytes], bytes] | None:
-    """None unless no line is longer than a window may be, and lines of torch's are broken."""
+    """A function that joins the wrapped lines, or None if the text was not wrapped.
+
+    It counts as wrapped if no line is wider than a window could be, and some of torch's lines are broken.
+    """
     if not re.search(rb"File\b|\.py:\d+\]", head):
         return None
     lines = _lines_of(head)[:-1]

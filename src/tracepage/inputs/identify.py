@@ -42,16 +42,16 @@ class Identified(NamedTuple):
     repairs: list[Public]
     original: Path
     rank: int | None = None
-    """The one that a launcher tagged its lines with."""
+    """The rank that a launcher tagged the log's lines with."""
 
 
 def formats_in(content: Stretch, markers: Markers) -> tuple[Public, ...]:
-    """All of them, by a search of the whole log."""
+    """All the formats in a log, found by searching the whole of it."""
     return tuple(_first_records(content, markers, thorough=True))
 
 
 def _first_records(content: Stretch, markers: Markers, *, thorough: bool = False) -> dict[Public, bytes]:
-    """For each format that there is, some text from the line of its first record on."""
+    """For each format in the log, a sample of text that begins with the line of its first record."""
     samples: dict[Public, bytes] = {}
     for piece in whole_lines(blocks(content)):
         plain = repair.without_colour(piece)
@@ -63,7 +63,7 @@ def _first_records(content: Stretch, markers: Markers, *, thorough: bool = False
                 continue
             line = plain.count(b"\n", 0, match.start())
             from_its_line = piece.split(b"\n", line)[-1]
-            # A progress bar of any length may stand before it.
+            # A progress bar of any length may stand before the record on its line.
             column = match.start() - plain.rfind(b"\n", 0, match.start())
             samples[format] = from_its_line[max(column - HEAD, 0) :][: 4 * HEAD]
             if marker.has_own_file and len(samples) == 1 and line == 0 and not thorough:
@@ -76,7 +76,10 @@ def _first_records(content: Stretch, markers: Markers, *, thorough: bool = False
 
 
 def identify(file: Path, markers: Markers, new_file: Callable[[], Path], *, named: bool) -> list[Identified]:
-    """One log, or one for each rank on a shared console. Raises, with what the file is instead, if it holds none."""
+    """The log in a file, or one log for each rank if it is a shared console.
+
+    If the file holds no log, `NoLog` says what it is instead.
+    """
     content, done = whole(file), list[Public]()
     head = head_of(content, HEAD)
     if repair.is_binary(head):
@@ -100,7 +103,7 @@ def identify(file: Path, markers: Markers, new_file: Callable[[], Path], *, name
     content = _repaired(content, wrappings, new_file)
 
     samples = (intact and _first_records(content, intact)) or _first_records(content, markers)
-    # A hole in a log of records has taken some of them, and the rest must not pass for the whole.
+    # A run of NULs in a structured log has replaced some records, and the rest must not pass for the whole log.
     if _HOLE in head[:512] and (not samples or any(markers[format].has_own_file for format in samples)):
         raise NoLog("it is not text")
     if not samples:

@@ -25,7 +25,7 @@ def _automaton(words: tuple[bytes, ...]) -> BytesAhoCorasick:
 
 
 def offsets_of(words: tuple[bytes, ...], text: bytes) -> list[int]:
-    """In one pass, however many words there are."""
+    """Where any of the words occurs in the text. It takes one pass, however many words there are."""
     return [start for _, start, _ in _automaton(words).find_matches_as_indexes(text)]
 
 
@@ -37,18 +37,18 @@ class Marker(Struct, frozen=True):
     hints: tuple[bytes, ...]
     """Every record holds one of these, which are far quicker to search for."""
     has_own_file: bool = False
-    """Its writer makes a file for it alone. Such a log has a rank, and is not searched for other formats up front."""
+    """The format is written to a file of its own. Such a log has a rank, and is not searched for other formats."""
     is_a_last_resort: bool = False
-    """Its words also stand in the payloads of a log that has a file of its own, and are no records there."""
+    """The format's words also occur in the payloads of a format with its own file, where they are not records."""
     is_anywhere_in_a_line: bool = False
-    """What stands before the marker may be a part of the record, so the format takes off prefixes itself.
+    """The text before the marker may be a part of the record, so the format removes line prefixes itself.
 
-    Its pattern is tried only where a hint is, and so must begin with one.
+    `start` is then tried only where a hint is found, and so it must begin with a hint.
     """
     is_intact: Callable[[bytes], bool] | None = None
-    """For a format that can prove, from the start of a log, that it needs no repair."""
+    """Tells from the start of a log that it needs no repair, for a format in which that can be told."""
     mark: re.Pattern[bytes] | None = None
-    """A weaker sign. It counts at the start of a file that was named and holds no record of any format."""
+    """A weaker sign of the format. It counts only at the start of a named file that holds no record of any format."""
 
     def search(self, text: bytes) -> re.Match[bytes] | None:
         offsets = offsets_of(self.hints, text)
@@ -64,7 +64,7 @@ Markers = Mapping[Public, Marker]
 
 class Log(Struct, kw_only=True, eq=False):
     path: str
-    """What to call it."""
+    """The name under which the log is shown."""
     content: Stretch
     """A log that is still being written is read as far as it reached at the start."""
     original: Path
@@ -72,12 +72,12 @@ class Log(Struct, kw_only=True, eq=False):
     source: Path
     """The file that it came from, which may be an archive."""
     stat: os.stat_result
-    """Of that file."""
+    """The status of `source`."""
     formats: tuple[Public, ...]
     named: bool = True
     """It was named itself, and not found in a folder or an archive."""
     given: str = ""
-    """The path under which it was found."""
+    """The path on the command line under which it was found."""
     is_from_a_report: bool = False
     run: str | None = None
     """The report or the folder of `tracepage run` that it is in, all of whose logs are of one run."""
@@ -115,7 +115,7 @@ def head_of(stretch: Stretch, size: int) -> bytes:
 
 
 def lines_at(content: Stretch, offsets: Iterable[int]) -> dict[int, int]:
-    """The line of each offset. Only a log with problems needs its lines counted."""
+    """The line number of each offset. Counting takes time, so it is done only for a log with problems."""
     lines: dict[int, int] = {}
     line, position = 1, content.start
     for offset in sorted(offsets):

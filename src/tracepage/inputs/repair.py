@@ -1,4 +1,7 @@
-"""Undoes what shells, launchers and log collectors do to every line. Line numbers stay, unless lines were broken."""
+"""Undoes what shells, launchers and log collectors do to every line.
+
+Line numbers are kept, unless lines that were broken at a fixed width are joined.
+"""
 
 import codecs
 import json
@@ -36,7 +39,7 @@ def without_colour(text: bytes) -> bytes:
 
 
 def encoding_of(head: bytes) -> str:
-    """JSON's rule takes any NUL in the first bytes for a part of a wide character, but it may be a part of a hole."""
+    """`json.detect_encoding` takes any early NUL for a part of a wide character, but a crash leaves NULs too."""
     encoding = json.detect_encoding(head)
     start = head[:512].decode(encoding, "replace")
     is_marked = not encoding.endswith(("-le", "-be"))
@@ -44,12 +47,13 @@ def encoding_of(head: bytes) -> str:
 
 
 def is_binary(head: bytes) -> bool:
-    """Text may have a hole of NULs anywhere, from a crash or from being rotated. Its other bytes are still text."""
+    """Whether the file is not text. NULs alone do not show that, since a crash or log rotation leaves runs of them."""
     start = head[:512].decode(encoding_of(head), "replace")
     if head[:512].count(0) <= 3 or start.count("\0") + start.count("\N{REPLACEMENT CHARACTER}") <= 3:
         return False
     around_the_holes = head.replace(b"\0", b"")[:4096].decode(errors="replace")
-    return head[8:10] == b'{"' or len(_NOT_OF_TEXT.findall(around_the_holes)) > 3  # the first is a model's weights
+    is_safetensors = head[8:10] == b'{"'
+    return is_safetensors or len(_NOT_OF_TEXT.findall(around_the_holes)) > 3
 
 
 def _unwrap_docker(data: bytes) -> bytes:
@@ -70,7 +74,7 @@ def wrappings(head: bytes) -> Iterator[Repair]:
         yield "unwrapped Docker's JSON lines", _unwrap_docker
     if b"\n" not in head and head.count(b"\r") > 1:
         yield "read CR as a line end", lambda data: data.replace(b"\r", b"\n")
-    # A payload may have some of its own, but none in its indentation.
+    # A payload may have no-break spaces of its own, but never in its indentation.
     if _NO_BREAK in head and re.search(rb"(?m)^(?:[^\t\n]*|\t *)" + _NO_BREAK, head):
         yield "read no-break spaces as spaces", lambda data: data.replace(_NO_BREAK, b" ")
     if _CURLY_IN_TORCHS_WORDS.search(head):
@@ -133,11 +137,11 @@ def line_repairs(sample: bytes, marker: Marker) -> Iterator[Repair]:
     bare = [line.rstrip(b"\r") for line in plain]
     paddings = {len(line) - len(line.rstrip(b" ")) for line in bare}
     if len(plain) > 1 and 0 not in paddings:
-        # If each line has the same, a payload's own spaces can stay.
+        # If every line has the same padding, only that much is removed, and a payload keeps its own spaces.
         padding = re.compile(b" {%d}\n" % min(paddings) if len(paddings) == 1 else rb"(?<! ) +\n")
         yield "removed spaces at the ends of lines", lambda data: padding.sub(b"\n", data)
     prefixes = [line[: match.start()] for line in plain if (match := marker.search(line))]
-    # A single one may be the end of a cut line, or other output.
+    # A prefix on only a few lines may be the end of a cut line, or other output.
     if (
         prefixes
         and sum(map(bool, prefixes)) >= 0.5 * len(prefixes)

@@ -28,7 +28,7 @@ Glances = dict[Log, Glance]
 
 
 def glances_of(logs: list[Log], glance: Callable[[Log], Glance | None]) -> Glances:
-    """Of those that have a clock. It also settles their ranks."""
+    """The times of the logs that have timestamps. It also sets the rank of each of those logs."""
     glances = {log: seen for log in logs if (seen := glance(log))} if len(logs) > 1 else {}
     for log, seen in glances.items():
         log.rank = seen.rank
@@ -60,7 +60,7 @@ def choose(logs: list[Log], choice: Choice, glances: Glances) -> tuple[list[Log]
 
 
 def _is_of_an_earlier_run(log: Log, picked: list[Log]) -> bool:
-    """Console text and profiles have no clock, but may lie in the folder of a run."""
+    """Console text and profiles have no timestamps to go by, so they are judged by the run folder that they are in."""
     rivals = [other for other in picked if other.given == log.given and other.run]
     if log.named or not (log.run and rivals):
         return False

@@ -1,4 +1,4 @@
-"""Which source files may be read. A log can name any path, so a stranger's log leads only to files under a root."""
+"""Which source files may be read. A log can name any path, so for a log from elsewhere only files under a root are."""
 
 import io
 import linecache
@@ -37,7 +37,10 @@ def find_under(root: Path, logged_path: str) -> Source | None:
 
 
 def find_in_place(logged_path: str, otherwise: FindSource | None = None) -> Source | None:
-    """Only for a log that this very process has recorded. Python keeps a notebook's cells in `linecache`."""
+    """Reads a file at the very path in the log, which is safe only for a log that this process has recorded.
+
+    A notebook's cells are found in `linecache`, where Python keeps them.
+    """
     if source := _read(Path(logged_path)):
         return source
     if logged_path in linecache.cache and (lines := linecache.getlines(logged_path)):

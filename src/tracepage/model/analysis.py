@@ -39,25 +39,25 @@ class Family(Struct, frozen=True):
 
     compiles: list[Compile]
     blamed: dict[Public, GuardFailure]
-    """By the key of each recompile that has a reason."""
+    """The failed guard that explains each recompile, by the recompile's key."""
 
 
 class ConfigValue(Struct, frozen=True):
     json: str
     compiles: int
-    """How many logged it."""
+    """How many compiles logged this value."""
     examples: list[CompileSummary]
 
 
 class Config(Struct):
-    """By names such as "inductor.max_autotune"."""
+    """Torch's settings, by names such as "inductor.max_autotune"."""
 
     same: dict[str, str] = {}
     differing: dict[str, list[ConfigValue]] = {}
 
 
 Summaries = Mapping[Any, CompileSummary]
-"""By compile."""
+"""The summary of each compile."""
 
 
 class Details(Struct, kw_only=True):
@@ -73,7 +73,7 @@ class Details(Struct, kw_only=True):
     vllm: Private[list[CompileCall]]
     tunings: list[Tuning]
     calls: list[Call]
-    """Of compiled code, from a profile."""
+    """The calls of compiled code, from a profile."""
     config: Private[Config]
 
 
@@ -108,7 +108,7 @@ class Rank(Struct, kw_only=True, eq=False):
     """Positions in `compiles`."""
     outlines: list[Outline]
     was_traced: bool
-    """It has compiles or exports."""
+    """Whether the rank has any compiles or exports."""
     unlogged: Unlogged
     amount: Amount | None
     kernels: list[Kernel]
@@ -135,16 +135,16 @@ class Analysis(Struct, kw_only=True):
     findings: list[AnyFinding]
     """Most important first. One that ranks share appears once."""
     comparison: Comparison | None = None
-    """Set if each rank has a report of its own."""
+    """Set only for a job, in which each rank has a report of its own."""
     skipped: list[Skipped] = []
     left_out: list[LogPath] = []
     """Logs of other runs."""
     unreadable: list[Input] = []
     """The logs of ranks that gave nothing."""
     verdict: Verdict = Verdict()
-    """For one rank of a job, that of the job."""
+    """In the analysis of one rank of a job, this is the verdict on the whole job."""
     patched: "Analysis | None" = None
-    """Of the same command with the patch of `fix`."""
+    """The analysis of the same command, run with the patch of `fix`."""
 
     @property
     def is_job(self) -> bool:
@@ -156,7 +156,7 @@ class Analysis(Struct, kw_only=True):
 
     @property
     def versions(self) -> dict[str, str]:
-        """Torch's first."""
+        """The logged version of each product, torch's first."""
         seen: dict[str, dict[str, None]] = {}
         for rank in self.ranks:
             for product, version in rank.versions.items():
@@ -181,7 +181,7 @@ class Analysis(Struct, kw_only=True):
 
     @property
     def amount(self) -> Amount | None:
-        """Of the rank that compiled most, so that jobs of different sizes compare."""
+        """The amount on the rank that compiled most, so that jobs of different sizes can be compared."""
         return max((rank.amount for rank in self.ranks if rank.amount), key=lambda one: one.operations, default=None)
 
     @property
@@ -194,12 +194,12 @@ class Analysis(Struct, kw_only=True):
 
     @property
     def fix(self) -> Fix | None:
-        """It is of the whole job, and stands with one of its ranks."""
+        """What `fix` did. It covers the whole job, and is stored with one of the ranks."""
         return next((rank.fix for rank in self.ranks if rank.fix), None)
 
     @property
     def section_counts(self) -> dict[str, int]:
-        """By their labels, as far as they were logged."""
+        """The counts that other formats logged, summed over the ranks, by their labels."""
         counts: Counter[str] = Counter()
         for outline in (outline for rank in self.ranks for outline in rank.outlines):
             counts.update({count.label: count.value for count in outline.counts if count.value is not None})

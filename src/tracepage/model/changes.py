@@ -46,7 +46,7 @@ class GraphChange(Struct, frozen=True):
 
 
 class LoneGraph(Struct, frozen=True):
-    """The other run has nothing in its place."""
+    """A graph for which the other run has no counterpart."""
 
     rank: int | None
     compile: CompileSummary
@@ -106,13 +106,13 @@ class Speedup(Struct, frozen=True, kw_only=True):
 
 class RunChanges(Struct, kw_only=True):
     is_per_step: bool
-    """Otherwise the figures are those of the whole profiles."""
+    """If False, the figures are those of the whole profiles."""
     was_eager: bool
     seconds: tuple[float, float]
     tuned_seconds: tuple[float, float]
     speedup: Speedup
     is_slower: bool
-    """By more than two runs differ by chance."""
+    """Whether the later run is slower by enough for a warning, and by more than chance."""
     parts: dict[Part, tuple[float, float]]
     functions: list[RunChange]
     kernels: list[RunChange]
@@ -138,12 +138,12 @@ class Changes(Struct, kw_only=True):
     new: list[AnyFinding]
     fixed: list[AnyFinding]
     not_reached: list[AnyFinding]
-    """The later run lacks them, but did not get far enough to show them."""
+    """Findings that the later run lacks, but which it did not get far enough to show."""
     no_longer_compiled: list[AnyFinding]
-    """The later run lacks them, because it does not compile the code that had them."""
+    """Findings that the later run lacks because it does not compile the code that had them."""
     one_sided: list[OneSided]
     compiles_less: bool
-    """By so much that it is a warning."""
+    """Whether the later run compiles so much less that it deserves a warning."""
     recounted: list[tuple[AnyFinding, AnyFinding]]
     versions: list[VersionChange]
     config: list[SettingChange]
@@ -163,7 +163,7 @@ class Changes(Struct, kw_only=True):
 
     @property
     def torch_differs(self) -> bool:
-        """Console text only hints at its version."""
+        """Whether the runs used different versions of torch. Console text only hints at one, and does not count."""
         sides = (side.ranks[0] for side in (self.before, self.after))
         return len({rank.release for rank in sides if Gap.CONSOLE_ONLY not in rank.gaps}) > 1
 

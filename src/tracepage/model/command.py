@@ -7,9 +7,9 @@ from msgspec import Struct
 
 class Command(Struct, frozen=True, omit_defaults=True):
     exit_code: int | None
-    """128 + N after signal N. None while it runs, and so for good if `run` was killed with it."""
+    """128 + N after signal N. None while the command runs, which remains if `run` was killed along with it."""
     was_stopped: bool = False
-    """By `measure`, after enough steps. It then has no exit code."""
+    """Whether `measure` stopped it after enough steps. It then has no exit code."""
 
     @property
     def has_gone_well(self) -> bool:

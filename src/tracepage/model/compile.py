@@ -51,7 +51,7 @@ class Status(Term):
 class Limit(Term):
     OWN = "own"
     ACCUMULATED = "accumulated"
-    """Over all the objects that share the function."""
+    """The limit over all the objects that share the function."""
 
 
 class Occasion(Term):
@@ -64,11 +64,11 @@ class Occasion(Term):
     RETRY = "retry"
     """The compile before it failed."""
     APART = "apart"
-    """The first for a `torch.compile` call that keeps a cache of its own."""
+    """The first compile for a further `torch.compile` call that keeps a cache of its own."""
     EXPORT = "export"
     AHEAD_OF_TIME = "ahead of time"
     LOADED = "loaded"
-    """From the precompile cache."""
+    """It was loaded from the precompile cache."""
 
 
 OF_AN_EXPORT = (Occasion.EXPORT, Occasion.AHEAD_OF_TIME)
@@ -87,7 +87,7 @@ class Function(Struct, frozen=True):
     wraps: Frame | None = None
     """For a decorator's wrapper, the function that it was compiled for."""
     label: Public | None = None
-    """For one that has no place."""
+    """What to call a function that has no place."""
     serves: tuple["Function", ...] = ()
     """Where several compiles of a decorator's wrapper are spoken of together, the functions that it was around."""
 
@@ -111,17 +111,17 @@ class Artifact(Struct):
     id: CompileId = NO_ID
     attempt: int | None = None
     shelf: Public | None = None
-    """The folder of one that is not filed by its compile id."""
+    """The folder for an artifact that is not filed by its compile id."""
     is_json: bool = False
     number: int = 0
-    """Counts the artifacts of a rank."""
+    """Its position among the artifacts of its rank."""
     damaged: bool = False
     backward: bool = False
     piece: str | None = None
     region: str | None = None
-    """The part of a graph that it is of, where Inductor compiles only marked regions."""
+    """The part of a graph that it belongs to, where Inductor compiles only marked regions."""
     stack: Stack = ()
-    """Who asked for the graph that it begins. Only under no compile id."""
+    """The stack that asked for the graph which this artifact begins. It is set only under no compile id."""
 
 
 def text_of(artifact: Artifact | None, read: Read) -> str:
@@ -143,7 +143,7 @@ class Metrics(Struct):
     before_restart: float | None = None
     cuda_graphs: float | None = None
     guard_seconds: float | None = None
-    """For one cold check."""
+    """The time of one cold check of the guards."""
     start: float | None = None
     ops: int | None = None
     nodes: int | None = None
@@ -154,12 +154,12 @@ class Metrics(Struct):
     accumulated_cache_size: int | None = None
     gave_code: bool | None = None
     in_microseconds: bool = False
-    """As from torch 2.6 on."""
+    """Whether the times were logged in microseconds, as they are from torch 2.6 on."""
     restart_reasons: Private[tuple[str, ...]] = ()
     compliant_ops: tuple[Operator, ...] | None = None
     non_compliant_ops: tuple[Operator, ...] | None = None
     listing: Annotated[str, Holds.METRICS] = ""
-    """All that was logged but nulls and configs, a field to a line."""
+    """Every logged field except the nulls and the configs, one to a line."""
 
 
 class Operation(Struct, frozen=True):
@@ -169,7 +169,7 @@ class Operation(Struct, frozen=True):
 
 
 class InductorGraph(Struct):
-    """What ranks are compared by."""
+    """The facts about one of Inductor's graphs by which ranks are compared."""
 
     id: CompileId
     attempt: int | None
@@ -188,7 +188,7 @@ class Records(Struct, eq=False):
     spans: list[Span] = []
     inputs: list[Tensor] = []
     parameter_address: int | None = None
-    """Of the first parameter among the inputs. It tells whether two compiles were of one module."""
+    """The address of the first parameter among the inputs. It tells whether two compiles were of one module."""
     symbols: list[Symbol] = []
     specializations: list[Specialization] = []
     shape_guards: list[ShapeGuard] = []
@@ -201,7 +201,7 @@ class Records(Struct, eq=False):
     export_issues: list[ExportIssue] = []
     exports: list[Export] = []
     notes: Private[list[str]] = []
-    """Sentences on what else torch logged of it. Backticks mark code."""
+    """Sentences on anything else that torch logged here. Backticks mark code."""
     kernel_times: Private[list[KernelTime]] = []
     graphs: list[InductorGraph] = []
     forward: list[Metrics] = []
@@ -219,7 +219,7 @@ class Records(Struct, eq=False):
         return bool(has_output or self.exports or self.export_issues or self.failures or self.forward)
 
     def artifact(self, *names: str) -> Artifact | None:
-        """The last artifact with the first of these names that there is."""
+        """The last artifact with the first of these names, or failing that with the second, and so on."""
         for name in names:
             for artifact in reversed(self.artifacts):
                 if artifact.name == name:
@@ -232,14 +232,14 @@ class Compile(Records, eq=False):
     key: Public = Public()
     """Unique in the report, which the id is not."""
     number: int = 0
-    """Goes on from the numbers of the artifacts."""
+    """The number in the name of its page. These numbers continue those of the artifacts."""
     status: Status = Status.UNFINISHED
     place: Frame | None = None
     """The name and first line of the function, as logged."""
     self_class: str | None = None
     """The class of `self`, if the guards name it."""
     wrapped_class: str | None = None
-    """That of the first of `*args`, or of the module that torch put into a function of its own."""
+    """The class of the first of `*args`, or of the module that torch wrapped in a function of its own."""
     occasion: Occasion = Occasion.FIRST
     function: Function = UNKNOWN_FUNCTION
     stack: Stack = ()
@@ -250,13 +250,13 @@ class Compile(Records, eq=False):
     nested: bool = False
     """It ran inside another compile, whose time includes its own."""
     limit: Limit | None = None
-    """The one that it hit."""
+    """The recompile limit that it hit."""
     was_interrupted: bool = False
     pid: int | None = None
     """Only if several processes of the rank compiled."""
     calls: int | None = None
     run_seconds: float | None = None
-    """From a profile, with the backward and without the compiles that it calls."""
+    """Its run time in a profile, with the backward and without the compiles that it calls."""
 
     @property
     def metrics(self) -> Metrics | None:
@@ -298,7 +298,7 @@ class Operations(Struct, frozen=True):
 
 
 class Sketch(NamedTuple):
-    """A traced graph, as ranks are compared by it."""
+    """The outline of a traced graph by which ranks are compared."""
 
     collectives: Collectives
     inputs: InputShapes

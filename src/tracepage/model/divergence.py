@@ -58,7 +58,7 @@ class GraphPair(Struct, frozen=True):
 class CheckResult(Struct, kw_only=True):
     check: Check
     norm: list[int]
-    """Empty if no rank logged the data."""
+    """The ranks of the largest group that agrees. It is empty if no rank logged the data."""
     odd_groups: list[list[int]]
     unlogged: list[int]
     shared_fault: Faults | None

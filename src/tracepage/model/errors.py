@@ -7,7 +7,7 @@ class TracepageError(Exception):
 
 
 class NoLog(Exception):
-    """A file holds no log. That is a notice, as long as another file does."""
+    """A file holds no log. This is only a notice, as long as another file does hold one."""
 
     def __init__(self, reason: str, detail: str | None = None) -> None:
         super().__init__(reason)
@@ -17,7 +17,7 @@ class NoLog(Exception):
 
 @contextmanager
 def explained(doing: str) -> Iterator[None]:
-    """Turn a refusal by the system into a message."""
+    """Turns an `OSError` into a message for the user, which says what could not be done."""
     try:
         yield
     except OSError as error:

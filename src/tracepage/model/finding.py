@@ -52,7 +52,7 @@ class Trait(Term):
     ENDLESS = "endless"
     """What changes never comes back to an earlier value."""
     ONE_CURE_FOR_ALL = "one cure for all"
-    """One cure ends all its findings that have the same blank `what`, wherever they are."""
+    """One cure ends all the findings of this cause that have the same value in the blank `what`, wherever they are."""
     FROM_SHARING = "from sharing"
     """It comes when different modules run through one compiled function, as they do after a graph break."""
     OUTLIVES_A_BREAK = "outlives a break"
@@ -91,7 +91,7 @@ class Offer(Struct, frozen=True, kw_only=True):
 
     name: Public
     text: Public
-    """With what it gives up, and with its blanks still open."""
+    """The cure's words and what it gives up, with the blanks not yet filled in."""
     is_safe: bool
     action: ActionKind | None
     edits_the_line: bool
@@ -129,9 +129,9 @@ class Finding(Struct, Generic[Evidence], kw_only=True, eq=False):
     seconds: float | None = None
     """The compile time that its cure would save."""
     run_seconds: float | None = None
-    """What a profile measured of it."""
+    """The run time that a profile measured for it."""
     compiles: list[Public] = []
-    """Their keys."""
+    """The keys of the compiles that show it."""
     ranks: list[int] = []
     root: Annotated[str | None, Holds.IDENTITY] = None
     """The identity of the finding that it follows from."""
@@ -144,7 +144,7 @@ class Finding(Struct, Generic[Evidence], kw_only=True, eq=False):
         return trait in self.diagnosis.traits
 
     def is_like(self, other: "Finding[object]") -> bool:
-        """One of two such findings stands for both, but did not lead to the other."""
+        """Whether both have the same kind and cause. One may then stand for the other, though it did not lead to it."""
         return (self.kind, self.cause) == (other.kind, other.cause)
 
     @property
@@ -162,7 +162,7 @@ Folded = dict[AnyFinding, list[AnyFinding]]
 
 
 def folded(findings: Sequence[AnyFinding]) -> Folded:
-    """A finding whose root is not among these stands as a root."""
+    """Groups the findings under their roots. A finding whose root is not among them counts as a root."""
     roots = {finding.identity: finding for finding in findings if not finding.root}
     tree: Folded = {finding: [] for finding in findings if finding.root not in roots}
     for finding in findings:

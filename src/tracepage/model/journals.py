@@ -55,7 +55,7 @@ class Runs:
         return [record for journal in self[role] for record in journal.all(kind)]
 
     def frames(self) -> Iterator[Frame]:
-        """They name files that the log may lack."""
+        """The frames that the probe recorded, which may name files that the log lacks."""
         yield from (frame for entry in self.all(Role.COMPILED, Entry) for frame in entry.stack)
         yield from (frame for fault in self.all(Role.CHECKED, Fault) for frame in fault.stack)
         yield from (module.forward for module in self.all(Role.COMPILED, Module) if module.forward)

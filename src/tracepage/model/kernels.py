@@ -40,12 +40,12 @@ def is_tuned(called: str) -> bool:
 
 
 def _is_generated(called: str) -> bool:
-    """Such a kernel is named after the operators near it, which it need not hold."""
+    """A generated kernel is named after the operators near it, so `mm` in its name need not mean a matmul."""
     return bare_name(called).startswith(("triton_", "cpp_"))
 
 
 def kind_of(called: str) -> KernelKind:
-    """Of an operator, or of a generated kernel that has Inductor's usual name."""
+    """The kind of an operator, or of a generated kernel that has Inductor's usual name."""
     if _is_generated(called):
         return KernelKind.TRITON if "triton_" in called else KernelKind.CPP
     if _COLLECTIVE.search(called):
@@ -61,7 +61,7 @@ class Kernel(Struct, eq=False):
     kind: KernelKind
     backward: bool
     compile: Public | None = None
-    """Its key."""
+    """The key of its compile."""
     operators: tuple[Operator, ...] = ()
     frames: Stack = ()
     are_frames_inferred: bool = False
@@ -70,7 +70,7 @@ class Kernel(Struct, eq=False):
     calls: int | None = None
     seconds: float | None = None
     hidden_seconds: float = 0
-    """The part of those in which other work ran too, and which adds nothing to a step."""
+    """The part of `seconds` in which other work ran too, and which so adds nothing to a step."""
 
 
 class Program(Struct, eq=False):
@@ -78,7 +78,7 @@ class Program(Struct, eq=False):
 
     backward: bool
     sequence: list[Kernel]
-    """In the order of the calls, so a generated kernel may come again."""
+    """The kernels in the order of their calls, so a generated kernel may come more than once."""
     copies: list[Frame | None]
     """The line of each copy from one device to another."""
     compile: Public | None = None

@@ -39,9 +39,9 @@ class Uncompiled(Struct, kw_only=True):
     """The user's call of `torch.compile` that was meant to cover it."""
     compiled_name: Variable | None = None
     reaches_forward: bool = False
-    """That call was given a module, and the work is inside a call of that module."""
+    """Whether `torch.compile` was given a module there, and the work is inside a call of that module."""
     compiles: list[Public] = []
-    """The keys of those that left it uncompiled."""
+    """The keys of the compiles that left it uncompiled."""
 
 
 class Node(Struct, kw_only=True):
@@ -63,7 +63,7 @@ class Coverage(Struct, kw_only=True):
 
 
 class Speed(Struct, kw_only=True):
-    """Of the steps that were timed in both runs. A spread is a low, a middle and a high value."""
+    """The speed over the steps that were timed in both runs. Each triple is a low, a middle and a high value."""
 
     uncompiled: tuple[float, float, float]
     compiled: tuple[float, float, float]
@@ -111,7 +111,7 @@ class Why(Term):
 
 
 class Difference(Struct, frozen=True, kw_only=True):
-    """The value of one call in which two runs are furthest apart."""
+    """The one value in which a call differs most between two runs."""
 
     callee: Variable
     step: int
@@ -119,11 +119,11 @@ class Difference(Struct, frozen=True, kw_only=True):
     part: Part
     name: Variable
     size: float
-    """Relative to the value. Infinite for another shape or type, other NaNs, or an error on one side."""
+    """The difference relative to the value. Infinite for another shape or type, other NaNs, or an error on one side."""
     digits: int
     """The bits of its type, or 0 for whole numbers."""
     raised: Annotated[str | None, Holds.ERROR] = None
-    """What only the uncompiled call raised."""
+    """The error that only the uncompiled call raised."""
 
 
 class Results(Struct, kw_only=True):
@@ -131,14 +131,14 @@ class Results(Struct, kw_only=True):
     why: Why | FaultKind | SuspectKind | None = None
     stage: Stage | None = None
     steps: int = 0
-    """How many were compared."""
+    """How many steps were compared."""
     parts: tuple[Part, ...] = ()
     first: Difference | None = None
     largest: float = 0
     stack: Stack = ()
     operator: Operator | None = None
     name: Variable | None = None
-    """Of the argument, the module or the function that `why` is about."""
+    """The name of the argument, the module or the function that `why` is about."""
     script: Private[str | None] = None
     wants: Role | None = None
     """The run that would tell more."""

@@ -42,7 +42,7 @@ class Layout(NamedTuple):
 VERBATIM = Layout()
 FRAMED = Layout(Tabs.FIRST_GO)
 FRAMED_WITHOUT_OWN_TABS = Layout(Tabs.ALL_GO)
-"""Most payloads are so, and dropping every tab is several times quicker."""
+"""The layout of most payloads. Dropping every tab is several times quicker than dropping the first of each line."""
 
 
 class Payload(Struct, frozen=True, gc=False):

@@ -15,7 +15,7 @@ Content = TypeVar("Content")
 
 
 class Pickled(Generic[Content]):
-    """Sealed, it is a few compressed bytes. That is how one process can hold what a thousand ranks gave."""
+    """When sealed, the value is held as compressed bytes, so that one process can hold those of a thousand ranks."""
 
     __slots__ = ("_content", "is_sealed")
 
@@ -24,6 +24,6 @@ class Pickled(Generic[Content]):
         self._content = zstd.compress(pickle.dumps(content, pickle.HIGHEST_PROTOCOL)) if sealed else content
 
     def open(self) -> Content:
-        """A sealed one gives a new copy each time."""
+        """Returns the value. If it is sealed, each call gives a new copy."""
         content = pickle.loads(zstd.decompress(cast(bytes, self._content))) if self.is_sealed else self._content
         return cast(Content, content)

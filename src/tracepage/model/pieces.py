@@ -11,7 +11,7 @@ from tracepage.model.text import Holds, Public
 
 
 class Course(Struct, frozen=True):
-    """How a piece stands in the run of its entry."""
+    """Where and when a piece runs within its entry."""
 
     depth: int = 0
     is_a_repeat: bool = False
@@ -19,14 +19,14 @@ class Course(Struct, frozen=True):
     is_one_path: bool = False
     """Some calls go another way."""
     is_placed: bool = True
-    """Otherwise the log does not tell where among its neighbours it runs."""
+    """False if the log does not tell where among its neighbours it runs."""
 
 
 class Segment(Struct, eq=False):
     """A run of code that torch took up as one frame."""
 
     compiles: list[CompileSummary]
-    """The first, and then each that repeats it."""
+    """The first compile of this code, and then each recompile."""
     operations: int | None
     course: Course
     hit_limit: bool = False
@@ -38,7 +38,7 @@ class Cut(Struct, eq=False):
 
     place: Frame | None
     compile: Public
-    """The key of the one that first met it."""
+    """The key of the compile that first met it."""
     reason: Annotated[str, Holds.BREAK]
     course: Course
     finding: AnyFinding | None = None
@@ -65,7 +65,7 @@ class Entry(Struct, eq=False):
 
     pieces: list[Piece]
     worst: Cut | None = None
-    """Among several breaks."""
+    """The worst graph break, if there are several."""
 
     @property
     def cuts(self) -> list[Cut]:
@@ -73,7 +73,7 @@ class Entry(Struct, eq=False):
 
     @property
     def segments(self) -> list[Segment]:
-        """Each once."""
+        """The segments, without their repeats."""
         return [piece for piece in self.pieces if isinstance(piece, Segment) and not piece.course.is_a_repeat]
 
     @property

@@ -13,7 +13,7 @@ Amount = Annotated[float, Meta(ge=0, le=1e200)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 
 BACKWARD = "backward"
-"""The callee of the gradients."""
+"""The name under which gradients are recorded, in place of that of a callee."""
 
 
 class Role(Term):
@@ -22,16 +22,16 @@ class Role(Term):
     UNCOMPILED = "uncompiled"
     COMPILED = "compiled"
     CHECKED = "checked"
-    """Dynamo's graphs run plainly, and each call is also made compiled, on copies, and compared."""
+    """Dynamo's graphs run uncompiled. Each call is also made compiled, on copies, and the two are compared."""
     REPEATED = "repeated"
     """Uncompiled once more."""
     TRACED = "traced"
-    """Dynamo's graphs run plainly, with no check."""
+    """Dynamo traces the program, and its graphs run uncompiled, with no check."""
     MATCHED = "matched"
-    """Compiled, with Inductor told to draw and to round as uncompiled code does."""
+    """Compiled, with Inductor told to draw random numbers and to round as uncompiled code does."""
     AOT = "aot"
     FIX = "fix"
-    """No run, but tracepage's own account of its trials."""
+    """Not a run, but tracepage's own record of the trials of `fix`."""
 
 
 class Stage(Term):
@@ -53,7 +53,7 @@ class _Record(Struct, tag_field="record", tag=str.lower, frozen=True, kw_only=Tr
 
 
 class Process(_Record, frozen=True):
-    """It begins the records of one process."""
+    """The first record of each process."""
 
     role: Role
     rank: Annotated[int, Meta(ge=0, le=10**9)] | None
@@ -68,7 +68,7 @@ class Module(_Record, frozen=True):
     parent: str | None
     forward: Frame | None
     scope: Frame | None
-    """The function that has the variable with which its name begins."""
+    """The function that holds the variable with which the module's name begins."""
     has_parameters: bool = True
 
 
@@ -81,13 +81,13 @@ class Entry(_Record, frozen=True):
     """The module that it compiles, or whose method it compiles."""
     is_a_module: bool
     is_in_place: bool
-    """It is `module.compile()`."""
+    """Whether the call is `module.compile()`."""
     stack: Stack
     target: Frame | None
     backend: str | None
     filters_guards: bool
     is_a_wrapper: bool = False
-    """It is `torch.compile(module)`, whose `state_dict` has other keys."""
+    """Whether the call is `torch.compile(module)`, whose wrapper changes the keys of `state_dict`."""
 
 
 class Circumstance(Term):
@@ -136,7 +136,7 @@ class Step(_Record, frozen=True):
     has_compiled: bool
     is_profiled: bool
     pace: Seconds
-    """The time of a fixed piece of work, on the machine as busy as it was in this step."""
+    """How long a fixed piece of work took during this step, which shows how busy the machine was."""
     peak_bytes: Count | None
 
 
@@ -151,7 +151,7 @@ class Row(Struct, frozen=True):
     """The operators that ran in one place, with their backward."""
 
     modules: tuple[str, ...]
-    """Those whose calls were running, the outermost first."""
+    """The modules whose calls were running, the outermost first."""
     functions: Stack
     entry: int | None
     manner: Manner
@@ -174,7 +174,7 @@ class Check(_Record, frozen=True):
     largest: Amount
     """The largest difference, relative to the value."""
     shares_otherwise: bool
-    """Other inputs and outputs have the same memory than when the graph runs plainly."""
+    """Whether other inputs and outputs share memory than when the graph runs uncompiled."""
     calls_other_code: bool
 
 

@@ -9,17 +9,17 @@ from tracepage.model.text import Operator, Public, Term, joined, short_hash
 
 MOST_CALLS = 100_000
 FEWEST_STEPS = 3
-"""That give a spread."""
+"""The fewest steps that show how much a step's time varies."""
 
 
 class Tally(Struct, eq=False, gc=False):
-    """The times are without those of what has a tally of its own."""
+    """The calls and the time of one thing, without the time of anything inside it that has its own tally."""
 
     calls: int = 0
     host: float = 0
     device: float = 0
     hidden: float = 0
-    """The part of `device` in which the device did other work too, which has that time."""
+    """The part of `device` in which the device did other work too. That time is counted for the other work."""
     communicating: float = 0
     """The part of `device` in kernels that talk to other ranks."""
 
@@ -27,7 +27,7 @@ class Tally(Struct, eq=False, gc=False):
 class Step(NamedTuple):
     name: str
     occurrence: int
-    """How many of that name came before it in the same call."""
+    """How many operators of that name came before it in the same call."""
 
 
 class Body(Struct, eq=False):
@@ -41,19 +41,19 @@ class Body(Struct, eq=False):
 
 class GraphName(NamedTuple):
     is_inductors: bool
-    """Or else it is autograd's function around the graphs."""
+    """If False, it is autograd's function around Inductor's graphs."""
     key: str | None
     """Inductor's cache key, unless the cache was bypassed."""
     backward: bool
     position: int
-    """Among the graphs of one call."""
+    """Its position among the graphs of one call."""
 
 
 class Region(Struct, eq=False):
     """All the calls of one compile."""
 
     label: Public | None
-    """Its id, unless torch is old, or only its backward is in the profile."""
+    """The compile's id. None if torch is old, or if only the compile's backward is in the profile."""
     first_call: float
     """In microseconds since the epoch."""
     body: Body = field(default_factory=Body)
@@ -66,7 +66,7 @@ class Scope(NamedTuple):
     """What an operator outside any compile was called from."""
 
     frames: tuple[Frame, ...] = ()
-    """Only under `with_stack=True`. Each has its function's first line."""
+    """They are known only under `with_stack=True`. Each frame has its function's first line."""
     is_an_optimizers: bool = False
 
 
@@ -78,22 +78,22 @@ class Call(NamedTuple):
     """In microseconds since the epoch, as is the end."""
     end: float
     compile: Public | None = None
-    """Its key, once the profile is joined with the log."""
+    """The compile's key, once the profile is joined with the log."""
 
 
 class Profile(Struct):
     pids: set[int] = set()
     has_a_clock: bool = False
     seconds: float = 0
-    """From its first operator to its last, without compiling."""
+    """The time from the first operator to the last, without compiling."""
     compiling: Tally = field(default_factory=Tally)
     probing: Tally = field(default_factory=Tally)
     """The probe's own work, which is no part of the program."""
     guards: Tally = field(default_factory=Tally)
     loading: Tally = field(default_factory=Tally)
-    """In a `DataLoader`."""
+    """The time in a `DataLoader`."""
     communication: Tally = field(default_factory=Tally)
-    """On gloo's own threads. What is not hidden of it, the program spent waiting."""
+    """The work on gloo's own threads. The program spent the part that is not hidden waiting for it."""
     steps: int = 0
     step_seconds: list[float] = []
     host_share: float = 1
@@ -107,7 +107,7 @@ class Profile(Struct):
     python: dict[Stack, float] = {}
     """Each stack's own time outside operators and compiled code, under `with_stack=True`."""
     calls: list[Call] = []
-    """The first `MOST_CALLS`."""
+    """The first `MOST_CALLS` calls of compiled code."""
 
 
 class Part(Term):
@@ -130,21 +130,21 @@ class Timed(NamedTuple):
 
 
 class RunTime(Struct, kw_only=True):
-    """Where the profiles of a rank or a job went. Work is timed on the device, if there is one."""
+    """Where the profiled time of a rank or a job went. Work is timed on the device, if there is one."""
 
     parts: dict[Part, float]
     compiled_seconds: float
     tuned_seconds: float
-    """In matmuls, convolutions and attention that a library runs."""
+    """The time in matmuls, convolutions and attention that a library runs."""
     compiling_seconds: float
     steps: int
     """0 unless the program called `step()` on the profiler."""
     step_seconds: list[float]
-    """Of the steps that did not compile, marked or not."""
+    """The time of each step that did not compile, whether or not the program marked its steps."""
     work: Public
-    """A hash of which graphs, kernels and operators ran, and how often for each of the rarest."""
+    """A hash of which graphs, kernels and operators ran, and how often each ran relative to the rarest."""
     hidden_seconds: float
-    """Of work on the device that overlapped other work. It is in no part."""
+    """The time of work on the device that overlapped other work. It is in none of the `parts`."""
     is_on_a_device: bool
     eager: list[Timed]
     regions: list[Timed]
@@ -156,7 +156,7 @@ class RunTime(Struct, kw_only=True):
 
 
 def summed(timed: list[Timed]) -> list[Timed]:
-    """By name, the costliest first."""
+    """Adds up the entries that have the same name, the costliest first."""
     by_name: dict[str, Timed] = {}
     for name, calls, seconds in timed:
         earlier = by_name.get(name, Timed(name, 0, 0))

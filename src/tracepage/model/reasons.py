@@ -65,7 +65,7 @@ class GraphBreak(NamedTuple):
     inside: Private[str | None] = None
     """The operator that takes a function, such as `checkpoint`, in whose function the break is."""
     lead: Private[str | None] = None
-    """The line that fingerprints take for the reason, if that is another."""
+    """The line that fingerprints use in place of `reason`, if the two differ."""
     attempt: int = 0
     inferred: bool = False
     """The log has no record of this break; it shows in a restart or a resume function."""
@@ -82,7 +82,7 @@ class Failure(Struct):
     is_inferred: bool = False
     """No record tells of it, but a compile's steps ended without a result."""
     at_run_time: bool = False
-    """Compiled code raised it. That is a failure of the program, and of no compile."""
+    """Compiled code raised it while running, so the program failed but no compile did."""
 
 
 class Setback(Term):
@@ -99,7 +99,7 @@ class CudagraphSkip(Struct, frozen=True):
     stack: Stack
     setback: Setback = Setback.SKIPPED
     pieces: int | None = None
-    """Of a graph that was cut."""
+    """How many pieces the graph was cut into."""
     recorded: int | None = None
     """How many of those pieces are CUDA graphs."""
 
@@ -150,7 +150,7 @@ class CacheLookup(Struct):
     guard_miss: bool = False
     reason: BypassReason | None = None
     seconds: float | None = None
-    """Saved by a hit, or taken after a miss."""
+    """The time that a hit saved, or that compiling took after a miss."""
     components: Private[CacheKey | None] = None
 
 

@@ -30,7 +30,7 @@ class Problem(NamedTuple):
     line: int | None
     message: Public
     is_a_loss: bool = True
-    """Not for foreign text among whole records."""
+    """False for stray text between records, where no record was lost."""
 
 
 class Input(Struct):
@@ -45,7 +45,7 @@ class Input(Struct):
     problems: list[Problem] = []
     repairs: list[Public] = []
     command: Command | None = None
-    """The one that wrote it under `tracepage run`."""
+    """How the command that wrote the log under `tracepage run` ended."""
 
     @property
     def has_losses(self) -> bool:
@@ -58,13 +58,13 @@ class Skipped(Struct, frozen=True):
     path: LogPath
     reason: Public
     detail: Private[str | None] = None
-    """What a library said of it."""
+    """The error message of the library that could not read it."""
     rank: int | None = None
-    """The one in its name, if that is torch's."""
+    """The rank in the file's name, if it is named as torch names its logs."""
     is_a_loss: bool = False
-    """It should have held a log."""
+    """Whether the file should have held a log."""
     was_expected: bool = False
-    """It was named, and there is nothing there."""
+    """Whether the user named this path, and there is nothing there."""
 
 
 class Gap(Term):
@@ -86,7 +86,7 @@ class Process(Struct, eq=False):
     loose: Records = field(default_factory=Records)
     """The records that belong to no compile."""
     without_id: list[Compile] = []
-    """The compiling that those records tell of, graph by graph."""
+    """The compiling that the loose records show, one graph at a time."""
 
 
 class RawLog(NamedTuple):
@@ -94,7 +94,7 @@ class RawLog(NamedTuple):
 
     stretches: list[Stretch]
     has_records: bool
-    """Of TORCH_TRACE, whose payloads have hashes."""
+    """Whether it holds TORCH_TRACE records, whose payloads have hashes."""
     unrepaired: Stretch | None
     """The whole file as it came, if it needed repairs."""
 
@@ -110,7 +110,7 @@ class Recording(Struct):
     gaps: list[Gap] = []
     execution_order: list[Compile] | None = None
     profiles: Private[list[Profile]] = []
-    """Until they are joined."""
+    """They are kept here only until they are joined with the compiles."""
     artifact_count: int = 0
     raw_logs: Private[list[RawLog]] = []
     raw_probe: Private[list[Stretch]] = []
@@ -121,7 +121,7 @@ class Recording(Struct):
 
     @property
     def has_succeeded(self) -> bool:
-        """Its command is known to have ended with exit code 0, or to have been stopped after enough steps."""
+        """Whether the command is known to have ended with exit code 0, or to have been stopped after enough steps."""
         commands = [source.command for source in self.inputs if source.format != PROFILE]
         return any(commands) and all(command.has_gone_well for command in filter(None, commands))
 
@@ -129,7 +129,7 @@ class Recording(Struct):
         return [extra for extra in self.extras if isinstance(extra, kind)]
 
     def take_extra(self, kind: type[Extra]) -> Extra | None:
-        """The recording lets go of it, so that it is not carried between processes."""
+        """Returns the extra of that kind and removes it, so that it is not carried between processes."""
         taken = next(iter(self.extras_of(kind)), None)
         self.extras = [extra for extra in self.extras if extra is not taken]
         return taken

@@ -64,22 +64,22 @@ class Section(Struct):
 
     name: ClassVar[Public]
     label: ClassVar[Public]
-    """In the navigation."""
+    """The section's name in the navigation."""
     track: ClassVar[str]
-    """In the timeline."""
+    """The name of its track in the timeline."""
 
     def outline(self) -> Outline:
         raise NotImplementedError
 
     def trace_steps(self) -> tuple[int, Iterator[TraceStep]]:
-        """How many there are, and the steps."""
+        """Returns the number of steps in the timeline, and the steps."""
         raise NotImplementedError
 
     def graph_pages(self) -> Iterable[GraphPage]:
         return ()
 
     def stacks(self) -> Iterable[Stack]:
-        """Those that its pages show, so that the source view has their lines."""
+        """The stacks that the section's pages show, so that the source view has their lines."""
         return ()
 
     def search_terms(self) -> Iterable[tuple[str, str]]:

@@ -31,7 +31,7 @@ class Provenance(Struct):
     rows: list[list[list[int]]]
     """Lines that belong together: positions in `sources` from 1, then lines of each of the three artifacts."""
     compile: Public | None
-    """Its key."""
+    """The key of the compile."""
 
 
 class Mark(Term):
@@ -62,7 +62,7 @@ class Line(Struct):
 
 class SourceFile(Struct):
     place: Frame
-    """With no line."""
+    """A frame that names the file, and has no line."""
     lines: dict[int, Line] = {}
     is_from_disk: bool = False
     is_stale: bool = False

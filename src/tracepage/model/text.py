@@ -1,6 +1,6 @@
 """Whose words a text is, which is all that redaction needs to know about the model.
 
-A plain `str` came from a log, and redaction may change it. A `Term` or an `Public` never changes.
+A plain `str` came from a log, and redaction may change it. A `Term` or a `Public` never changes.
 """
 
 import hashlib

@@ -14,9 +14,9 @@ class Judgement(Term):
     BETTER = "better"
     CONFIRMED = "confirmed"
     UNCOVERED = "uncovered"
-    """It was no gain by itself, and the next trial took up what it brought to light."""
+    """The trial was no gain by itself, but it brought a problem to light that the next trial took up."""
     NOT_NEEDED = "not needed"
-    """It left a cure out, and was as good."""
+    """The trial left a cure out, and was as good without it."""
     NEEDED = "needed"
     NO_GAIN = "no gain"
     LESS_COMPILED = "less compiled"
@@ -54,14 +54,14 @@ class _Record(Struct, tag_field="record", tag=str.lower, frozen=True, kw_only=Tr
 
 class Trial(_Record, frozen=True, kw_only=True):
     cures: tuple[str, ...]
-    """All that were in force, by their names."""
+    """The names of all the cures that were applied."""
     targets: tuple[tuple[str, str], ...] = ()
-    """Each cure that was new in it, with the fingerprint of a finding that it was for."""
+    """Each cure that was new in this trial, with the fingerprint of a finding that it was for."""
     left_out: tuple[str, ...] = ()
     judgement: Judgement
     is_kept: bool = False
     is_cheap: bool = False
-    """It ran with a backend that generates no code."""
+    """Whether it ran with a backend that generates no code."""
     compiles: Count = 0
     problems: Count = 0
     work: Share | None = None
@@ -73,9 +73,9 @@ class Fix(_Record, frozen=True, kw_only=True):
     ending: Ending
     patch: Private[str | None] = None
     cures: tuple[str, ...] = ()
-    """Those in the patch."""
+    """The names of the cures in the patch."""
     work: tuple[Share | None, Share | None] = (None, None)
-    """Without the patch and with it."""
+    """The share of the work that is compiled, without the patch and with it."""
     caveats: tuple[Caveat, ...] = ()
 
     @property

@@ -40,7 +40,7 @@ class Doubt(Struct, frozen=True):
 class Verdict(Struct, frozen=True, kw_only=True):
     errors: int = 0
     warnings: int = 0
-    """Both count roots."""
+    """Both counts are of root findings only."""
     doubts: tuple[Doubt, ...] = ()
     command: Command | None = None
 
@@ -57,5 +57,5 @@ class Verdict(Struct, frozen=True, kw_only=True):
 
     @property
     def losses(self) -> list[Doubt]:
-        """Those that mean that the logs are not whole."""
+        """The doubts that mean that a part of the logs is missing."""
         return [doubt for doubt in self.doubts if doubt.lack in _LOSSES]

@@ -12,7 +12,7 @@ class Pass(Struct, frozen=True):
 
 
 class Piece(Struct, kw_only=True):
-    """As compiled for one range."""
+    """One piece of the graph, as compiled for one range of sizes."""
 
     name: str
     graph: Artifact | None = None
@@ -32,7 +32,7 @@ class CompileCall(Struct, kw_only=True):
     settings: dict[str, str] = {}
     split_graph: Artifact | None = None
     is_unknown: bool = False
-    """It holds the pieces that several calls may own."""
+    """Whether this is no real call, but holds the pieces whose call cannot be told."""
     ranges: dict[SizeRange, list[Piece]] = {}
 
     @property

@@ -54,7 +54,7 @@ def write_zip(folder: Path, file: BinaryIO, omitted: Collection[Part]) -> Counte
 
 
 def _groups(folder: Path, paths: list[str]) -> Iterator[dict[str, bytes]]:
-    """Neighbours are compressed together: compiles repeat each other far more than themselves."""
+    """Groups the files that are compressed together, since a compile's files resemble those of its neighbours."""
     group: dict[str, bytes] = {}
     size = 0
     for path in paths:

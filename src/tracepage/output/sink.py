@@ -30,7 +30,7 @@ class Sink(Struct):
     def _create(self, path: str) -> int:
         folder = path.rpartition("/")[0]
         if folder not in self._folders:
-            with suppress(FileExistsError):  # another worker's doing
+            with suppress(FileExistsError):  # another worker may have made it
                 os.mkdir(f"{self.root}/{folder}", folder_mode(self.mode))
             self._folders.add(folder)
         return os.open(f"{self.root}/{path}", _CREATE, self.mode)
@@ -60,7 +60,7 @@ def append_stretch(target: BinaryIO, stretch: Stretch) -> None:
         left = stretch.end - stretch.start
         if sys.platform == "linux":
             target.flush()
-            with suppress(OSError):  # not every file system can
+            with suppress(OSError):  # not every file system supports `sendfile`
                 while left and (sent := os.sendfile(target.fileno(), file.fileno(), stretch.end - left, left)):
                     left -= sent
         file.seek(stretch.end - left)

@@ -27,12 +27,12 @@ _TLPARSE_ENTRY = re.compile(
 
 
 def real(path: Path) -> Path:
-    """As `resolve`, which raises `RuntimeError` on a loop of links."""
+    """Like `Path.resolve`, but it does not raise `RuntimeError` on a loop of links."""
     return Path(os.path.realpath(path))
 
 
 def report_entries(folder: Path) -> set[str]:
-    """What at the top of a report belongs to it, as its marker lists. Anything else there is the user's."""
+    """The names at the top of the folder that belong to the report. Anything else there is the user's."""
     present = set(os.listdir(folder))
     if MARKER in present:
         return present & {MARKER, *(folder / MARKER).read_text(errors="replace").split("\n")}
@@ -68,7 +68,7 @@ class Target(Struct, frozen=True):
     replace_ours: bool = False
     """A tracepage report there is replaced even without `overwrite`."""
     bundles: tuple[Path, ...] = ()
-    """They are written afterwards."""
+    """The files of `--bundle`, which are written after the report."""
     remedies: Remedies = Remedies()
 
     def check_what_is_kept(self, redacted: Callable[[bytes], bytes]) -> None:
@@ -117,7 +117,7 @@ class Staging:
         self.scratch.mkdir()
 
     def sink(self, inputs: Mapping[Path, os.stat_result | None]) -> Sink:
-        """The sink of the new report, which lets nobody read it who cannot read every input that has a status."""
+        """The sink for the new report, whose files are readable only by those who can read every log that was used."""
         self._target.check(inputs)
         mode = 0o644
         group = self._work.stat().st_gid
@@ -173,7 +173,7 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
 
 @contextmanager
 def _locked(folder: Path, *, wait: bool = True) -> Iterator[bool]:
-    """Hold an advisory lock on a folder, and tell whether it was to be had."""
+    """Holds an advisory lock on a folder, and tells whether the lock was obtained."""
     if sys.platform == "win32":
         yield False
         return
@@ -216,7 +216,10 @@ def staged(target: Target, paths: Iterable[str]) -> Iterator[Staging]:
 
 
 def _where_to_build(target: Path) -> Path:
-    """Inside a folder that cannot be renamed or that a shell is in: its entries are then swapped in place."""
+    """The folder to build in, which is normally the target's parent.
+
+    If the target cannot be renamed, or is the working directory, it is the target, whose entries are then swapped.
+    """
     if not target.is_dir():
         return target.parent
     is_pinned = os.path.ismount(target) or Path.cwd() == target or not os.access(target.parent, os.W_OK)

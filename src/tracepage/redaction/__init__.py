@@ -26,7 +26,7 @@ _LINE_END = re.compile(b"\n")
 
 class Redaction(Struct, frozen=True):
     words: WordRedactor | None = None
-    """It also cleans the payloads and raw records, as they are written."""
+    """This also cleans the payloads and the raw records, as they are written."""
     salt: bytes | None = None
     """Set under `--redact-code`."""
 
@@ -48,7 +48,7 @@ class Redaction(Struct, frozen=True):
         return redacted
 
     def _finish(self, copy: Analysis, map: Map) -> None:
-        """Rewriting leaves pickled details shut, so that workers can do each rank's details."""
+        """Rewrites the pickled details of each rank, which the first pass skips so that workers can do them."""
         details = map(partial(_rewritten_details, self), [rank.details for rank in copy.ranks])
         for rank, rewritten in zip(copy.ranks, details, strict=True):
             rank.details = rewritten
@@ -67,12 +67,12 @@ def _rewritten_details(redaction: Redaction, details: Pickled[Details]) -> Pickl
 
 
 def learn(logs: list[Log], analyses: list[Analysis], map: Map, *, words: Sequence[str], hide_code: bool) -> Redaction:
-    """All is searched first, since a name may show in a path only near the end."""
+    """Searches all the logs for secrets before anything is replaced, since a name may first show near the end."""
     secrets = Secrets()
     for path in (*(log.path for log in logs), *_unread_paths(analyses)):
         secrets.learn(f" {path} ".encode(errors="replace"))
     if hide_code:
-        # Ranks agree on the stand-ins, and a reader who lacks the logs cannot try out guesses.
+        # With a salt from the logs, all ranks get the same stand-ins, and nobody without the logs can test a guess.
         salt = hashlib.sha256()
         for log in logs:
             salt.update(head_of(log.content, BLOCK))
@@ -91,7 +91,7 @@ def _unread_paths(analyses: list[Analysis]) -> Iterator[str]:
 
 
 def _files_from_disk(analyses: list[Analysis]) -> Iterator[str]:
-    """They may name people whom the logs do not."""
+    """The text of the source files that were read, which may name people whom the logs do not."""
     for rank in (rank for analysis in analyses for rank in analysis.ranks):
         for file in rank.details.open().sources:
             if file.is_from_disk:

@@ -19,7 +19,7 @@ _STAND_IN_DIGITS = 6
 
 
 class CodeRewriter(Rewriter):
-    """Stand-ins are salted hashes."""
+    """Replaces the user's names with stand-ins, which are salted hashes."""
 
     def __init__(self, salt: bytes) -> None:
         super().__init__()
@@ -85,7 +85,7 @@ class CodeRewriter(Rewriter):
         return Frame(file, frame.line, function, settled_origin=origin)
 
     def _guard(self, guard: GuardFailure, copy: GuardFailure) -> GuardFailure:
-        """What its fields hold depends on the kind of guard."""
+        """What the fields of a failed guard hold depends on the kind of guard."""
         if guard.change is Change.GLOBAL_STATE:
             return copy._replace(subject=self._if_allowed(vocabulary.GLOBAL_STATE, guard.subject))
         if guard.change in (Change.CONSTANT, Change.GLOBAL, Change.KEYS):

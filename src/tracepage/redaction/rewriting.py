@@ -1,4 +1,4 @@
-"""Copies any part of the model with its texts changed. `model/text.py` says which those are."""
+"""Copies any part of the model with its texts changed. `model/text.py` says which texts may change."""
 
 from array import array
 from enum import Enum
@@ -22,7 +22,7 @@ class Field(Struct, frozen=True):
 
 @cache
 def fields_of(kind: type) -> list[Field] | None:
-    """None for a type that is no struct or named tuple."""
+    """The fields of a struct or a named tuple. None for any other type."""
     names = getattr(kind, "__struct_fields__", getattr(kind, "_fields", None))
     if names is None:
         return None

@@ -70,7 +70,7 @@ class Secrets:
 
 
 def _paths_in(text: bytes) -> Iterator[bytes]:
-    """A log has few, over and over, so searching only these is much quicker."""
+    """The paths that may hold a user's name. A log repeats a few, so searching only these is much quicker."""
     for _, start, _ in _opening_searcher().find_matches_as_indexes(text):
         if path := _REST_OF_A_PATH.match(text, start):
             yield text[max(start - _LOOKS_BACK, 0) : path.end()]

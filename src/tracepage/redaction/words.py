@@ -43,12 +43,12 @@ def _spellings(text: bytes) -> Iterator[bytes]:
 class _Rule(NamedTuple):
     order: int
     pattern: bytes
-    """In which @ stands for the text."""
+    """A regular expression in which @ stands for the text to replace."""
     stand_in: bytes
 
 
 class _Needles(list[bytes]):
-    """All are searched for in one pass, however many they are. The longest is the first."""
+    """The texts to replace, the longest first. They are all searched for in one pass, however many they are."""
 
     @cached_property
     def _apart(self) -> BytesAhoCorasick:
@@ -103,7 +103,7 @@ class WordRedactor:
         self._alphabet = sorted(self._rules)
 
     def data(self, data: bytes) -> bytes:
-        """`data` itself if nothing in it changes."""
+        """Replaces the secrets in the bytes. If there are none, it returns the very same object."""
         if data.find(b"os.environ[") >= 0:
             data = ENVIRONMENT.sub(self._without_value, data)
         lower = data.lower()
@@ -128,13 +128,13 @@ class WordRedactor:
         longest = len(self._needles[0]) if self._needles else 0
         for end in (ellipsis.start() for ellipsis in re.finditer(_ELLIPSIS, lower)):
             for start in range(max(end - longest, 0), end - 2):
-                # Those that begin with this text stand together in the alphabet.
+                # The secrets that begin with this text are neighbours in sorted order.
                 position = bisect_left(self._alphabet, lower[start:end])
                 if self._alphabet[position : position + 1] and self._alphabet[position].startswith(lower[start:end]):
                     yield start, len(self._rules), end, self._rules[self._alphabet[position]].stand_in
 
     def _without_value(self, setting: re.Match[bytes]) -> bytes:
-        """A value that is too plain to replace everywhere still goes from the line that sets it."""
+        """A value that is too common to replace everywhere is still removed from the line that sets it."""
         is_known = setting[2].lower() in self._rules
         start, end = (at - setting.start() for at in setting.span(2))
         return setting[0] if is_known else setting[0][:start] + b"env" + setting[0][end:]
@@ -143,9 +143,9 @@ class WordRedactor:
         return self.data(text.encode(errors="replace")).decode(errors="replace")
 
     def json(self, data: bytes) -> bytes:
-        """Only the strings change, so it stays JSON."""
+        """Replaces secrets only inside the strings, so that the text stays valid JSON."""
         cleaned = self.data(data)
-        # A stand-in outside a string would make it invalid. One after a backslash may not.
+        # A stand-in outside a string makes the JSON invalid. One after a backslash may pass, so it is looked for.
         if cleaned is data or (not _ESCAPE_OF_A_STAND_IN.search(cleaned) and _is_json(cleaned)):
             return cleaned
         parts = _JSON_STRING.split(data)

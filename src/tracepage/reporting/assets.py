@@ -10,7 +10,7 @@ from tracepage.output.sink import Sink
 
 
 def resource(folder: str) -> Path:
-    """In a wheel it is inside the package; in a checkout, at the top."""
+    """The folder of that name, which is inside the package in a wheel, and at the top of a checkout."""
     packaged = Path(__file__).parent / folder
     return packaged if packaged.is_dir() else Path(__file__).parents[3] / folder
 
@@ -22,7 +22,7 @@ class Asset(Struct, frozen=True):
 
 @cache
 def asset(suffix: str) -> Asset:
-    """All the files in `static/` with this suffix as one, `base` first. Its name changes with its content."""
+    """Joins the files in `static/` that have this suffix, `base` first. The result's name changes with its content."""
     files = sorted(resource("static").glob(f"*.{suffix}"), key=lambda file: (file.stem != "base", file.name))
     files += sorted(resource("static").glob(f"views/*.{suffix}"))
     content = b"\n".join(file.read_bytes() for file in files)

@@ -58,7 +58,7 @@ def _tensor_rows(tensors: list[Tensor]) -> Markup:
 
 
 def _storage(size: int | str | None) -> str:
-    """It may be symbolic."""
+    """The size of a tensor's storage, which may be a symbolic expression."""
     return spelling.size(size) if isinstance(size, int) and abs(size) < 10**18 else str(size or "")
 
 
@@ -84,7 +84,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        # Under the default name lie templates that an earlier release compiled, in a way of its own.
+        # An earlier release cached its templates under Jinja's default name, and compiled them differently.
         bytecode_cache=FileSystemBytecodeCache(pattern="tracepage-%s.cache"),
     )
     env.filters |= {
@@ -136,7 +136,7 @@ def render(template: str, data: object, frame: PageFrame, root: str) -> bytes:
 
 
 def render_in_pieces(template: str, data: object, frame: PageFrame, root: str) -> Iterator[bytes]:
-    """It is slower than `render`, but a long page is never in memory."""
+    """Renders a page bit by bit. That is slower than `render`, but a long page is never whole in memory."""
     pieces = environment().get_template(template).stream(page=data, frame=frame)
     pieces.enable_buffering(_PIECES_AT_A_TIME)
     return (_finished(piece, root) for piece in pieces)

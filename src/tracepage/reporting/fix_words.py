@@ -93,7 +93,7 @@ def problems_in(analysis: Analysis) -> list[AnyFinding]:
 
 
 def unsafe_cures_for(analysis: Analysis) -> Iterator[tuple[str, str]]:
-    """Each with the title of its problem. They may change results, so they are the user's to choose."""
+    """The cures that may change results, and so are left to the user, each after the title of its problem."""
     for root in problems_in(analysis):
         unsafe = (cure for cure in root.diagnosis.cures if cure.action and not cure.is_safe)
         yield from ((wording_of(root).title, filled(cure.text, root)) for cure in unsafe)

@@ -82,7 +82,7 @@ def doubt_in_words(doubt: Doubt) -> str:
 
 
 def doubts_of(verdict: Verdict) -> list[str]:
-    """As sentences. Those on the kind of input are in the headline or among the gaps."""
+    """The doubts as sentences, without those about the kind of input, which the headline or the gaps tell."""
     told_elsewhere = Lack.CONSOLE_ONLY, Lack.PROFILE_ONLY, Lack.DISPATCH_ONLY, Lack.NOT_MEASURED
     return [_sentences(doubt) for doubt in verdict.doubts if doubt.lack not in told_elsewhere]
 

@@ -8,7 +8,10 @@ from tracepage.output.sink import Sink
 
 
 def write_stamp(sink: Sink, analysis: Analysis, stamp: str) -> None:
-    """It lists the pages whose names change as the log grows, so that an open one can find its successor."""
+    """Writes `live.js`, which open pages poll.
+
+    It lists the pages whose names change as the log grows, so that an open one can find its successor.
+    """
     folders = urls.Folders(is_job=analysis.is_job)
     compiles = [
         folders.of_rank(rank.number) + urls.compile_page(one) for rank in analysis.ranks for one in rank.compiles
@@ -20,6 +23,6 @@ def write_stamp(sink: Sink, analysis: Analysis, stamp: str) -> None:
 
 
 def stamp_tag(analysis: Analysis, stamp: str) -> str:
-    """Its `home` is the folder that the pages of a single rank move to when a second rank appears."""
+    """The tag that marks a page as live. `data-home` is where a lone rank's pages move once a second rank appears."""
     home = urls.rank_folder(analysis.ranks[0].number) if analysis.ranks and not analysis.is_job else ""
     return f'<meta name="tracepage-live" content="{stamp}" data-home="{home}">'

@@ -16,7 +16,7 @@ _Task = Callable[[], None]
 
 
 class Copies:
-    """Each `begin_` hands out its work once, however often it is called."""
+    """Has workers copy a rank's logs. Each `begin_` method hands out its work once, however often it is called."""
 
     def __init__(self, sink: Sink, map: Map, cleaner: WordRedactor | None = None, *, is_in_a_job: bool = False) -> None:
         self._sink, self._map, self.cleaner, self._is_in_a_job = sink, map, cleaner, is_in_a_job
@@ -25,7 +25,7 @@ class Copies:
         self._packs = 0
         self._results: list[Iterator[None]] = []
         self.pack_of: dict[int, int] = {}
-        """By the number of the artifact."""
+        """The number of the pack that holds each artifact, by the artifact's number."""
 
     def begin_raw_log(self, logs: list[RawLog]) -> None:
         # Under `--redact-code` the analysis no longer leads to the logs.

@@ -23,7 +23,10 @@ _SLOWEST = 3
 
 
 def _inert(text: str) -> str:
-    """Outside code, a renderer takes HTML and links, and GitHub makes a mention of `@name` and of `#12`."""
+    """Escapes text so that Markdown shows it as it is.
+
+    Outside code, a renderer would act on HTML and links, and GitHub would turn `@name` and `#12` into mentions.
+    """
     text = " ".join(text.split())
     parts = text.split("`") if text.count("`") % 2 == 0 else [text.replace("`", "'")]
     pieces: list[tuple[bool, str]] = []

@@ -30,7 +30,7 @@ def write_data(sink: Sink, name: str, pieces: Iterable[bytes]) -> None:
 
 
 def into_packs(artifacts: Iterable[Artifact]) -> list[list[Artifact]]:
-    """In the order of the log, a few megabytes to a pack."""
+    """Groups the artifacts into packs of a few megabytes, in the order of the log."""
     packs: list[list[Artifact]] = []
     room = 0
     for artifact in sorted(artifacts, key=lambda artifact: artifact.number):

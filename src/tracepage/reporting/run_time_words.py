@@ -27,7 +27,7 @@ _NEARLY_ALL, _MOST = 0.95, 0.5
 
 
 def meaning_of(run_time: RunTime) -> str:
-    """Of the largest part."""
+    """A sentence on the largest part of the run time, and on what compiling can do for it."""
     whole = run_time.seconds or 1
     others = {part: seconds for part, seconds in run_time.parts.items() if part in _MEANINGS}
     tuned_eagerly = run_time.tuned_seconds - run_time.parts.get(Part.EXTERN, 0)

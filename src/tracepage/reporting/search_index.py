@@ -53,7 +53,7 @@ class SearchIndex:
         self._entries.append(Entry(kind, label, note, page))
 
     def add_many(self, entries: Iterator[Entry]) -> None:
-        """They are made only as they are written, and so are never all in memory."""
+        """Adds entries that are made only as they are written, and so are never all in memory."""
         self._many.append(entries)
 
     def add_findings(self, cards: Iterable[FindingCard]) -> None:
@@ -68,15 +68,15 @@ class SearchIndex:
     def add_artifacts(
         self, artifacts: list[Artifact], *, title: str, page: str, family: str = "", pid: int | None = None
     ) -> None:
-        """Those of owners in one `family` can be compared."""
+        """Adds the artifacts of one compile or graph. The viewer can compare those that have the same `family`."""
         self._owners.append(_Owner(title, page, family, pid, artifacts))
 
     def write(self, sink: Sink, pack_of: Mapping[int, int]) -> None:
-        """`pack_of` is by the number of the artifact."""
+        """`pack_of` gives the pack that holds each artifact, by the artifact's number."""
         write_data(sink, "catalog", self._json(pack_of))
 
     def _json(self, pack_of: Mapping[int, int]) -> Iterator[bytes]:
-        """In pieces, since the files of a large log would take tens of megabytes."""
+        """The catalog's JSON in pieces, since the files of a large log would take tens of megabytes."""
         names = (artifact.name for owner in self._owners for artifact in owner.artifacts)
         about = {name: describe(name).about for name in names}
         yield orjson.dumps({"about": about, "sources": self._sources, "folders": self._folders}).removesuffix(b"}")

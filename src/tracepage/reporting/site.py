@@ -17,7 +17,7 @@ class Page(Struct, frozen=True):
     section: str | None = None
     """The link of the navigation to mark, if that is not the page's own."""
     is_of_the_whole: bool = False
-    """It grows with the log, so it is not sent to a worker, and is written in pieces."""
+    """Whether the page grows with the log. Such a page is not sent to a worker, and is written in pieces."""
 
 
 class Site(Struct, frozen=True):
@@ -25,7 +25,7 @@ class Site(Struct, frozen=True):
     header_html: str = ""
     navigation: list[Link] = []
     folders: tuple[str, ...] = ()
-    """Those that lead to this one from the top of the report."""
+    """The folders that lead to this one from the top of the report."""
 
     def within(self, folder: str) -> "Site":
         return Site(self.sink.within(folder), self.header_html, folders=(*self.folders, folder))

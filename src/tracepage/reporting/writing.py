@@ -1,4 +1,4 @@
-"""The write step. Workers copy payloads and render pages, while the caller writes the files that need it all."""
+"""The write step. Workers copy payloads and render pages, while the caller writes the files about the whole run."""
 
 from contextlib import closing
 from functools import partial
@@ -49,7 +49,7 @@ def write_report(
     stamp: str,
     begun: Copies | None,
 ) -> None:
-    """A `stamp` makes the pages load themselves again once a report with another takes their place."""
+    """With a `stamp`, open pages reload once a report with another stamp has replaced this one."""
     write_assets(sink)
     write_stamp(sink, analysis, stamp)
     if stamp:

@@ -122,7 +122,7 @@ class _Machine:
             self._give_up(self._pop(len(self._stack)))
 
     def _give_up(self, values: list[ast.expr]) -> None:
-        """They count as passed to a function that is not known."""
+        """Records that the values are used in a way that is not understood, as arguments of an unknown function."""
         if values:
             self.statements.append(ast.Expr(ast.Call(_unknown(), values, [])))
 
@@ -207,7 +207,7 @@ class _Machine:
         return False
 
     def _block_at(self, position: int) -> list[_Instruction]:
-        """Up to the next jump of any kind."""
+        """The instructions from this position up to the next jump of any kind."""
         block = []
         for instruction in self._instructions[position:]:
             if instruction.name != "NOT_TAKEN":

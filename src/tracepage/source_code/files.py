@@ -1,4 +1,4 @@
-"""The program's files, as far as they may be read and still say what the log quotes."""
+"""The program's source files. One is used only if it may be read, and still matches the lines that the log quotes."""
 
 import ast
 import io
@@ -27,7 +27,7 @@ class File:
         self._line_starts = [0, *accumulate(map(len, self.lines))]
 
     def offset(self, line: int, column: int = 0) -> int:
-        """`ast` counts columns in bytes."""
+        """The position in `text` of a line and a column. The column is in bytes, as `ast` counts it."""
         before = self._line_starts[min(line - 1, len(self.lines))]
         return before + (len(self.lines[line - 1].encode()[:column].decode()) if column else 0)
 
@@ -40,9 +40,9 @@ class File:
 
     @cached_property
     def comments(self) -> dict[int, str]:
-        """By their lines."""
+        """The comments, by their line numbers."""
         tokens = tokenize.generate_tokens(iter(self.lines).__next__)
-        with suppress(tokenize.TokenError, SyntaxError):  # it is stricter than the parser about line ends
+        with suppress(tokenize.TokenError, SyntaxError):  # `tokenize` is stricter than the parser about line ends
             return {token.start[0]: token.string.rstrip() for token in tokens if token.type == tokenize.COMMENT}
         return {}
 
@@ -64,7 +64,7 @@ class File:
 
 
 def lines_of(text: str) -> list[str]:
-    """With their ends. Unlike `str.splitlines`, it ends a line only where Python does."""
+    """The lines, with their line ends. Unlike `str.splitlines`, it ends a line only where Python does."""
     return io.StringIO(text, newline="").readlines()
 
 
@@ -77,7 +77,7 @@ def agree(quoted: str | None, on_disk: str | None) -> bool:
 
 
 class SourceCode:
-    """For one recording. A file is read when it is first asked for."""
+    """The source files of one recording. A file is read when it is first asked for."""
 
     def __init__(self, find: FindSource | None, logged_frames: Callable[[], Iterable[Frame]]) -> None:
         self._find, self._logged_frames = find, logged_frames
@@ -110,7 +110,7 @@ class SourceCode:
 
     @cached_property
     def own_files(self) -> list[File]:
-        """In the order of the log, so the script that was run comes first."""
+        """The user's files in the order of the log, so the script that was run comes first."""
         paths = [path for path in self._frames if classify(path)[0] is Origin.USER] if self._find else []
         return list(filter(None, map(self.file, paths)))
 
@@ -130,5 +130,5 @@ class SourceCode:
 
 
 def _is_in_its_function(frame: Frame, scope: Function | ast.Module) -> bool:
-    """Old versions of torch quote no text, so only this can show that a file has changed."""
+    """Old versions of torch quote no source text, so only the function's name can show that a file has changed."""
     return frame.function.startswith("<") or (isinstance(scope, Function) and scope.name == frame.plain_function)

@@ -15,16 +15,16 @@ class Line:
     def __init__(self, tree: Tree, statements: list[ast.stmt], *, is_whole: bool = True) -> None:
         self.tree = tree
         self.statements = statements
-        """Those that run at the line. It is empty if the code is unknown."""
+        """The statements that run at the line. The list is empty if the code is unknown."""
         self.is_whole = is_whole
-        """Not if a bracket was left open, so that the statement goes on in the next line."""
+        """False if a bracket was left open, so that the statement goes on in the next line."""
         self.nodes = [node for statement in statements for node in own_nodes(statement)]
 
     def calls(self, *names: str) -> list[ast.Call]:
         return [node for node in self.nodes if isinstance(node, ast.Call) and called(node) in names]
 
     def origins(self) -> Iterator[ast.AST]:
-        """Its nodes, and those of the assignments that its variables come from."""
+        """The line's nodes, and the nodes of the assignments that its variables come from."""
         return (node for statement in self.statements for node in self.tree.origins(statement))
 
     @property
@@ -48,7 +48,7 @@ UNKNOWN_LINE = Line(Tree(ast.Module([], [])), [])
 
 @lru_cache(maxsize=1024)
 def quoted_line(text: str) -> Line:
-    """From the text that a log quotes."""
+    """Parses the one line of text that a log quotes, completing it if it is only a part of a statement."""
     text = text.strip()
     if not text or len(text) > _LONGEST_QUOTE:
         return UNKNOWN_LINE
@@ -64,7 +64,7 @@ def quoted_line(text: str) -> Line:
 
 
 def statements_at(root: ast.Module, number: int) -> list[ast.stmt]:
-    """Of a statement with a block, only the head counts."""
+    """The statements at a line number. A statement with a block, such as an `if`, counts only on its heading."""
 
     def covers(statement: ast.stmt) -> bool:
         if not statement.lineno <= number <= (statement.end_lineno or 0):

@@ -27,7 +27,7 @@ class Patch(NamedTuple):
     """The new text of each file that changes."""
 
     def unified(self, folder: Path) -> str:
-        """As `git apply` and `patch -p1` take it, in that folder."""
+        """The patch as a unified diff, which `git apply` and `patch -p1` accept in that folder."""
         lines: list[str] = []
         for file, text in self.texts.items():
             name = Path(os.path.relpath(file.path, folder.resolve())).as_posix()
@@ -37,7 +37,7 @@ class Patch(NamedTuple):
 
 
 def patch_of(changes: Iterable[Change]) -> Patch | None:
-    """None if there is no change, if two overlap, or if a file would no longer be Python."""
+    """The patch that makes the changes. None if there are none, if two overlap, or if a file would no longer parse."""
     texts: dict[File, str] = {}
     done_from: dict[File, int] = {}
     in_order = sorted(dict.fromkeys(changes), key=lambda change: (change.start, change.end))
@@ -67,14 +67,14 @@ def one_indent(file: File) -> str:
 
 
 def has_its_lines_to_itself(file: File, statement: ast.stmt) -> bool:
-    """Not so in `if x: y` or `x; y`."""
+    """Whether the statement shares its lines with no other, as it does in `if x: y` or `x; y`."""
     end = file.span(statement)[1]
     rest_of_the_line = file.text[end : file.offset((statement.end_lineno or 0) + 1)].strip()
     return statement.col_offset == len(indent_of(file, statement)) and rest_of_the_line[:1] in ("", "#")
 
 
 def insert_before(file: File, statement: ast.stmt, text: str) -> Change:
-    """Above its decorators and the comments that belong to it."""
+    """Inserts the text above the statement, its decorators and the comments that belong to it."""
     line = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
     while line > 1 and file.lines[line - 2].lstrip().startswith("#") and not file.lines[line - 2].startswith("#!"):
         line -= 1
@@ -89,7 +89,7 @@ def insert_after(file: File, statement: ast.stmt, text: str) -> Change:
 
 
 def indent(file: File, statement: ast.stmt) -> list[Change]:
-    """By one level. The lines inside a string stay as they are, since they are its value."""
+    """Indents the statement by one level. The lines inside a string are left alone, since they are its value."""
     strings = (node for node in ast.walk(statement) if isinstance(node, ast.Constant | ast.JoinedStr))
     long_ones = (node for node in strings if re.search(r"\"\"\"|\'\'\'|\\\r?\n", file.text_of(node)))
     inside = {line for node in long_ones for line in range(node.lineno + 1, (node.end_lineno or 0) + 1)}
@@ -99,7 +99,10 @@ def indent(file: File, statement: ast.stmt) -> list[Change]:
 
 
 def after_the_imports(file: File, text: str, *, of: str) -> Change:
-    """After the run of imports that has the package `of`. Failing that, after the last run, which may load it."""
+    """Inserts the text after the run of imports that has the package `of`.
+
+    If none has, it goes after the last run of imports, since those may load the package.
+    """
     body = file.tree.root.body
     imports = [statement for statement in body if isinstance(statement, _Import)]
     last = next((one for one in imports if of in packages_in(one)), imports[-1] if imports else None)
@@ -113,7 +116,7 @@ def after_the_imports(file: File, text: str, *, of: str) -> Change:
 
 
 def import_of(file: File, module: str) -> list[Change]:
-    """Nothing if the file imports it already, under its own name and early enough."""
+    """The change that imports the module, unless the file already imports it under its own name and early enough."""
     new = after_the_imports(file, f"import {module}\n", of="torch")
     body = [statement for statement in file.tree.root.body if file.span(statement)[0] < new.start]
     imported = (alias for statement in body if isinstance(statement, ast.Import) for alias in statement.names)
@@ -123,7 +126,7 @@ def import_of(file: File, module: str) -> list[Change]:
 
 
 def packages_in(statement: ast.stmt) -> set[str]:
-    """Those that it imports."""
+    """The top-level packages that the statement imports."""
     if not isinstance(statement, _Import):
         return set()
     names = [statement.module or ""] if isinstance(statement, ast.ImportFrom) else [one.name for one in statement.names]
@@ -148,5 +151,5 @@ def text_with(file: File, node: ast.expr, changes: list[Change]) -> str:
 
 
 def as_an_operand(node: ast.expr, text: str) -> str:
-    """In brackets, unless a `.` or a `~` binds to all of it as it is."""
+    """Puts the expression in brackets, unless a `.` after it or a `~` before it already applies to all of it."""
     return text if isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript) else f"({text})"

@@ -12,7 +12,7 @@ Loop = ast.For | ast.AsyncFor | ast.While
 def parsed(text: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # they are about someone else's code
+            warnings.simplefilter("ignore")  # the warnings would be about the user's code
             return ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
@@ -26,7 +26,7 @@ def last_name(node: ast.AST) -> str:
 
 
 def dotted(node: ast.AST) -> str:
-    """`a.b.c`. Empty for anything but a name and its attributes."""
+    """The text of a name with its attributes, such as `a.b.c`. It is empty for any other node."""
     attributes = []
     while isinstance(node, ast.Attribute):
         attributes.append(node.attr)
@@ -54,7 +54,7 @@ def targets_of(node: ast.AST) -> list[ast.expr]:
 
 
 def own_nodes(statement: ast.AST) -> Iterator[ast.AST]:
-    """All its nodes, but for the statements in its blocks."""
+    """All the nodes of a statement, except for the statements in its blocks."""
     waiting = [statement]
     while waiting:
         yield (node := waiting.pop())
@@ -62,7 +62,7 @@ def own_nodes(statement: ast.AST) -> Iterator[ast.AST]:
 
 
 def statements_in(node: ast.AST) -> Iterator[ast.stmt]:
-    """At any depth, in the order of the text."""
+    """The statements inside the node, at any depth and in the order of the text."""
     waiting = [node]
     while waiting:
         part = waiting.pop()
@@ -80,7 +80,7 @@ class Tree:
         self._statements: dict[ast.AST, list[ast.stmt]] = {}
 
     def statements_around(self, node: ast.AST) -> list[ast.stmt]:
-        """All those of its function."""
+        """All the statements of the function, or else the module, that the node is in."""
         scope = self.scope_of(node)
         if scope not in self._statements:
             self._statements[scope] = list(statements_in(scope))
@@ -90,7 +90,7 @@ class Tree:
         return self._parents.get(node, self.root)
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
-        """The innermost first."""
+        """The nodes that contain this one, the innermost first."""
         while node is not self.root:
             yield (node := self.parent(node))
 
@@ -101,7 +101,7 @@ class Tree:
         return next((one for one in self.ancestors(node) if isinstance(one, Function)), self.root)
 
     def loop_around(self, node: ast.AST) -> Loop | None:
-        """The innermost, within its function."""
+        """The innermost loop around the node, within the node's own function."""
         around = next((one for one in self.ancestors(node) if isinstance(one, Loop | Function)), None)
         return around if isinstance(around, Loop) else None
 
@@ -114,7 +114,7 @@ class Tree:
         return next(iter(block[block.index(statement) + 1 :]), None)
 
     def origins(self, node: ast.AST) -> Iterator[ast.AST]:
-        """Its nodes, and those of the earlier assignments that its variables come from."""
+        """The node and its parts, and then the nodes of the earlier assignments that its variables come from."""
         statements = self.statements_around(node)
         earlier = statements[: statements.index(self.statement_of(node))]
         nodes = list(own_nodes(node))
@@ -128,7 +128,7 @@ class Tree:
                 wanted = wanted - assigned | {one.id for one in nodes if isinstance(one, ast.Name)}
 
     def first_name_of(self, value: ast.expr) -> str:
-        """`a` for `b`, after `b = a`. Empty for anything but a variable."""
+        """Follows plain assignments back: after `b = a`, it gives `a` for `b`. Empty for anything but a variable."""
         origins = (node for node in self.origins(value) if isinstance(node, ast.expr))
         names = list(takewhile(lambda node: isinstance(node, ast.Name), origins))
         return dotted(names[-1] if names else value)

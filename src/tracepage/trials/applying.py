@@ -19,7 +19,7 @@ def _encoded(file: File, text: str, like: bytes) -> bytes:
 
 
 def _new_content(file: File, text: str) -> tuple[bytes, bytes]:
-    """With what is on disk now."""
+    """Returns the file's bytes as they are on disk, and as they would be with the new text."""
     on_disk = file.path.read_bytes()
     try:
         if _encoded(file, file.text, on_disk) == on_disk:
@@ -40,7 +40,7 @@ def _beside(path: Path, content: bytes, stack: ExitStack) -> Path:
 
 
 def apply(patch: Patch) -> None:
-    """All the files change, or none."""
+    """Writes the patch into the user's files. Either all of them change, or none does."""
     with explained("apply the patch"), ExitStack() as stack:
         contents = {file.path: _new_content(file, text) for file, text in patch.texts.items()}
         copies = {path: [_beside(path, one, stack) for one in both] for path, both in contents.items()}

@@ -1,4 +1,4 @@
-"""One state of the program as it ran, and whether it is better than another."""
+"""One run of the program with some cures applied, and the rules for whether it is better than another."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -25,20 +25,21 @@ from tracepage.source_code.files import SourceCode
 from tracepage.trials.runner import Run, keep_journals, ranks_of, runs_of
 
 OF_TRACING = (Kind.GRAPH_BREAK, Kind.RECOMPILE, Kind.RECOMPILE_LIMIT, Kind.SPECIALIZATION, Kind.UNCOMPILED)
-"""No backend has a say in these."""
+"""The kinds of finding that come from tracing, and so are the same with any backend."""
 
 _NOISE = 0.03
 _CLEAR_CHANGE = 0.1
 _AS_FAR = 0.8
-"""Of the steps. Other random numbers may end a loop a little sooner."""
+"""The share of the steps that a trial must still run. Other random numbers may end a loop a little sooner."""
 _LEAST_LEFT = 0.25
-"""Of the compiled work, where the compile moves away from code that cannot be traced."""
+"""The share of the compiled work that must remain when `torch.compile` is moved away from untraceable code."""
 
 
 class Attempt:
-    """`runs` are the uncompiled run of the unpatched program, the compiled run, and those that judged its results.
+    """The program with one choice of edits, and what its runs showed.
 
-    A program that only exports has one run for both.
+    `runs` holds the uncompiled run of the unpatched program, then the compiled run, then any runs that checked the
+    results. A program that only exports has one run in place of the first two.
     """
 
     def __init__(self, edits: frozenset[int], files: dict[str, str], runs: list[Run], *, is_cheap: bool) -> None:
@@ -76,7 +77,7 @@ class Attempt:
 
     @cached_property
     def problems(self) -> Folded:
-        """The roots that are errors or warnings, the costliest first."""
+        """The root findings that are errors or warnings, the costliest first."""
         roots = folded(self.analysis.findings if self.analysis else [])
         return {root: led_to for root, led_to in roots.items() if root.severity is not Severity.INFO}
 
@@ -104,7 +105,7 @@ class Attempt:
 
     @property
     def has_failed_in_a_graph(self) -> bool:
-        """Its tracing went well, and the code that the backend made of it raised."""
+        """Whether tracing went well, and then the code that the backend generated raised an error."""
         evidence = (root.evidence for root in self.problems)
         return not self.has_gone_well and any(isinstance(one, Failed) and one.failure.at_run_time for one in evidence)
 
@@ -127,7 +128,7 @@ class Attempt:
         return {entry.owner for entry in self._journals().all(Role.COMPILED, Entry) if entry.is_a_wrapper}
 
     def may_well_agree(self) -> bool:
-        """Judging the results takes more runs, which can then wait for the last trial."""
+        """Whether the results look harmless, so that the extra runs that check them can wait for the last trial."""
         for journals in (runs_of(self.runs, rank) for rank in ranks_of(self.runs)):
             sudden = first_sudden(differences_from(journals, Role.COMPILED))
             if sudden and not any(drew_from(journals, library, sudden.step) for library in ("torch", "numpy")):
@@ -142,7 +143,10 @@ def _burden(attempt: Attempt, counts: Callable[[AnyFinding], bool]) -> tuple[boo
 
 
 def burdens(first: Attempt, second: Attempt) -> tuple[tuple[bool, int, int], tuple[bool, int, int]]:
-    """Under a cheap backend, only what tracing finds can be compared."""
+    """For each attempt: whether it failed, and how many errors and warnings it has.
+
+    If either ran with the cheap backend, only errors and the findings of tracing are counted.
+    """
     is_cheap = first.is_cheap or second.is_cheap
 
     def counts(root: AnyFinding) -> bool:
@@ -152,7 +156,7 @@ def burdens(first: Attempt, second: Attempt) -> tuple[tuple[bool, int, int], tup
 
 
 def compiles_less(trial: Attempt, before: Attempt, untraceable: float) -> bool:
-    """`untraceable` is the share of the work that a move may leave uncompiled because it cannot be traced."""
+    """`untraceable` is the share of the work that the trial may leave uncompiled, because it cannot be traced."""
     # A run that failed says little of what the program would have compiled.
     earlier = (before.work or 0) if before.has_gone_well else 0
     least = max(earlier - untraceable - _NOISE, earlier * _LEAST_LEFT)
@@ -184,7 +188,7 @@ def _gets_less_far(trial: Attempt, before: Attempt) -> bool:
 
 
 def _has_lost_its_proof(trial: Attempt, before: Attempt) -> bool:
-    """A program that could not be compared before the cure is another matter."""
+    """Whether the trial's results cannot be shown to be right. That is excused if the same held before the cure."""
     match trial.results.why:
         case Why.RUN_MISSING if before.results.agreement is Agreement.DIFFERS:
             return True
@@ -196,9 +200,11 @@ def _has_lost_its_proof(trial: Attempt, before: Attempt) -> bool:
 
 
 def is_a_gain(trial: Attempt, before: Attempt, *, is_general: bool = False) -> bool:
-    """A break that only moved leaves as many problems and as many compiles.
+    """Whether the trial has fewer problems, or as many at a lower cost.
 
-    No cure may buy a warning with more compiles of less work, and a general one must do more than make a warning go.
+    A graph break that only moved leaves as many problems and as many compiles, so it is no gain. Nor is it a gain to
+    lose a warning if there are now more compiles and less is compiled. A general cure, which is not aimed at a known
+    cause, must also lower the cost.
     """
     if not trial.was_traced:
         return False

@@ -13,13 +13,13 @@ from tracepage.source_code.files import File, lines_of
 from tracepage.source_code.patches import Patch
 
 Choice = AbstractSet[int]
-"""Of edits, by their numbers."""
+"""The numbers of the edits that are applied."""
 
 
 class _Line(Struct, eq=False):
     text: str
     number: int | None = None
-    """In the file as it is on disk."""
+    """The line's number in the file on disk. None for a line that an edit added."""
     added_by: set[int] = set()
     removed_by: set[int] = set()
 
@@ -34,7 +34,7 @@ class Drafts:
         self._edits = 0
 
     def add(self, patch: Patch, base: Choice) -> int:
-        """The patch was made for the files as they are with `base`. Gives the number of the new edit."""
+        """Records a patch that was made with the edits of `base` applied, and returns its number as an edit."""
         self._edits += 1
         for file, text in patch.texts.items():
             if file.path not in self._lines:
@@ -76,7 +76,7 @@ class Drafts:
             start = at + 1
 
     def fit_together(self, choice: Choice) -> bool:
-        """No two of them change one line, and none changes a line of an edit that is left out."""
+        """Whether no two of these edits change the same line, and none changes a line that an omitted edit added."""
         changed = (line for lines in self._lines.values() for line in lines if not line.removed_by.isdisjoint(choice))
         return all(len(line.removed_by & choice) == 1 and (line.number or line.added_by & choice) for line in changed)
 
@@ -92,6 +92,9 @@ class Drafts:
         return {str(file.path): text for file, text in self.patch(choice).texts.items()}
 
     def line_on_disk(self, path: str, line: int, choice: Choice) -> int:
-        """For a new line, that of the line above it."""
+        """Turns a line number of the patched file into one of the file on disk.
+
+        An added line gets the number of the nearest original line above it.
+        """
         shown = [one for one in self._lines.get(Path(path).resolve(), ()) if one.is_in(choice)]
         return next((one.number for one in reversed(shown[:line]) if one.number), 0) if shown else line

@@ -1,4 +1,4 @@
-"""`fix` from end to end: it measures the program, has the search run real trials, and keeps the account."""
+"""`fix` from end to end: it gives the search a way to run real trials, and records what came of them."""
 
 import itertools
 import shutil
@@ -21,7 +21,7 @@ from tracepage.trials.runner import Run, Runner, add_a_journal, keep_journals, r
 from tracepage.trials.search import Search
 
 _CHEAP_BACKEND = "aot_eager"
-"""`eager` would be cheaper still, but leaves floats dynamic that every real backend fixes."""
+"""The `eager` backend would be cheaper still, but it leaves floats dynamic that real backends treat as constants."""
 _SPARE_SECONDS = 60
 _TIMES_AS_LONG = 4
 _SECONDS_AFTER_A_FAILURE = 600
@@ -50,11 +50,13 @@ class _Bench:
         return self._deadline - time.monotonic()
 
     def has_time_for(self, runs: int) -> bool:
-        """A cure shortens a run, so half the time of the first is reckoned for each."""
+        """A cure shortens a run, so each is expected to take half the first compiled run's time, or the uncompiled
+        run's if that is longer.
+        """
         return self._seconds_left() > runs * max(self._baseline.runs[0].seconds, self._baseline.run.seconds / 2)
 
     def attempt(self, edits: frozenset[int], files: dict[str, str], *, is_cheap: bool) -> Attempt:
-        """An old entry in the cache could hide a cure, or its cost."""
+        """Runs one trial with an empty compiler cache, since an old entry could hide a cure's effect or its cost."""
         backend, cache = _CHEAP_BACKEND if is_cheap else None, next(self._caches)
         plan = replace(plan_for(Role.COMPILED, self._journals), files=files, backend=backend, cache=cache)
         spare = _SPARE_SECONDS if self._baseline.has_gone_well else _SECONDS_AFTER_A_FAILURE
@@ -65,7 +67,7 @@ class _Bench:
 
     def with_results_judged(self, attempt: Attempt) -> Attempt:
         def patched(plan: Plan) -> Plan:
-            """Whether the program repeats itself is asked of the program as it is."""
+            """The run that tests whether results are repeatable uses the unpatched program."""
             backend = plan.backend or (_CHEAP_BACKEND if attempt.is_cheap else None)
             files = {} if plan.role is Role.REPEATED else attempt.files
             return replace(plan, files=files, backend=backend, cache=self._cache_of[attempt.run.folder])
@@ -80,7 +82,10 @@ class _Bench:
 def fix(
     runner: Runner, runs: list[Run], logs: Path, deadline: float, announce: Announce, tell: Callable[[Trial], None]
 ) -> Outcome:
-    """`runs` are those of `measure`. The account, and the run with the patch, are added to `logs`."""
+    """Searches for a patch, starting from the `runs` that `measure` made.
+
+    The record of the trials, and the logs of the run with the patch, are added to `logs`.
+    """
     baseline = Attempt(frozenset(), {}, runs, is_cheap=False)
     if ending := _why_not(baseline):
         outcome = Outcome(Fix(trials=(), ending=ending), Patch({}), is_clean=False)

@@ -35,7 +35,7 @@ def measure(
     deadline: float | None = None,
     on_silence: Callable[[], None] | None = None,
 ) -> list[Run]:
-    """It leaves in `logs` the compiled run's log and profile, and the journals of all the runs."""
+    """Makes the runs, and leaves in `logs` the compiled run's log and profile, and the journals of all the runs."""
 
     def seconds_left() -> float | None:
         return None if deadline is None else max(deadline - time.monotonic(), 0.001)
@@ -47,7 +47,7 @@ def measure(
     if first.ran_out_of_time or (first.was_interrupted and has_entries):
         return runs
     if not has_entries:
-        # The probe turned nothing off, so this was an ordinary run, and its log is all that there is to report.
+        # The probe saw no `torch.compile` to turn off, so this was an ordinary run, and only its log is reported.
         shutil.copytree(first.logs, logs, dirs_exist_ok=True)
         if _lacked_the_probe(first):
             add_a_journal(first, Role.UNCOMPILED, Trouble(Task.LOAD, _NOT_LOADED))
@@ -61,7 +61,7 @@ def measure(
 
 
 def _lacked_the_probe(run: Run) -> bool:
-    """It may have been loaded into a launcher, and not into the process that compiled."""
+    """Whether the run went unwatched. The probe may have been loaded into a launcher, but not into its workers."""
     watched = {int(mark.stem.rpartition("_")[2]) for mark in run.folder.glob("loaded_*.mark")}
     return bool(pids_in(run.logs) - watched) or not (watched or run.was_interrupted)
 
@@ -73,7 +73,7 @@ def judge_results(
     change: Callable[[Plan], Plan] = lambda plan: plan,
     seconds_left: Callable[[], float | None] = lambda: None,
 ) -> None:
-    """Adds to `runs` until no rank's verdict wants another. Each role is tried once."""
+    """Adds runs to `runs` until the results of every rank can be judged. Each kind of run is tried once."""
     tried: set[Role] = set()
     while not runs[-1].was_interrupted:
         wanted = (results_of(runs_of(runs, rank), has_failed=False).wants for rank in ranks_of(runs))

@@ -66,7 +66,10 @@ class Moves:
         self._avoids_hooks = self._may_set_forward and any(finding.has(Trait.IN_A_HOOK) for finding in findings)
 
     def away_from(self, roots: list[AnyFinding]) -> Iterator[Move]:
-        """The likelier first. What breaks only inside `checkpoint` traces well once that stays outside."""
+        """Patches that compile only the parts of the model without these problems, the likelier to help first.
+
+        Compiling the repeated blocks comes first if the problem lies in what calls them, such as `checkpoint`.
+        """
         at_fault = list(self._at_fault(roots))
         ways: list[tuple[AnyCure, Callable[[Parts], Selection]]] = [
             (general_cures.CLEAN_PARTS, lambda parts: parts.clean(at_fault)),
@@ -78,7 +81,10 @@ class Moves:
         yield from filter(None, (self._move(cure, select, roots, at_fault) for cure, select in ways))
 
     def to_the_whole(self, roots: list[AnyFinding]) -> Iterator[Move]:
-        """Blocks that are compiled one by one share their code, and so its limit on compiles."""
+        """Patches that compile the whole model in place of its blocks.
+
+        Blocks that are compiled one by one share their code, and so they also share one recompile limit.
+        """
         of_the_blocks = [root for root in roots if root.kind in _RECOMPILES or root.has(Trait.NEEDS_ONE_GRAPH)]
         for call, entries in self._sites if of_the_blocks else ():
             whole = self._uncompiled and part_around({entry.owner for entry in entries}, self._uncompiled)
@@ -88,7 +94,7 @@ class Moves:
                     yield Move(general_cures.WHOLE_MODEL, patch, of_the_blocks, 0)
 
     def to_the_rest(self, root: AnyFinding) -> Move | None:
-        """For work that no `torch.compile` covers."""
+        """A patch that also compiles the modules which no `torch.compile` covers yet."""
         if not (isinstance(root.evidence, RanUncompiled) and self._uncompiled and (sites := self._sites)):
             return None
         names = (part.name for part in root.evidence.parts if part.reason in _MAY_BE_ADDED)
@@ -98,7 +104,10 @@ class Moves:
         return Move(general_cures.ALSO_COMPILE, patch, [root], 0) if patch else None
 
     def _at_fault(self, roots: list[AnyFinding]) -> Iterator[Frame]:
-        """With their lines as on disk. A recompile that only follows from a break is no sign of where the fault is."""
+        """The frames that the problems go through, with their line numbers as they are on disk.
+
+        A recompile that only follows from a graph break is left out, since it does not show where the fault is.
+        """
         for root in roots:
             alike = (one for one in self._attempt.problems[root] if one.kind in (root.kind, Kind.GRAPH_BREAK))
             for finding in (root, *alike):
@@ -114,7 +123,10 @@ class Moves:
 
     @cached_property
     def _sites(self) -> list[tuple[Call, list[Entry]]]:
-        """A library may compile more for a module that the user compiled, as Lightning does with its steps."""
+        """The user's calls of `torch.compile`, each with the entries that it made.
+
+        What a library compiles for the same module, as Lightning does with its steps, counts for the user's call.
+        """
         by_line: dict[Frame | None, list[Entry]] = defaultdict(list)
         for entry in self._entries:
             by_line[user_frame(entry.stack)].append(entry)
@@ -128,7 +140,10 @@ class Moves:
         return [(trainer, others)] if trainer else sites
 
     def _has_a_problem(self, entries: list[Entry], at_fault: list[Frame]) -> bool:
-        """An entry that is one of torch's own modules has no frame by which to tell."""
+        """Whether a problem goes through one of these entries.
+
+        One of torch's own modules has no frame to tell that by, so it is assumed to have a problem.
+        """
         running = {(frame.file, frame.plain_function) for frame in at_fault}
         targets = (entry.target for entry in entries)
         return any(not one or one.origin is Origin.FRAMEWORK or (one.file, one.function) in running for one in targets)

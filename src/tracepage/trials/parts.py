@@ -13,19 +13,22 @@ from tracepage.model.stack import Frame, Origin
 
 _WORTH_COMPILING = 0.02
 _WORTH_COMPILING_ALONE = 0.1
-"""For one of torch's own layers, of which nothing can be fused."""
+"""The least share of the time for one of torch's own layers, since it has nothing that could be fused."""
 _MOST_PARTS = 6
 MOST_LOST = 0.35
-"""Of a model's own work. Between its breaks that work is compiled, so a move that gives up more is no cure."""
+"""The largest share of a model's own work that a cure may leave uncompiled.
+
+That work was compiled between the graph breaks, so giving up more of it is no cure.
+"""
 _LAST_INDEX = re.compile(r"(.*)\[\d+\](.*)")
 
 
 class Selection(NamedTuple):
     parts: list[Part]
     share: float
-    """Of all the uncompiled run's time, as is the next."""
+    """The share of the uncompiled run's time that is spent in these parts."""
     untraceable: float
-    """How much the move may leave uncompiled."""
+    """The share of that time which may be left uncompiled when only these parts are compiled."""
 
 
 def _is_torchs_own(module: Module) -> bool:
@@ -33,7 +36,7 @@ def _is_torchs_own(module: Module) -> bool:
 
 
 class Parts:
-    """The modules that run under some entries, by the uncompiled run."""
+    """The modules that run inside some calls of `torch.compile`, as the uncompiled run saw them."""
 
     def __init__(self, uncompiled: Journal, entries: list[Entry]) -> None:
         self._modules = uncompiled.modules()
@@ -110,7 +113,10 @@ class Parts:
         return self._is_a_model(example) and share >= least * in_the_entries
 
     def _grouped(self, shares: dict[str, float]) -> Iterator[tuple[str, str, float]]:
-        """Where the same part of every item of a list is wanted, they are one. Each comes with an example of it."""
+        """Yields a name, an example module and a share for each part.
+
+        If the same part is wanted in every item of a list, those parts become one, such as `layers[*].mlp`.
+        """
         members: dict[str, list[str]] = defaultdict(list)
         for name in shares:
             members[_LAST_INDEX.sub(rf"\1{EACH}\2", name)].append(name)
@@ -129,7 +135,7 @@ def part_named(name: str, uncompiled: Journal) -> Part | None:
 
 
 def part_around(names: set[str | None], uncompiled: Journal) -> Part | None:
-    """The innermost module that calls all of these, if they are several."""
+    """The innermost module that calls all the named modules. None unless there are several of them."""
     paths = [row.modules for row in rows_of(uncompiled) if not names.isdisjoint(row.modules)]
     callers = [name for name in (paths[0] if paths else ()) if name not in names and all(name in one for one in paths)]
     return part_named(callers[-1], uncompiled) if callers and len(names) > 1 else None

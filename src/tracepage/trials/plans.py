@@ -39,7 +39,7 @@ def first_plan(steps: int | None) -> Plan:
 
 
 def plan_for(role: Role, earlier: Runs) -> Plan:
-    """It goes as far as the uncompiled run did."""
+    """The plan for a later run, which goes as far as the uncompiled run did."""
     calls: Counter[str] = Counter()
     for journal in earlier[Role.UNCOMPILED]:
         calls |= journal.calls_by_kind()
@@ -56,7 +56,7 @@ def plan_for(role: Role, earlier: Runs) -> Plan:
 
 
 def _settings(role: Role, earlier: Runs) -> list[Setting]:
-    """Each is in the cache's key or changes what is traced, so it is made only where it can matter."""
+    """Each setting changes the cache's key or what is traced, so it is used only where it can affect the results."""
     is_wanted = {
         _SAME_DRAWS: drew_from(earlier, "torch"),
         _NUMPYS_DRAWS: drew_from(earlier, "numpy"),

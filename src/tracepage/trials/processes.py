@@ -13,14 +13,14 @@ import psutil
 from tracepage.model.command import Command
 
 VARIABLE = "TRACEPAGE_PROBE"
-"""It names the plan, and so marks every process of the run."""
+"""This environment variable holds the path of the plan, and so it also identifies every process of the run."""
 
 _SIGNALLED = 128
 _SECONDS_FOR_THE_OTHER_RANKS = 10
 _SECONDS_TO_DIE = 5
 
 Follow = Callable[[Callable[[], bool]], None]
-"""It returns once the function that it is given says that the run has ended."""
+"""A function that waits until the function that it is given says that the run has ended."""
 
 
 def wait_for(has_ended: Callable[[], bool]) -> None:
@@ -71,7 +71,7 @@ class Execution:
 
 
 def _input() -> int | None:
-    """Every run must read the same, which only a file can give again."""
+    """Every run must read the same standard input. A file can be rewound, and anything else is replaced by nothing."""
     with suppress(OSError):
         if not os.isatty(0):
             os.lseek(0, 0, os.SEEK_SET)
@@ -80,7 +80,10 @@ def _input() -> int | None:
 
 
 def _kill_all(pid: int, plan: str) -> None:
-    """`torchrun` gives each rank a session of its own, and a daemon has lost its parent. Both keep the variable."""
+    """Kills the run's processes, which are found by their environment as well as by their parent.
+
+    `torchrun` gives each rank a session of its own, and a daemon has lost its parent, but both keep the variable.
+    """
     doomed = [one for one in psutil.process_iter(["environ"]) if (one.info["environ"] or {}).get(VARIABLE) == plan]
     with suppress(psutil.Error):
         doomed += [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]

@@ -28,18 +28,21 @@ def _is_an_environment(folder: Path) -> bool:
 
 
 def repository_of(folder: Path) -> list[Path]:
-    """The nearest that it is in, which may be itself. One in the home folder is for settings, and does not count."""
+    """The nearest git repository that holds the folder, as a list of one or none.
+
+    A repository at the top of the home folder is for settings, and does not count.
+    """
     return [one for one in (folder, *folder.parents) if one != Path.home() and (one / ".git").exists()][:1]
 
 
 class Project:
     def __init__(self, folders: Iterable[Path], modules: Iterable[str] = ()) -> None:
-        """`modules` are the names of those that the probe saw."""
+        """`modules` are the names of the modules that the probe saw."""
         self._names = _USUAL_NAMES | {word for name in modules for word in re.findall(r"\w+", name)}
         self._folders = list(dict.fromkeys(folder.resolve() for folder in folders))
 
     def _is_the_users(self, path: Path) -> bool:
-        """Not a hub's code in a cache, nor a package that was installed from a checkout in an environment."""
+        """Whether the file is in the project, and not in a hidden cache or a Python environment inside it."""
         for top in (folder for folder in self._folders if path.is_relative_to(folder)):
             between = [top / folder for folder in path.relative_to(top).parents[:-1]]
             if not any(_NOT_THE_USERS.fullmatch(folder.name) or _is_an_environment(folder) for folder in between):
@@ -80,7 +83,10 @@ class Project:
         return any(_UNWRAPS.search(text) and not _ASKS_FIRST.search(text) for text in (self._texts | patched).values())
 
     def allows(self, patch: Patch) -> bool:
-        """A copy of a module whose `forward` was replaced goes on calling the original, and it cannot be pickled."""
+        """Whether the patch changes only the user's files, and is safe for code that copies the model.
+
+        A copy of a module whose `forward` was replaced goes on calling the original, and it cannot be pickled.
+        """
         sets_forward = any(
             len(_SETS_FORWARD.findall(text)) > len(_SETS_FORWARD.findall(file.text))
             for file, text in patch.texts.items()

@@ -36,7 +36,7 @@ class Edit(NamedTuple):
     cure: str
     findings: tuple[AnyFinding, ...]
     reaches_far: bool
-    """It may make other cures needless."""
+    """Whether the edit acts beyond its own line, as a setting does, and so may make other cures needless."""
     is_general: bool = False
     untraceable: float = 0
 
@@ -50,10 +50,10 @@ class Proposals:
         self._by_text: dict[object, Edit] = {}
 
     def all(self) -> Iterator[Proposal]:
-        """Runs are dear, so the first cures of all the roots go together. Only if that fails is each tried alone."""
+        """Runs are slow, so the best cure of every problem is tried in one run. If that fails, each is tried alone."""
         roots = list(self._attempt.problems)
         yield self.first_cures(roots)
-        # Where no cure would be left for a root, only another place can end all the problems.
+        # If some problem has no cure, only moving `torch.compile` can end all the problems, so that comes next.
         is_hopeless = any(not self._cures_for(root) for root in roots)
         if is_hopeless:
             yield from self.moves(roots)
@@ -84,7 +84,10 @@ class Proposals:
         return list(fitting.values())
 
     def _cures_for(self, root: AnyFinding) -> list[Proposal]:
-        """An edit is also made wherever the same cause stands beneath the root. Then come its consequences' cures."""
+        """The root's safe cures, followed by those of its consequences.
+
+        Each cure of the root is also applied to every consequence that has the same cause.
+        """
         led_to = self._attempt.problems[root]
         alike = [root, *(finding for finding in led_to if finding.is_like(root))]
         others = [[finding] for finding in led_to if finding not in alike and not finding.diagnosis.is_normal]

@@ -38,7 +38,7 @@ def has_logs(logs: Path) -> bool:
 
 
 def draft_export_logs() -> set[Path]:
-    """`draft_export` writes into a folder of the user's, wherever TORCH_TRACE points."""
+    """`draft_export` ignores TORCH_TRACE, and writes into a temporary folder that is named after the user."""
     with suppress(OSError, KeyError):
         user = re.sub(r'[\\/:*?"<>|]', "_", getpass.getuser())
         return set(Path(tempfile.gettempdir(), f"export_{user}").glob("*.log"))
@@ -60,7 +60,10 @@ def pids_in(logs: Path) -> set[int]:
 
 
 def gather(logs: Path, console: Path, *, pid: int, earlier_drafts: set[Path]) -> None:
-    """Of the console, only torch's own messages are kept. Another command's drafts are left where they are."""
+    """Adds to `logs` the command's `draft_export` logs, and torch's own messages from its console.
+
+    The `draft_export` logs of other commands are left alone.
+    """
     warnings = (path for text in whole_lines(blocks(whole(console))) for path in _NAMED_IN_A_WARNING.findall(text))
     named = {Path(os.fsdecode(path)) for path in warnings}
     pids = {pid, *pids_in(logs)}

@@ -41,7 +41,7 @@ class Run(Struct, kw_only=True):
         return self.folder / "console"
 
     def marks(self, name: str) -> set[str]:
-        """What stands after that name in the marks that the probe left."""
+        """The `VALUE` of each file `<name>_VALUE_*.mark` that the probe left in the run's folder."""
         return {mark.name.split("_")[1] for mark in self.folder.glob(f"{name}_*.mark")}
 
 
@@ -58,7 +58,7 @@ class Runner:
     def __init__(self, command: list[str], scratch: Path, variables: Mapping[str, str]) -> None:
         self._command, self._scratch, self._variables = command, scratch, variables
         self._numbers = itertools.count(1)
-        # Frames under a folder of this name are told from the user's own.
+        # With this name in their path, the probe's frames are not taken for the user's own code.
         self._packages = scratch / "site-packages"
         with resources.as_file(resources.files("tracepage") / "probe") as probe:
             shutil.copytree(probe, self._packages / _PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
@@ -74,9 +74,10 @@ class Runner:
         follow: Follow = wait_for,
         on_silence: Callable[[], None] | None = None,
     ) -> Run:
-        """With `show`, the command keeps standard output, and `show` is given what it writes to standard error.
+        """Runs the command once. With `show`, it keeps our standard output, and `show` is given its standard error.
 
-        `on_silence` is called once if the probe has seen nothing after a while. It then has no steps to stop after.
+        `on_silence` is called once if the probe has written nothing after `SILENT_SECONDS`. Until the probe sees steps,
+        it cannot stop the command.
         """
         folder = self._scratch / f"run_{next(self._numbers)}"
         run = Run(folder=folder, logs=logs or folder / "logs")
@@ -140,7 +141,7 @@ def _gather(run: Run) -> None:
 
 
 def add_a_journal(run: Run, role: Role, record: Record) -> None:
-    """For what tracepage itself has to say. It goes with the run's first rank."""
+    """Adds a record of tracepage's own to the run, as a journal of the run's first rank."""
     rank = min(ranks_of([run]), key=lambda rank: (rank is None, rank), default=None)
     process, file = Process(role, rank, "", 0), run.folder / f"{role}.jsonl"
     header = {"tracepage_probe": 1, **msgspec.to_builtins(process)}
@@ -149,7 +150,7 @@ def add_a_journal(run: Run, role: Role, record: Record) -> None:
 
 
 def keep_journals(runs: list[Run], logs: Path) -> None:
-    """Those of each rank become one file."""
+    """Joins the journals of each rank into one file in `logs`."""
     for rank in ranks_of(runs):
         files = [file for run in runs for file, journal in run.journals.items() if journal.process.rank == rank]
         with (logs / ("probe.jsonl" if rank is None else f"probe_rank_{rank}.jsonl")).open("wb") as joined:

@@ -41,7 +41,7 @@ class Search:
         self.baseline = baseline
         self.drafts = Drafts()
         self._kept = [baseline]
-        """Each is better than the one before."""
+        """The attempts that were accepted, each better than the one before it."""
         self._confirmed: Attempt | None = None
         self._edits: dict[int, Edit] = {}
         self._trials: list[tuple[Trial, frozenset[int]]] = []
@@ -83,7 +83,7 @@ class Search:
             self._kept.append(better)
 
     def _pursue(self, proposal: Proposal) -> Attempt | None:
-        """A cure may only bring the next problem to light, so that one's cure is tried on top of it."""
+        """Tries a proposal. If it only brings another problem to light, that problem's cure is tried on top of it."""
         base, edits = self.best, list[Edit]()
         for follow_ups_left in reversed(range(_MOST_FOLLOW_UPS + 1)):
             choice = base.edits | {edit.number for edit in proposal}
@@ -140,7 +140,7 @@ class Search:
         return trial
 
     def _run(self, choice: frozenset[int], *, is_cheap: bool) -> Attempt:
-        # A cheap trial is worth little without the time to confirm it.
+        # A trial with the cheap backend is worth little unless there is time to confirm it with the real one.
         if not self._bench.has_time_for(1 + is_cheap):
             raise _Stop(Ending.OUT_OF_TIME)
         trial = self._bench.attempt(choice, self.drafts.files(choice), is_cheap=is_cheap)
@@ -185,7 +185,10 @@ class Search:
                     self._kept[-1] = trial
 
     def _perhaps_needless(self) -> Iterator[Proposal]:
-        """An edit that ended its own finding is needed, unless another cure may have done that too."""
+        """The edits that are worth leaving out in a trial.
+
+        An edit that ended its own finding is taken as needed, unless another cure may have ended that finding too.
+        """
         edits = [self._edits[number] for number in sorted(self.best.edits)]
         if len(edits) > 2 and edits[-1].untraceable:
             yield edits[:-1]
@@ -197,7 +200,10 @@ class Search:
                 yield [edit]
 
     def _confirm(self) -> None:
-        """With the user's own backend, and the results judged in full. If that fails, the state before is tried."""
+        """Confirms the best attempt with the user's own backend and a full check of the results.
+
+        If that fails, the attempt that was accepted before it is tried.
+        """
         while (best := self.best) is not self.baseline and best is not self._confirmed:
             if best.is_cheap:
                 final = self._attempt(best.edits, is_the_last=True)
@@ -235,10 +241,10 @@ class Search:
         )
 
     def _with_what_it_ended(self, trial: Trial) -> Trial:
-        """A move is tried for the problems of a later run. It gets the credit for the first run's, too."""
+        """Credits a far-reaching cure with the first run's problems that are gone, whichever it was tried for."""
         edits = [self._edits[number] for number in self.best.edits]
         far = [edit for edit in edits if edit.reaches_far]
-        # With a setting in the patch as well, it is not known which of them ended a problem.
+        # With several far-reaching cures in the patch, it is not known which of them ended a problem.
         if len(far) != 1 or far[0].cure not in dict(trial.targets):
             return trial
         others = {root.identity for root in (*self.best.problems, *(root for edit in edits for root in edit.findings))}

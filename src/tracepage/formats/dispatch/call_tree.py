@@ -1,4 +1,4 @@
-"""The steps of a dispatcher trace to its call tree."""
+"""Builds the call tree from the steps of a dispatcher trace."""
 
 from array import array
 from collections import Counter
@@ -62,14 +62,17 @@ class _TreeBuilder:
                 self._print(str(chunk.items[position]))
 
     def _likely_indent(self, seen: int, own_and_next: list[Indented | str]) -> int:
-        """A call is at most one deeper than the one before, and exactly one above its own redispatch."""
+        """The indent of a call that shares its line with other output.
+
+        A call is at most one level deeper than the one before, and exactly one level above its own redispatch.
+        """
         match own_and_next:
             case [Indented(step=own), Indented(indent=below, step=then)] if then.op == own.op and not then.is_entry:
                 return below - 1
         return min(seen, self._open[-1][0] + 1) if self._open else min(seen, 1)
 
     def close(self, indent: int) -> None:
-        """End the calls at this depth and below it, and put what was printed since after them."""
+        """Ends the calls at this depth and deeper, and then adds what the program has printed since they began."""
         while self._open and self._open[-1][0] >= indent:
             node = array("i", self._open.pop()[1]).tobytes()
             self._append(self._nodes.setdefault(node, len(self._nodes)))

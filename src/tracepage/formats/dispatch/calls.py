@@ -22,7 +22,7 @@ class Call(NamedTuple):
     route: int
     """Its position among the routes."""
     children: list[int]
-    """As in `DispatchTrace.roots`."""
+    """Pairs of a child and how often it repeats, as in `DispatchTrace.roots`."""
 
 
 class Route(NamedTuple):

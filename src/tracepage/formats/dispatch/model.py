@@ -52,5 +52,5 @@ class DispatchTrace(Struct):
 
 
 def nodes_among(children: Sequence[int]) -> Iterator[tuple[int, int]]:
-    """Each with how often it repeats, and without the program's output."""
+    """The child nodes, each with how often it repeats. The program's own output is left out."""
     return ((child, count) for child, count in zip(children[::2], children[1::2], strict=True) if child >= 0)

@@ -1,4 +1,4 @@
-"""One chunk of a dispatcher trace to its steps. Their nesting waits for the chunks before it."""
+"""Reads one chunk of a dispatcher trace into steps. They are nested later, since that needs the earlier chunks."""
 
 import re
 from array import array
@@ -22,7 +22,7 @@ class Indented(Struct, frozen=True):
     indent: int
     step: Step
     follows_output: bool = False
-    """On the same line, so some of its indent may be the output's own spaces."""
+    """Whether other output stands before it on the line, so that some of its indent may be that output's spaces."""
 
 
 class ScannedTrace(Struct, frozen=True):

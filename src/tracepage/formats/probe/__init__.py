@@ -16,7 +16,7 @@ _MARKER = Marker(
 
 
 def _assemble(recording: Recording, readings: list[Reading], read: Read) -> None:
-    """Of several measurements, the last counts: their runs cannot be compared with each other."""
+    """If there are several measurements, only the last is used, since their runs cannot be compared with each other."""
     recording.extras.append(Runs(journal for scan in readings[-1].scans for journal in scan.content.open()))
     recording.raw_probe = [scan.chunk for scan in readings[-1].scans]
 

@@ -1,4 +1,4 @@
-"""A file of the probe's to its journals."""
+"""Reads a file that the probe wrote into its journals."""
 
 import codecs
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Gives each moment to one of the things that ran in it, so that their times add up to the clock's."""
+"""Gives each moment to just one of the things that ran in it, so that their times add up to the elapsed time."""
 
 import math
 from collections import deque
@@ -7,10 +7,10 @@ from tracepage.model.profile import Tally
 
 
 class Lane:
-    """Takes stretches in the order of their starts, in microseconds.
+    """Takes intervals of time in the order of their starts, in microseconds.
 
-    Of work that overlaps, what began first has the moment. Communication has only the moments with no work, since
-    hiding it behind work is what makes a step shorter.
+    Where work overlaps, the time counts for the work that began first. Communication counts only while no work runs,
+    since hiding it behind work is what makes a step shorter.
     """
 
     def __init__(self) -> None:
@@ -19,7 +19,7 @@ class Lane:
         self._communicating: deque[tuple[float, float, Tally]] = deque()
 
     def add_work(self, start: float, end: float) -> float:
-        """Returns how many seconds of it earlier work hides."""
+        """Adds an interval of work, and returns how many of its seconds are hidden behind earlier work."""
         own_start = min(max(start, self._work_until), end)
         while self._communicating and self._communicating[0][1] <= own_start:
             self._communicating.popleft()

@@ -14,7 +14,7 @@ _CLOCKS_MAY_DIFFER = 2e6
 def assemble(recording: Recording, readings: list[Reading], read: Read) -> None:
     is_alone = all(source.format == PROFILE for source in recording.inputs)
     for reading in readings:
-        # One that merely lies in the folder does not make a whole log any less whole.
+        # A bad profile that merely lies in the folder does not count as a loss of the log.
         problems = reading.input.problems
         problems[:] = [problem._replace(line=None, is_a_loss=reading.was_asked_for) for problem in problems]
         for profile in filter(None, (scan.content.open() for scan in reading.scans)):
@@ -27,7 +27,7 @@ def assemble(recording: Recording, readings: list[Reading], read: Read) -> None:
 
 
 def _why_of_another_run(profile: Profile, recording: Recording) -> str | None:
-    """In containers, every run may have the same process id."""
+    """Why the profile cannot be of the log's run, or None. Process ids alone do not tell, as containers reuse them."""
     logged = {process.pid for process in recording.processes if process.pid}
     if logged and profile.pids and logged.isdisjoint(profile.pids):
         return f"it is of process {min(profile.pids)}, and the log of process {min(logged)}"

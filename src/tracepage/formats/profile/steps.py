@@ -54,7 +54,10 @@ class Steps:
             starts.append(start)
 
     def seconds(self) -> list[float]:
-        """Without the steps that compiled. If none is marked, the rarest thing that repeats is taken to begin each."""
+        """The time of each step that did not compile.
+
+        If the profile marks no steps, the rarest thing that repeats is taken as the start of each.
+        """
         if self._steps:
             bounds = [self._steps[0].start, *accumulate((step.end for step in self._steps), max)]
         else:

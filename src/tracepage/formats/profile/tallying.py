@@ -30,7 +30,7 @@ _UNLINKED = NO_LINK % 2**63
 
 
 class _Running(Struct):
-    """An event that has not ended, with all that holds inside it."""
+    """An event that has not ended, with the state that applies to the events inside it."""
 
     end: float
     tally: Tally
@@ -47,7 +47,7 @@ class _Running(Struct):
 
 
 class _Launch(NamedTuple):
-    """One that no operator made, so that its kernels go by their own names."""
+    """A kernel launch that no operator made, so that its kernels go by their own names."""
 
     body: Body
     is_a_replay: bool

@@ -1,4 +1,4 @@
-"""The messages of one process, to the compiles that they tell of."""
+"""Builds the compiles of one process from its messages."""
 
 import re
 from collections import defaultdict
@@ -27,7 +27,7 @@ def process_of(messages: list[Message]) -> Process:
 
 
 def _is_the_end_of_a_break(message: Message) -> bool:
-    """The text begins among its frames, after its reason."""
+    """Whether the pasted text begins among the frames of a graph break, so that the break's reason is cut off."""
     return message.topic is Topic.BREAK and bool(FRAME.match(message.lines[0])) and "exc." not in message.text
 
 
@@ -59,7 +59,10 @@ class _Builder:
         return self._by_id[id] if id and id in self._by_id else self._new(id or NO_ID)
 
     def _owner_of_cuda_graphs(self, message: Message) -> Compile:
-        """Those without an id share one compile, so that the number of pieces meets the reasons for the cuts."""
+        """The compile that a message on CUDA graphs belongs to.
+
+        Messages without an id share one compile, which keeps the number of pieces with the reasons for the cuts.
+        """
         unnamed = (compile for compile in self._on_cuda_graphs if compile.id == NO_ID and not message.head.id)
         return next(unnamed, None) or self._compile(message)
 
@@ -100,7 +103,7 @@ class _Builder:
         return compile
 
     def _next_id(self, place: Frame | None, guards: list[reports.Guard]) -> CompileId:
-        """Where the prefix is gone or has none, the guards name the compiles before."""
+        """The id of a recompile whose message has none, worked out from the earlier compiles that its guards name."""
         entries = (re.fullmatch(r"(\d{1,9})/(\d{1,9})", guard.failure.entry) for guard in guards)
         if earlier := [(int(entry[1]), int(entry[2])) for entry in entries if entry]:
             frame, number = max(earlier)
@@ -164,7 +167,7 @@ class _Builder:
             self._failed(failure)
 
     def _add_what_tools_said(self, failure: Failure) -> None:
-        """The error itself has only the tool's command line and its exit status."""
+        """Adds the output of a tool that failed, since the error has only its command line and its exit status."""
         if re.search(r"non-zero exit status|ptxas", failure.message):
             failure.message = "\n".join(dict.fromkeys([failure.message, *self._said_by_tools]))
             self._said_by_tools = []
@@ -205,7 +208,10 @@ class _Builder:
 
 
 def _place_under_breaks(compiles: list[Compile]) -> None:
-    """No message says who called a function. One of a library's that is compiled after a break is a fragment."""
+    """Gives each compile a stack, since no message says who called a function.
+
+    A library's function that is compiled after a graph break is taken to be called from the line of that break.
+    """
     call = None
     for compile in compiles:
         if compile.place and not compile.stack:

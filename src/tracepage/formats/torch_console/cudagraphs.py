@@ -7,7 +7,7 @@ from tracepage.model.reasons import CudagraphSkip, Setback
 
 
 def skips_in(texts: list[str]) -> list[CudagraphSkip]:
-    """Up to torch 2.10 the number follows the reasons, and later it leads them."""
+    """Up to torch 2.10 the number of pieces is printed after the reasons, and in later versions before them."""
     skips: list[CudagraphSkip] = []
     uncounted: list[CudagraphSkip] = []
     leading: tuple[int, int | None] | None = None

@@ -12,7 +12,7 @@ _ENDS_A_FUNCTION = ("return_value", "return_const")
 
 
 def breaks_in(text: str) -> Iterator[list[str]]:
-    """The lines of each, as `TORCH_LOGS=graph_breaks` would print them."""
+    """The lines of each graph break, as `TORCH_LOGS=graph_breaks` would print them."""
     for match in list(_PRINTED.finditer(text)) or _AS_A_LIST.finditer(text):
         reason = match["reason"].replace("\\n", "\n").replace("\\'", "'")
         frames = re.findall(_FRAME, match["stack"])

@@ -57,12 +57,12 @@ def _problems_in(lines: list[Line]) -> list[Message]:
 
 
 def _as_raised(type: str, words: list[str]) -> list[str]:
-    """In the form of an exception of torch's, which needs no traceback to be read."""
+    """Rewrites an error as one of torch's exceptions, which can be read without a traceback."""
     return [f"torch._dynamo.exc.{type}: {words[0]}", *words[1:]]
 
 
 def _typed_error_in(texts: list[str]) -> list[str]:
-    """The last one that is the compiler's by its type, its own words or its frames."""
+    """The lines of the last error that its type, its words or its frames show to be the compiler's."""
     start, told = 0, list[str]()
     for position, text in enumerate(texts):
         if text.startswith("Traceback (most") or CHAINED.match(text):
@@ -89,7 +89,7 @@ def _untyped_error_in(texts: list[str]) -> list[str]:
 
 
 def _break_in(texts: list[str]) -> list[str]:
-    """Its type is the line before its explanation."""
+    """The lines of a graph break, which begin with its type, on the line before its explanation."""
     position = next((position for position, text in enumerate(texts) if _A_FIELD_OF_A_BREAK.match(text)), None)
     return [] if position is None else texts[max(position - 1, 0) :][:_MOST_LINES_OF_AN_ERROR]
 
@@ -100,7 +100,7 @@ def _warnings_of(text: Stretch, first_lines: list[Line]) -> list[Message]:
 
 
 def _warnings_in(lines: Iterable[Line]) -> list[Message]:
-    """Of a logged warning, every line has the same head."""
+    """The compiler's warnings, each by its first line. All the lines of a logged warning have the same head."""
     warnings: dict[object, Message] = {}
     for line in lines:
         if line.head.level in ("W", "E", "C") and line.text and re.search(marks.PACKAGE, line.head.logger):
@@ -111,7 +111,7 @@ def _warnings_in(lines: Iterable[Line]) -> list[Message]:
 
 
 def _anything_in(lines: list[Line]) -> list[Message]:
-    """The mark is elsewhere in the text, so any error is the one that is asked about."""
+    """The last resort for text that mentions the compiler: its last error of any kind, or else the mention itself."""
     for line in reversed(lines):
         if line.head == NO_HEAD and (raised := _RAISED.match(line.text)):
             return [_message(Topic.TRACEBACK, line, _as_raised(raised["type"], [line.text[raised.end() :]]))]

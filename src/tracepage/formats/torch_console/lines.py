@@ -32,7 +32,7 @@ _LINES_AT_ONCE = 5000
 
 
 class Head(NamedTuple):
-    """The same on every line of one message."""
+    """What torch's prefix says, which is the same on every line of one message."""
 
     level: str = ""
     pid: int | None = None
@@ -66,7 +66,7 @@ def _known_text_at(line: str) -> int:
 
 
 def _shapes_of(prefixes: Iterable[str]) -> list[str]:
-    """With any numbers in them."""
+    """The distinct prefixes, with each number in them replaced by 0."""
     shapes = (re.sub(r"\d+", "0", prefix.rstrip()) for prefix in prefixes if prefix.strip("- "))
     return list(dict.fromkeys(shapes))[:_MOST_PREFIXES]
 
@@ -92,7 +92,10 @@ def _split(pieces: Iterable[bytes]) -> Iterator[str]:
 
 
 def lines_in(pieces: Iterable[bytes]) -> Iterator[Line]:
-    """Other programs' prefixes are learnt from the lines whose text is known, some way ahead."""
+    """Splits text into lines, and takes off their prefixes.
+
+    Another program's prefix is learnt from the lines whose text is recognised, looking some way ahead.
+    """
     remaining, shapes = as_python_prints(_split(pieces)), list[str]()
     while lines := list(islice(remaining, _LINES_AT_ONCE)):
         prefixes = list(map(_torchs_prefix, lines))

@@ -112,14 +112,17 @@ _TRITONS_SOURCE = re.compile(r"(?:main|cuda_utils|hip_utils|__triton_launcher)\.
 
 
 def is_named_in(line: str) -> bool:
-    """Any package may lack a header while it is built, so that error counts only in a file of Triton's."""
+    """Whether the line has the words of a known error.
+
+    Any package may lack a header while it is built, so that error counts only in one of Triton's files.
+    """
     if _OF_ANOTHER_PROGRAM.search(line) and not _TRITONS_SOURCE.search(line):
         return False
     return bool(_ANY.search(line))
 
 
 def is_one(line: str) -> bool:
-    """The line is such an error, and no warning or sentence that quotes one."""
+    """Whether the line is such an error itself, and not a warning or a sentence that quotes one."""
     begins_as_one = _TYPED.match(line) or _ANY.match(line) or _BARE.match(line) or _OF_A_TOOL.match(line)
     return bool(begins_as_one) and is_named_in(line)
 

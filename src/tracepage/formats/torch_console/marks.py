@@ -22,7 +22,7 @@ EXCEPTIONS = (
     # Export
     *("ExportError", "ExportPassBaseError", "SerializeError", "SpecViolationError", "TraceError"),
 )
-"""The compiler's own, as a notebook or an application names them. Other programs have some of these names too."""
+"""The compiler's exceptions, as a notebook or an application names them. Other programs use some of these names too."""
 EXCEPTION = "|".join(EXCEPTIONS)
 
 PACKAGE = (

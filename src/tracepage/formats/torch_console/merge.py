@@ -15,7 +15,7 @@ from tracepage.model.reasons import Failure, Setback
 from tracepage.model.recording import Gap, Process, Recording, Release
 from tracepage.model.stack import Stack, is_under_onnx, user_frame
 
-# Each came with that release, the newest first.
+# Words that came with each release of torch, the newest first.
 _SIGNS_OF_A_RELEASE = {
     r"ignore_logging_functions|Encountered graph break when attempting|User stack trace:": (2, 13),
     r"recompile_limit|TORCHDYNAMO_VERBOSE=1 for the internal|Explanation:": (2, 7),
@@ -46,7 +46,7 @@ def assemble(recording: Recording, readings: list[Reading], read: Read) -> None:
 
 
 def _by_process(messages: list[Message]) -> list[list[Message]]:
-    """A message without a prefix goes with the last that had one."""
+    """Groups the messages by process. A message without a prefix goes with the last one that had a prefix."""
     grouped: dict[tuple[int | None, int | None], list[Message]] = defaultdict(list)
     pids: dict[int | None, int | None] = {one.rank: one.head.pid for one in reversed(messages) if one.head.pid}
     for message in messages:
@@ -66,7 +66,7 @@ def _append(recording: Recording, process: Process) -> None:
 
 
 def _borne_out(recording: Recording, messages: list[Message]) -> list[Message]:
-    """Text that merely lies in the log's folder may be of another run, so it counts only where the log bears it out."""
+    """The messages that the log confirms. Text that merely lies in the log's folder may be of another run."""
     printed = process_of(messages)
     if printed.pid and any(process.pid == printed.pid for process in recording.processes):
         return messages
@@ -87,7 +87,7 @@ def _has_signs_of(logged: Process, printed: Process) -> bool:
 
 
 def _starts_alike(stack: Stack, failure: Failure) -> bool:
-    """Torch cuts the middle out of the traceback, so only its start is like the work's stack."""
+    """Whether both begin at the same line. Torch cuts the middle out of a traceback, so only its start is compared."""
     return [frame.file_and_line for frame in stack[:1]] == [frame.file_and_line for frame in failure.traceback[:1]]
 
 
@@ -123,7 +123,7 @@ def _supplement(recording: Recording, messages: list[Message]) -> None:
 
 
 def _complete_failures(recording: Recording, printed: Process) -> None:
-    """Of a tool that failed, the log has only the exit status, and the terminal has what it said."""
+    """Adds a failed tool's output, which only the terminal has, to the failure in the log."""
     told = {gist(failure): failure for compile in printed.compiles for failure in compile.failures}
     for failure in (failure for owner in recording.owners() for failure in owner.failures):
         if "non-zero exit status" in gist(failure) and (fuller := told.get(gist(failure))):
@@ -131,7 +131,10 @@ def _complete_failures(recording: Recording, printed: Process) -> None:
 
 
 def _find_raised_breaks(recording: Recording, printed: Process) -> None:
-    """Older versions log a break that was raised just as one after which the function ran uncompiled."""
+    """Turns a logged graph break into a failure if the terminal shows that it was raised.
+
+    Older versions of torch log a raised break just like one after which the function ran uncompiled.
+    """
     owners = (printed.loose, *printed.compiles)
     raised = {gist(one): one for owner in owners for one in owner.failures if not one.suppressed}
     for compile in reversed(recording.compiles):
@@ -141,7 +144,10 @@ def _find_raised_breaks(recording: Recording, printed: Process) -> None:
 
 
 def _explain_work(logged: Process, printed: Process, known: set[str]) -> set[str]:
-    """The log shows that work under no compile id failed, and the text says why. Returns the words of those errors."""
+    """Gives the printed errors to the failed work under no compile id, whose error the log lacks.
+
+    Returns the words of the errors that were used.
+    """
     explained = set()
     failures = [
         failure for compile in printed.compiles for failure in compile.failures if _words_of(failure) not in known
@@ -155,7 +161,7 @@ def _explain_work(logged: Process, printed: Process, known: set[str]) -> set[str
 
 
 def _words_of(failure: Failure) -> str:
-    """Without what differs between a log's copy and a pasted one."""
+    """An error's words, without what may differ between its copy in the log and a pasted one."""
     line = error_line(failure)
     if failure.type == "InternalTorchDynamoError":  # the log has the error that this one wraps
         line = re.sub(r"^[A-Z]\w*: ", "", line)
@@ -180,7 +186,7 @@ def _may_have_raised(loose: Records, failure: Failure) -> bool:
 
 
 def _fill_in(logged: Compile, printed: Compile) -> None:
-    """Older versions print what they do not log."""
+    """Adds to a compile in the log what older versions of torch print, but do not log."""
     logged.guard_failures = logged.guard_failures or printed.guard_failures
     reasons = {skip.reason for skip in logged.cudagraph_skips}
     logged.cudagraph_skips += (skip for skip in printed.cudagraph_skips if skip.reason not in reasons)

@@ -42,13 +42,13 @@ class Message(Struct):
     """Its lines with their prefixes, and without the program's own output after them."""
     is_of_run_time: bool = False
     was_caught: bool = False
-    """Both are said only of a traceback through compiled code."""
+    """This and `is_of_run_time` are set only for a traceback through compiled code."""
     is_known_by_its_words: bool = False
     """An error that has neither a type nor a frame of torch's compiler."""
 
     @property
     def text(self) -> str:
-        """Indented as torch does it, whatever became of that."""
+        """The message, indented as torch prints it, even if the indentation was lost in pasting."""
         indented = []
         for before, line in zip(["", *self.lines], self.lines, strict=False):
             ends_the_frames = FRAME.match(line) or EXCEPTION.match(line) or _CLOSES.match(line)
@@ -63,7 +63,7 @@ class Message(Struct):
 class _Open(Struct):
     message: Message
     head: Head
-    """That of its further lines."""
+    """The head that the message's further lines have."""
     last_line: int
     """The number of the last line that it took."""
     raw: list[str] = []
@@ -73,7 +73,7 @@ class _Open(Struct):
 
 
 def _continues(current: _Open, topic: Topic, line: Line) -> bool:
-    """Some first lines also stand inside other messages."""
+    """Whether a line that could open a message belongs to the current one, as some first lines can."""
     message = current.message
     if current.is_closed or line.head != current.head:
         return False
@@ -89,7 +89,7 @@ def _continues(current: _Open, topic: Topic, line: Line) -> bool:
 
 
 def _topic_of_a_cut_message(line: Line, current: _Open | None) -> Topic | None:
-    """For a line that opens no message."""
+    """The topic of a message whose first line is cut off, judged by a later line. None if no message begins here."""
     if current and (current.is_closed or current.head != line.head):
         current = None
     if line.head.tag:
@@ -124,12 +124,12 @@ def _topic_begun_by(line: Line, current: _Open | None) -> Topic | None:
     if topic is None:
         return _topic_of_a_cut_message(line, current)
     if topic is Topic.TRACEBACK and line.head != NO_HEAD:
-        return None  # torch logs those of errors that it then raises
+        return None  # torch logs the traceback of an error that it then raises too
     return None if current and _continues(current, topic, line) else topic
 
 
 def _joined(lines: Iterable[Line]) -> Iterator[_Open]:
-    """Each once it is whole, in the order in which they began."""
+    """Yields each message once it is whole, in the order in which the messages began."""
     streams: dict[tuple[int | None, int | None, bool], _Open] = {}
     begun: deque[_Open] = deque()
     just_begun = None
@@ -171,7 +171,7 @@ def _add(current: _Open, line: Line) -> None:
 
 
 def _follows_a_skip(message: Message, line: Line) -> bool:
-    """A skip of CUDA graphs has its one line, and then only frames."""
+    """Whether the line is past the end of a message on CUDA graphs, which has one line and then only frames."""
     if not message.lines or not line.text.strip("^~"):
         return False
     return not (FRAME.match(line.text) or FRAME.match(message.lines[-1]))
@@ -219,7 +219,7 @@ def _script_of(message: Message) -> str | None:
 
 
 def messages_in(text: Iterable[bytes]) -> list[Message]:
-    """Torch's, from text in blocks of any size."""
+    """Torch's messages in a text, which may come in blocks of any size."""
     messages = []
     last_raised: dict[tuple[int | None, str], Message] = {}
     for message in map(_finished, _joined(lines_in(passages(text)))):
@@ -235,12 +235,15 @@ def messages_in(text: Iterable[bytes]) -> list[Message]:
 
 
 def excerpt(messages: Iterable[Message]) -> str:
-    """As they were printed. Only the text around it showed that an error was caught, so such a one is left out."""
+    """The messages as they were printed. A caught error is left out, since only the text around it showed that."""
     return "".join(message.printed for message in messages if not message.was_caught)
 
 
 def _length_of(whole: _Open) -> int | None:
-    """Without the program's own output, which follows a message that has no prefix."""
+    """How many of the lines are the message's own, or None if all are.
+
+    The program's own output may follow a message that has no prefix.
+    """
     lines = whole.message.lines
     if whole.head != NO_HEAD:
         return None

@@ -28,9 +28,9 @@ class Opening(NamedTuple):
     hints: tuple[str, ...]
     """The fixed words that it may begin with, which are quick to search for."""
     is_a_proof: bool = True
-    """Only torch prints it."""
+    """Whether only torch prints these words, so that they prove the text to be torch's."""
     ends_a_prefix: bool = False
-    """It is never quoted inside a line, so whatever stands before it is another program's."""
+    """Whether the words are never quoted inside a line, so that what stands before them is another program's prefix."""
 
 
 _BARE_NAMES = (
@@ -125,7 +125,7 @@ _FRAMES = {
     "runtime_wrappers.py": "_aot_autograd",
     "_trace.py": "export",
 }
-"""Files whose frames do so, with the folder of each."""
+"""Files whose frames also prove the text to be torch's, with the folder of each."""
 
 EXCEPTION_HINTS = (
     *(f"torch.{module}.".encode() for module in _MODULES),

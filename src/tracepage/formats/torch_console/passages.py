@@ -29,13 +29,13 @@ def _line_start(text: bytes, position: int) -> int:
 
 
 def _line_end(text: bytes, position: int) -> int:
-    """Or where the reader stops in a line."""
+    """The end of the line, or of as much of a very long line as is read."""
     match = _LINE_END.search(text, position, position + LONGEST_LINE)
     return match.end() if match else min(position + LONGEST_LINE, len(text))
 
 
 def _signs_in(text: bytes) -> Iterator[tuple[int, int, int]]:
-    """The start and the end of each line that has one, and how far its message may reach."""
+    """For each line with a sign of torch's: its start, its end, and how many bytes further its message may reach."""
     start = end = 0
     for offset in offsets_of(_HINTS, text):
         is_an_error = bool(_EXCEPTION.match(text, offset))
@@ -51,7 +51,7 @@ class _Sieve:
         self._reach = 0
         """Where the open passage ends, from the start of the present piece."""
         self._loggers: set[bytes] = set()
-        """Each further line of a logged message names its logger again."""
+        """The loggers of the open passage. Each further line of a logged message names its logger again."""
 
     def _follow_the_loggers(self, text: bytes, searched: int) -> None:
         while searched < min(self._reach, len(text)):
@@ -90,7 +90,7 @@ def _plain(text: bytes) -> bytes:
 
 
 def passages(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """In pieces of whole lines, none longer than what came in at once."""
+    """The passages, in pieces of whole lines. No piece is longer than the text that was read at once."""
     sieve = _Sieve()
     for text in whole_lines(blocks):
         if kept := b"".join(sieve.passages_in(_plain(text))):

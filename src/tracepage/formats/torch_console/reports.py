@@ -37,7 +37,10 @@ def function_in(text: str) -> Frame | None:
 
 
 def _reasons(message: Message, lines: list[str]) -> list[str]:
-    """Every line of a reason may have a dash, so it is the id that opens one, where there are ids."""
+    """Splits the lines into one reason for each failed guard.
+
+    Any line of a reason may begin with a dash, so where there are compile ids, it is the id that opens a reason.
+    """
     bare = [re.sub(r"^(?:-|last reason:|reasons:)\s*", "", line) for line in lines]
     has_ids = any(map(_ENTRY.match, bare))
     reasons: list[list[str]] = []
@@ -53,7 +56,10 @@ def _reasons(message: Message, lines: list[str]) -> list[str]:
 class Guard(NamedTuple):
     failure: GuardFailure
     fixes_a_symbol: bool
-    """It comes from shape reasoning, which names the frame of torch that asked, and so the value had been dynamic."""
+    """Whether the guard came from shape reasoning, which shows that the value had been dynamic.
+
+    Such a guard names the frame of torch that asked for the value.
+    """
 
 
 def guards_in(message: Message, lines: list[str], files: list[str]) -> list[Guard]:
@@ -115,7 +121,10 @@ def _last_traceback(lines: list[str]) -> Stack:
 
 
 def _last_failure(lines: list[str]) -> Failure | None:
-    """Of a chain of exceptions, torch's last, or else the last. It has only frames if the text ends before any."""
+    """The last of torch's exceptions in a chain, or else the last of any kind.
+
+    If the text ends before any exception, the failure has only its frames.
+    """
     raised = [
         position for position, line in enumerate(lines) if EXCEPTION.match(line) and _follows_frames(lines, position)
     ]

@@ -17,7 +17,7 @@ _RUNNING = re.compile(
     r"torch/_functorch/_aot_autograd/runtime_wrappers|torch/_inductor/(?:output_code|cudagraph_trees)"
     r"|torch/export/_unlift"
 )
-# These print a traceback that starts in the user's function, and then words of their own, when it does end the run.
+# These runners print a traceback that starts in the user's function, and then more text, although the run ends.
 _OF_A_RUNNER = re.compile(r"HYDRA_FULL_ERROR|^Ran \d+ tests? in |^FAILED ")
 
 
@@ -49,9 +49,12 @@ def is_of_run_time(lines: list[str], frames: Stack) -> bool:
 
 
 def was_caught(traceback: str, later_lines: list[str]) -> bool:
-    """A traceback starts at the frame that caught it. One that nothing caught starts in a module or a launcher."""
+    """Whether the program went on after the error.
+
+    A traceback starts at the frame that caught it, so one that nothing caught starts in a module or a launcher.
+    """
     _, is_whole, last = traceback.rpartition("Traceback (most")
-    # Torch's own error is a fault in how it is used, wherever it ends up.
+    # Overwritten output of CUDA graphs is a fault in how torch is used, even if the error is caught.
     frames = frames_in(last) if is_whole and OVERWRITTEN not in last else ()
     starts_in_a_function = bool(frames) and frames[0].origin is Origin.USER and frames[0].function != "<module>"
     return starts_in_a_function and any(later_lines) and not any(map(_OF_A_RUNNER.search, later_lines))

@@ -22,7 +22,7 @@ def _stack_in(line: str, files: list[str]) -> Stack:
 
 
 def add_symbol(compile: Compile, line: str, files: list[str], sources: dict[str, list[str]]) -> None:
-    """From a line of `TORCH_LOGS=dynamic`. `sources` has those of the compile's symbols so far."""
+    """Reads one line of `TORCH_LOGS=dynamic`. `sources` holds the sources of the compile's symbols so far."""
     stack = _stack_in(line, files)
     if created := _CREATED.match(line):
         compile.symbols.append(Symbol(created[1], created[2], created[4], created[3], stack))
@@ -42,7 +42,7 @@ def _source_of(guard: GuardFailure) -> str:
 
 
 def infer_symbols(family: list[Compile], guards: dict[Compile, list[Guard]]) -> None:
-    """A failed guard also tells what the compile that it belongs to had made of that value."""
+    """Works out from the failed guards which values each compile had made dynamic, or had fixed again."""
     if any(compile.symbols for compile in family):
         return
     by_id = {str(compile.id): compile for compile in family}

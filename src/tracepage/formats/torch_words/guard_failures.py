@@ -1,4 +1,4 @@
-"""Failed guards, as every version words them, to what changed."""
+"""Parses a failed guard, in the words of any version of torch, to tell what changed."""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""What a report keeps of the probe's: its journals, so that the report can be read again, and its script."""
+"""Writes the probe's journals into the report, so that it can be read again, and the script that shows a fault."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _SKETCH = re.compile(rb'("sketch":"[\w+/]{86}==")')
 
 
 def _cleaned(stretch: Stretch, cleaner: WordRedactor) -> Iterator[bytes]:
-    """A sketch is numbers in base64, where a short word turns up by chance."""
+    """Redacts a journal but for its sketches, which are numbers in base64, where a short word turns up by chance."""
     for lines in whole_lines(blocks(stretch)):
         parts = _SKETCH.split(lines)
         parts[::2] = map(cleaner.data, parts[::2])
@@ -26,7 +26,7 @@ def _cleaned(stretch: Stretch, cleaner: WordRedactor) -> Iterator[bytes]:
 def write_probe_files(
     sink: Sink, recording: Recording, measured: Measurement | None, cleaner: WordRedactor | None
 ) -> None:
-    """Under `--redact-code` the analysis has neither."""
+    """Under `--redact-code` the analysis holds neither journals nor a script, so nothing is written."""
     if recording.raw_probe:
         with sink.open(RAW_PROBE) as file:
             for stretch in recording.raw_probe:

@@ -22,7 +22,7 @@ class RawLogCopy:
         self._parts: list[str] = []
 
     def tasks(self) -> Iterator[Callable[[], None]]:
-        """Cleaning takes as long as reading, so it is done in parts."""
+        """The tasks that write the file. Redacting takes as long as reading, so it is split among the workers."""
         if not self._cleaner:
             yield partial(_copy, self._sink, self._logs)
             return

@@ -99,7 +99,7 @@ def _rounded(seconds: float) -> float:
 
 
 def _kernel_entry(kernel: Kernel, folder: str) -> Entry:
-    """A kernel may hold lines of several files, of which the user's counts."""
+    """A kernel may hold lines of several files. Only those of the user's file are listed."""
     place = user_frame(kernel.frames[::-1])
     return {
         "name": kernel.name,
@@ -123,7 +123,7 @@ def _profile_entry(run_time: RunTime) -> Entry:
 
 
 def _section_fields(analysis: Analysis, name: str, folders: Folders) -> Entry | None:
-    """Each summed over the ranks."""
+    """The counts of one format's section, each summed over the ranks, and its graphs."""
     outlines = [(rank, outline) for rank in analysis.ranks for outline in rank.outlines if outline.name == name]
     fields: Entry = {}
     for field, _, value in (count for _, outline in outlines for count in outline.counts):

@@ -37,7 +37,7 @@ def _files_by_label(recording: Recording) -> dict[str, list[Artifact | Compile]]
 
 
 def write_directory(sink: Sink, recording: Recording) -> None:
-    """A label at a time, since the entries of a large log would take tens of megabytes."""
+    """Writes the file one compile id at a time, since the entries of a large log would take tens of megabytes."""
     with sink.open("compile_directory.json") as directory:
         directory.write(b"{")
         for position, (label, files) in enumerate(_files_by_label(recording).items()):

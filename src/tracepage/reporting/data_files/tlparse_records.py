@@ -22,7 +22,7 @@ from tracepage.output.sink import Sink
 from tracepage.redaction.words import WordRedactor
 
 RANK_EVENTS = "data/rank-events"
-"""A rank's events with its rank for their pid, until they are joined with the others'."""
+"""A temporary file with one rank's events, whose pid is the rank, until they are joined with the other ranks'."""
 
 _FILENAME = re.compile(rb'(?<="filename": )\d{1,9}\b')
 _PID = re.compile(rb'"pid": ?\d+')
@@ -30,7 +30,7 @@ _WIDEST_GAP = 10_000
 
 
 class _StringTable:
-    """`raw.jsonl` has one table, so a string whose index another process took is moved."""
+    """`raw.jsonl` has one table of strings, so a string whose index another process has taken gets a new index."""
 
     def __init__(self, entries: list[StringEntry]) -> None:
         self.texts: list[str | None] = []
@@ -47,7 +47,7 @@ class _StringTable:
         return len(self.texts) - 1
 
     def pass_a_string(self) -> None:
-        """From its record on, a process means this string by that index."""
+        """Takes in the next string record. From that record on, its process means this string by that index."""
         entry, index = next(self._placed)
         if index == entry.number:
             self._moved[entry.process].pop(b"%d" % index, None)
@@ -61,7 +61,10 @@ class _StringTable:
 
 @lru_cache(maxsize=1024)
 def _around_the_time(date: bytes, emitter: bytes, epoch: int | None) -> tuple[bytes, bytes, bytes]:
-    """The pid, and what a line has before and after its time of day. The rest of a prefix comes over and over."""
+    """The pid, and the JSON that goes before and after a record's time of day.
+
+    It is cached, since only the time of day differs between most prefixes.
+    """
     prefix = PREFIX.match(b'%b 00:00:00 %b{"' % (date, emitter))
     assert prefix
     month, day, _, pid, path, line = prefix.groups()
@@ -71,15 +74,15 @@ def _around_the_time(date: bytes, emitter: bytes, epoch: int | None) -> tuple[by
 
 
 class RecordCopy(Struct, kw_only=True):
-    """A task for a worker."""
+    """A task for a worker, which writes `raw.jsonl` and `chromium_events.json`."""
 
     sink: Sink
     excerpts: list[Excerpt]
     payload_files: list[Pickled[dict[int, str]]]
-    """For each excerpt, by the offset of the payload."""
+    """For each excerpt, the path of each payload's file, by the payload's offset in the log."""
     epoch: int | None
     rank: int | None
-    """Only in a job."""
+    """It is set only if the rank is one of a job's."""
     cleaner: WordRedactor | None
 
     def __call__(self) -> None:
@@ -103,7 +106,7 @@ class RecordCopy(Struct, kw_only=True):
     def _lines(
         self, excerpt: Excerpt, files: dict[int, str], table: _StringTable, events: list[bytes]
     ) -> Iterator[bytes]:
-        """The chunk's events go to `events`."""
+        """The lines of `raw.jsonl` for one chunk. The chunk's Chromium events are added to `events`."""
         data, base = bytes_of(excerpt.chunk), excerpt.chunk.start
         for location in excerpt.locations.open():
             sort, json_start = location.sort, location.json_start - base

@@ -25,7 +25,7 @@ def write_trace(sink: Sink, details: Details, position: int, folder: str) -> Non
 
 
 def join_traces(sink: Sink, analysis: Analysis) -> None:
-    """From those of the ranks. Each divergence is marked where its first compile starts."""
+    """Joins the ranks' traces into one for the job. Each divergence is marked where its first compile starts."""
     starts = {compile.key: compile.start for rank in analysis.ranks for compile in rank.compiles}
     positions = {rank.number: position for position, rank in enumerate(analysis.ranks)}
     marks = []
@@ -42,7 +42,7 @@ def _events_in(sink: Sink, folder: str) -> Iterator[bytes]:
 
 
 def _write(sink: Sink, fragments: Iterable[Iterable[bytes]]) -> None:
-    """Each fragment is some events with commas between them, in pieces."""
+    """Writes the trace. Each fragment is the JSON of some events with commas between them, given in pieces."""
     with sink.open(_FILE) as file:
         file.write(_HEAD)
         for pieces in map(iter, fragments):

@@ -37,7 +37,7 @@ def first_pid(position: int) -> int:
 
 
 def mark_of(finding: AnyFinding, page: str) -> Event:
-    """Without its time and track."""
+    """A finding as an instant event, which still lacks its time and its track."""
     args = {"kind": finding.kind, "severity": finding.severity, "page": page}
     if finding.place:
         args["place"] = finding.place.where
@@ -48,7 +48,7 @@ class _Tree(NamedTuple):
     owner: Records
     top: Span
     phases: dict[Span, str]
-    """The top and all the spans inside it, each with its own phase or that around it."""
+    """The top span and all the spans inside it, each with its own phase or that of the span around it."""
 
 
 def _spans_of(owner: Records) -> list[Span]:
@@ -61,7 +61,10 @@ def _spans_of(owner: Records) -> list[Span]:
 
 
 def _cut_to_nest(spans: list[Span]) -> list[Span]:
-    """Kernels compile in the background of other steps. A step that outlasts one that it began in goes on apart."""
+    """Cuts spans so that they nest, which they may not, since kernels compile in the background of other steps.
+
+    A span that outlasts the one that it began in is cut where that one ends, and its rest becomes a further span.
+    """
     waiting = [(span.start, -span.last, number, span) for number, span in enumerate(spans)]
     heapq.heapify(waiting)
     pieces: list[Span] = []
@@ -79,7 +82,7 @@ def _cut_to_nest(spans: list[Span]) -> list[Span]:
 
 
 def _trees(owner: Records) -> list[_Tree]:
-    """A span that only overlaps the one before it is a top too, since Perfetto wants a track to nest."""
+    """Groups the spans into trees. One that only overlaps another begins a new tree, since Perfetto's tracks nest."""
     trees: list[_Tree] = []
     tree_of: dict[Span, _Tree] = {}
     for span, around in nested(_cut_to_nest(_spans_of(owner))):
@@ -115,7 +118,7 @@ def _naming(pid: int, name: str, tracks: Iterable[str]) -> Iterator[Event]:
 
 class RankEvents:
     def __init__(self, details: Details, position: int, folder: str) -> None:
-        """`folder` is the rank's, from the top of the run."""
+        """`folder` is the path of the rank's folder from the top of the report."""
         self._recording, self._sections = details.recording, details.sections
         self._calls = details.calls
         self._first_pid = first_pid(position)
@@ -189,7 +192,7 @@ class RankEvents:
         yield from _naming(pid, name, [f"thread {tid}" for tid in tids.values()])
 
     def _section(self, section: Section, pid: int, start: int) -> Iterator[Event]:
-        """Its log has no clock, so order stands in for time."""
+        """The events of a section. Its log has no timestamps, so their order stands in for time."""
         count, steps = section.trace_steps()
         if not count:
             return

@@ -39,7 +39,7 @@ def listings_of(owner: Records) -> list[MetricsListing]:
 
 
 class CompilePage(Struct, kw_only=True):
-    """Its properties are worked out by the worker that renders it."""
+    """The data of one compile's page. Its properties are worked out by the worker that renders it."""
 
     compile: Compile
     previous: Chip | None
@@ -72,7 +72,7 @@ class CompilePage(Struct, kw_only=True):
 
     @property
     def counts(self) -> Metrics:
-        """Empty if none were logged."""
+        """The compile's metrics, which are empty if none were logged."""
         return self.compile.metrics or Metrics()
 
     @property
@@ -88,7 +88,7 @@ def compile_pages(
     related: Iterable[tuple[str, urls.Link]],
     kernels: dict[str | None, KernelTable],
 ) -> list[Page]:
-    """`related` has other pages to link to. It and `kernels` are by the compile's key."""
+    """`related` holds links to other pages. Both it and `kernels` go by the compile's key."""
     links: dict[str, list[urls.Link]] = defaultdict(list)
     for key, link in related:
         links[key].append(link)
@@ -123,7 +123,7 @@ def compile_pages(
 
 
 def _for_its_page(compile: Compile) -> Compile:
-    """Without the large parts that the page does not show, since it goes to a worker."""
+    """The compile without the large parts that its page does not show, since it must be sent to a worker."""
     caches = [replace(lookup, components=None) for lookup in compile.caches]
     return replace(compile, spans=[], configs={}, quotes={}, graphs=[], caches=caches)
 
@@ -133,7 +133,7 @@ def _compared_files(compile: Compile) -> dict[str, Artifact]:
 
 
 def _function_page(family: Family, index: SearchIndex) -> Page | None:
-    """A function that compiled just once needs none, unless a finding on a recompile links to it."""
+    """The page of a function's compiles. One that compiled just once has none, unless a finding links to it."""
     first = family.compiles[0]
     place = first.function.place
     if place is None:

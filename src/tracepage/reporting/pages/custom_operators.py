@@ -13,11 +13,11 @@ class CustomOperator(Struct, frozen=True):
     is_compliant: bool
     compiles: int
     page: str
-    """That of the first compile that has it."""
+    """The page of the first compile that uses it."""
 
 
 def custom_operators_of(folder_of: dict[CompileSummary, str]) -> list[CustomOperator]:
-    """Those that are not compliant come first."""
+    """The operators, with those that are not tagged as compliant first."""
     users: dict[tuple[bool, str], list[CompileSummary]] = defaultdict(list)
     for compile in folder_of:
         for is_compliant, names in ((True, compile.compliant_ops), (False, compile.non_compliant_ops)):

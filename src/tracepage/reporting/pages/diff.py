@@ -52,14 +52,14 @@ class TimeChange(Struct, frozen=True):
 
     @property
     def in_words(self) -> str:
-        """Empty if it is too small to tell."""
+        """The change with its sign, or nothing if it is too small to notice."""
         if abs(self.by) < _NOTICEABLE_SECONDS:
             return ""
         return f"+{duration(self.by)}" if self.by > 0 else f"−{duration(-self.by)}"
 
 
 class GraphRow(NamedTuple):
-    """Its fields are those of `diff.json`."""
+    """A graph that changed. The fields are those of `diff.json`."""
 
     function: str
     before: str
@@ -68,7 +68,7 @@ class GraphRow(NamedTuple):
 
 
 class LoneRow(NamedTuple):
-    """Its fields are those of `diff.json`."""
+    """A graph that only one run has. The fields are those of `diff.json`."""
 
     function: str
     compile: str
@@ -76,7 +76,7 @@ class LoneRow(NamedTuple):
 
 
 class LostRow(NamedTuple):
-    """Its fields are those of `diff.json`."""
+    """A cache entry that no longer served. The fields are those of `diff.json`."""
 
     compile: str
     cache: str

@@ -21,7 +21,7 @@ _LISTED_ON_A_PAGE = 500
 
 
 class FindingCard(Struct, kw_only=True, eq=False):
-    """Its links are from the folder that is being written."""
+    """A finding as it is shown. Its links are relative to the folder that is being written."""
 
     kind: str
     severity: Severity
@@ -32,7 +32,7 @@ class FindingCard(Struct, kw_only=True, eq=False):
     place: Frame | None
     place_folder: str
     count: str
-    """Empty for one."""
+    """How often it happened, in words. It is empty if it happened once."""
     seconds: float | None
     run_cost: str
     ranks: list[int]
@@ -68,18 +68,18 @@ class FindingView(Struct, kw_only=True):
 
 
 class FindingList(Struct):
-    """The roots."""
+    """The root findings, of which the first few get cards."""
 
     first: list[FindingView]
     rest: list[FindingCard]
-    """They are shown in a table."""
+    """These are shown in a table."""
 
 
 class Findings:
-    """Those of one run, as seen from the folder that is being written."""
+    """The findings of one run, with links that are relative to the folder that is being written."""
 
     def __init__(self, findings: list[AnyFinding], folders: Folders, analysis: Analysis | None = None) -> None:
-        """Their compiles are linked if `analysis` is given."""
+        """If `analysis` is given, the findings link to their compiles."""
         self._folders = folders
         self._wordings = {finding: wording_of(finding) for finding in findings}
         self._compiles: dict[str, tuple[CompileSummary, str]] = {
@@ -138,7 +138,7 @@ class Findings:
         return FindingList(first, [self.cards[finding] for finding in findings[_CARDS:]])
 
     def pages(self) -> list[Page]:
-        """Of those that have theirs in this folder."""
+        """The pages of the findings that belong in this folder, and not in a rank's."""
         return [
             Page(card.page, "finding.html", self._view(finding, _LISTED_ON_A_PAGE), section=INDEX)
             for finding, card in self.cards.items()

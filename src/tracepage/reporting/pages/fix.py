@@ -27,7 +27,7 @@ class FixView(Struct, kw_only=True):
     gain: str = ""
     remarks: list[str] = []
     lines: list[tuple[str, str]]
-    """Of the patch, each with its kind."""
+    """The lines of the patch, each after its kind."""
     left: list[urls.Link] = []
     unsafe: list[tuple[str, str]]
     trials: list[TrialRow]

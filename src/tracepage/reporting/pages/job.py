@@ -120,7 +120,7 @@ def job_pages(analysis: Analysis, comparison: Comparison) -> tuple[list[Link], l
 
 
 def divergences_by_rank(analysis: Analysis) -> dict[int | None, list[Link]]:
-    """The links are from a rank's folder."""
+    """Links to the findings in which each rank differs from the others. They are relative to a rank's folder."""
     links: dict[int | None, list[Link]] = defaultdict(list)
     for finding in (finding for finding in analysis.findings if finding.kind is Kind.RANK_DIVERGENCE):
         link = Link(wording_of(finding).title, f"../{urls.finding_page(finding)}")

@@ -73,7 +73,7 @@ def _row(alike: list[Kernel], chip: Chip | None) -> KernelRow:
 
 
 def kernel_pages(rank: Rank, tunings: list[Tuning], index: SearchIndex) -> tuple[Page, dict[str | None, KernelTable]]:
-    """Also gives each compile's own table, by its key."""
+    """The Kernels page, and each compile's own table of kernels, by the compile's key."""
     with_kernels = {kernel.compile for kernel in rank.kernels} | {tuning.compile for tuning in tunings}
     chips: dict[str | None, Chip] = {one.key: chip_of(one) for one in rank.compiles if one.key in with_kernels}
     alike: dict[tuple[object, ...], list[Kernel]] = defaultdict(list)

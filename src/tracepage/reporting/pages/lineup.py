@@ -38,7 +38,7 @@ class Row(Struct, frozen=True):
     compile: Chip
     seconds: float | None
     occasion: str
-    """What to say if no guard explains it."""
+    """Why it compiled, for when no guard explains that."""
     reason: str
     evidence: str
     diffs: list[Link]
@@ -92,7 +92,7 @@ def _differ_visibly(tensors: set[Tensor]) -> bool:
 
 
 def _differ_in_stride(tensors: set[Tensor]) -> bool:
-    """Beyond what follows from their shapes."""
+    """Whether the strides differ between tensors that have the same shape."""
     return len({(tensor.shape, tensor.stride) for tensor in tensors}) > len({tensor.shape for tensor in tensors})
 
 

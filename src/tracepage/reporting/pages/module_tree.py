@@ -20,7 +20,7 @@ class TreeRow(Struct, frozen=True):
     place: Frame | None
     share: float
     compiled: float
-    """Of its own time."""
+    """The share of this module's time that is compiled."""
     reason: str
     is_open: bool
     children: list["TreeRow"]
@@ -45,7 +45,10 @@ class _Rows:
         self._left = _MOST_ROWS
 
     def of(self, nodes: list[Node], parent: Node | None) -> list[TreeRow]:
-        """In the order in which they run. Of very many, those with the most uncompiled time are kept."""
+        """The rows in the order in which the modules run.
+
+        Of very many, those with the most uncompiled time are kept.
+        """
         room = max(min(_MOST_CHILDREN, self._left), 0)
         kept = set(map(id, sorted(nodes, key=lambda node: (node.compiled - node.share, -node.share))[:room]))
         self._left -= len(kept)

@@ -67,7 +67,7 @@ class Overview(Struct, kw_only=True):
 
 
 def _page_of(first: CompileSummary, folder_of: dict[CompileSummary, str]) -> str:
-    """That of all the function's compiles, if its rank has several."""
+    """The page of the function's compiles if its rank has several, and else the page of the one compile."""
     folder, place = folder_of[first], first.function.place
     alike = sum(one.function.id == first.function.id and own == folder for one, own in folder_of.items())
     return folder + (function_page(place) if place and alike > 1 else compile_page(first))

@@ -26,7 +26,7 @@ _NARROWEST = 0.02
 
 
 class Shape(Term):
-    """These are classes of the style sheet too."""
+    """What a piece is drawn as. The values are also classes of the style sheet."""
 
     GRAPH = "graph"
     BREAK = "break"
@@ -56,7 +56,7 @@ class MapPiece(Struct, kw_only=True):
     operations: int = 0
     start: float = 0
     share: float = 0
-    """With `start`, in percent of the entry."""
+    """The piece's width. Both this and `start` are in percent of the entry's width."""
     repeats: list[Chip] = []
     times: int = 1
     page_of_repeats: str = ""
@@ -106,13 +106,13 @@ class MapEntry(Struct, kw_only=True):
 class ProgramMap(Struct, kw_only=True):
     entries: list[MapEntry]
     rest: str
-    """A sentence on those that are left out."""
+    """A sentence on the entries that are left out."""
     folder: str
     rank: int | None = None
 
 
 def usual_map(analysis: Analysis, folders: urls.Folders) -> ProgramMap | None:
-    """For a job, that of the first rank of the largest group."""
+    """The map of a run. For a job, it is the map of the first rank of the largest group."""
     groups = analysis.comparison.groups if analysis.comparison else []
     rank = next((rank for rank in analysis.ranks if groups and rank.number == groups[0][0]), analysis.ranks[0])
     drawn = map_of(rank.details.open(), folders.of_rank(rank.number))
@@ -147,7 +147,7 @@ def _is_shown(piece: Piece) -> bool:
 
 
 def _without_uncompiled_wrappers(pieces: list[Piece]) -> list[Piece]:
-    """A wrapper goes by the name of its function, which is enough if that is drawn too."""
+    """Drops a decorator's uncompiled wrapper if its function is drawn too, since both would have the same name."""
     firsts = {piece: piece.compiles[0] for piece in pieces if isinstance(piece, Segment)}
     titles = {title_of(first.function) for first in firsts.values() if not first.function.wraps}
     wrappers: set[Piece] = {
@@ -202,7 +202,7 @@ def _drawn(piece: Piece, folder: str) -> list[MapPiece]:
 
 
 def _segment(segment: Segment, folder: str) -> list[MapPiece]:
-    """A recompile that ended otherwise than the first compile is a piece of its own."""
+    """The pieces of a segment. A recompile with another outcome than the first compile is a piece of its own."""
     by_shape: dict[Shape, list[CompileSummary]] = defaultdict(list)
     for compile in segment.compiles:
         by_shape[_SHAPES.get(compile.status, Shape.FAILED)].append(compile)
@@ -275,7 +275,7 @@ def _folded(pieces: list[MapPiece], folder: str) -> list[MapPiece]:
 
 
 def _sized(pieces: list[MapPiece]) -> list[MapPiece]:
-    """What ran uncompiled has no count, and gets the room of an average graph."""
+    """Sets each piece's width. Uncompiled code has no count of operations, and gets the width of an average graph."""
     counted = [piece.operations for piece in pieces if piece.operations] or [1]
     usual, least = sum(counted) / len(counted), _NARROWEST * sum(counted)
     sizes = [max(piece.operations or usual, least) if piece.has_width else 0 for piece in pieces]

@@ -31,7 +31,7 @@ class ProvenanceList(Struct, frozen=True):
 
 
 def provenance_pages(rank: Rank, details: Details) -> tuple[list[Page], list[tuple[str, urls.Link]]]:
-    """Also gives the link for each compile that has a page, by its key."""
+    """The provenance pages, and a link for each compile that has one, with the compile's key."""
     by_owner: dict[CompileSummary | None, list[Provenance]] = defaultdict(list)
     compiles: dict[str | None, CompileSummary] = {compile.key: compile for compile in rank.compiles}
     for provenance in details.provenance:

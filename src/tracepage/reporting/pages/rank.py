@@ -46,7 +46,7 @@ class ConfigRow(Struct, frozen=True):
     value: str
     examples: list[Chip]
     in_all: int | None
-    """If there are more than the examples."""
+    """The number of compiles with this value, if there are more than the examples."""
 
 
 class ConfigPage(Struct, frozen=True):
@@ -65,7 +65,10 @@ class LooseRecords(Struct, frozen=True):
 def rank_pages(
     analysis: Analysis, details: Details, folder: str, divergences: list[Link] | None
 ) -> tuple[list[Link], list[Page], SearchIndex]:
-    """The navigation, the pages and their index. `analysis` is of this rank alone, and `divergences` of its job."""
+    """The navigation, the pages and their index.
+
+    `analysis` is of this rank alone. `divergences` links to how the rank differs from its job, if it is in one.
+    """
     rank, recording, index = analysis.ranks[0], details.recording, SearchIndex()
     findings = Findings(details.findings, urls.Folders(), analysis)
     index.add_findings(findings.cards.values())
@@ -106,7 +109,7 @@ def rank_pages(
 
 
 def _navigation(rank: Rank, details: Details, *, has_config: bool, has_loose: bool) -> list[Link]:
-    """Only what the logs fill."""
+    """Links to the pages for which the logs have something to show."""
     recording = details.recording
     has_times = any(owner.spans or owner.forward for owner in recording.owners())
     is_filled = {

@@ -35,7 +35,7 @@ def _entry_of(graph: GraphPage, section: str) -> Entry:
 
 
 def graph_links(section: Section) -> list[tuple[str, urls.Link]]:
-    """For the pages of the compiles, by their keys."""
+    """Links to the section's graphs for the pages of the compiles, each with its compile's key."""
     return [
         (graph.compile, urls.Link(f"{section.label} graph {graph.hash[:8]}", urls.graph_page(section.name, graph.hash)))
         for graph in section.graph_pages()

@@ -82,7 +82,7 @@ _ARTIFACTS = {
 }
 _STAGES = list(_ARTIFACTS)
 _A_GRAPH = re.compile(r"_graph$|_(?:pre|post)_grad$|^(?:before|after)_|\.\d+\.\w|^exported_program$")
-"""A stage of the pipeline, or one in a run of passes, such as `vllm_post_grad.2.FusionPass`."""
+"""Matches the name of a graph: a stage of the pipeline, or a pass such as `vllm_post_grad.2.FusionPass`."""
 _SKIPPED = {
     Cache.AOT_AUTOGRAD: (
         "The graphs around the pre-grad and joint passes are absent: the AOTAutograd cache hit, so those passes "
@@ -130,7 +130,7 @@ class _Position(NamedTuple):
 
 
 def label_of(artifact: Artifact) -> str:
-    """It tells apart the files of one compile that have one name."""
+    """A name for the artifact that tells it from its compile's other artifacts of the same name."""
     return ", ".join(
         filter(None, (artifact.name, artifact.piece, artifact.region, "backward" if artifact.backward else None))
     )

@@ -11,5 +11,5 @@ def viewer_pages() -> list[Page]:
 
 
 def timeline_page(rank_folder: str = "") -> Page:
-    """The links in a trace are from the top of the run, so a rank's timeline takes its own folder off them."""
+    """The links in a trace are relative to the top of the report, so a rank's timeline removes its folder from them."""
     return Page(urls.TIMELINE, "timeline.html", rank_folder)

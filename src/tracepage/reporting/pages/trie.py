@@ -22,7 +22,7 @@ class _Node(Struct):
 
 class TrieRow(Struct, frozen=True):
     depth: int
-    """It grows only where the trie branches."""
+    """The row's indentation, which grows only where the trie branches."""
     starts_branch: bool
     frames: Stack
     is_folded: bool
