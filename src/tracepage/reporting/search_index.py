@@ -1,7 +1,7 @@
 """What the browser needs to know about a folder, for the search, the viewer and the diffs: `data/catalog.js`."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from tracepage.model.compile import Artifact
+from tracepage.model.mapping import in_lazy_batches
 from tracepage.output.sink import Sink
 from tracepage.reporting.packs import write_data
 from tracepage.reporting.pages.findings import FindingCard
@@ -89,6 +90,6 @@ class SearchIndex:
 
 def _array(items: Iterator[object]) -> Iterator[bytes]:
     yield b"["
-    for position, batch in enumerate(iter(lambda: list(islice(items, _ITEMS_AT_A_TIME)), [])):
+    for position, batch in enumerate(in_lazy_batches(items, _ITEMS_AT_A_TIME)):
         yield (b"," if position else b"") + orjson.dumps(batch)[1:-1]
     yield b"]"

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
 from tracepage.formats.torch_console.dialects import as_python_prints
 from tracepage.formats.torch_console.openings import AFTER_A_PREFIX
 from tracepage.model.compile import CompileId
+from tracepage.model.mapping import in_lazy_batches
 
 _ID = r"(?:\[(?P<id>!?\d{1,9}(?:/\d{1,9}){0,2})(?:_\d+)?\] ?)?"
 _TORCHS_PREFIXES = (
@@ -96,8 +96,8 @@ def lines_in(pieces: Iterable[bytes]) -> Iterator[Line]:
 
     Another program's prefix is learnt from the lines whose text is recognised, looking some way ahead.
     """
-    remaining, shapes = as_python_prints(_split(pieces)), list[str]()
-    while lines := list(islice(remaining, _LINES_AT_ONCE)):
+    shapes: list[str] = []
+    for lines in in_lazy_batches(as_python_prints(_split(pieces)), _LINES_AT_ONCE):
         prefixes = list(map(_torchs_prefix, lines))
         starts = [0 if prefix else _known_text_at(line) for line, prefix in zip(lines, prefixes, strict=True)]
         shapes = _shapes_of([*(line[:start] for line, start in zip(lines, starts, strict=True) if start), *shapes])

@@ -1,10 +1,11 @@
 """Indented JSON in pieces, for a value whose long lists are iterators."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from msgspec import json
+
+from tracepage.model.mapping import in_lazy_batches
 
 Entry = dict[str, Any]
 
@@ -27,7 +28,7 @@ def json_pieces(value: object, margin: bytes = b"\n") -> Iterator[bytes]:
 
 def _list_pieces(items: Iterator[object], margin: bytes) -> Iterator[bytes]:
     opening = b"["
-    while batch := list(islice(items, _ITEMS_AT_A_TIME)):
+    for batch in in_lazy_batches(items, _ITEMS_AT_A_TIME):
         without_brackets = _indented(batch).removeprefix(b"[").removesuffix(b"\n]")
         yield opening + without_brackets.replace(b"\n", margin)
         opening = b","

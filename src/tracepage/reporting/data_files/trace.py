@@ -1,13 +1,13 @@
 """`trace.json`, for Perfetto and for the report's timeline."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 import orjson
 
 from tracepage.inputs.log import blocks, whole
 from tracepage.model.analysis import Analysis, Details
 from tracepage.model.finding import Kind
+from tracepage.model.mapping import in_lazy_batches
 from tracepage.output.sink import Sink
 from tracepage.reporting.data_files.trace_events import RankEvents, first_pid, mark_of
 from tracepage.reporting.packs import write_data
@@ -20,7 +20,7 @@ _EVENTS_AT_A_TIME = 500
 
 def write_trace(sink: Sink, details: Details, position: int, folder: str) -> None:
     events = RankEvents(details, position, folder).events()
-    batches = iter(lambda: list(islice(events, _EVENTS_AT_A_TIME)), [])
+    batches = in_lazy_batches(events, _EVENTS_AT_A_TIME)
     _write(sink, ([orjson.dumps(batch)[1:-1]] for batch in batches))
 
 
