@@ -9,9 +9,10 @@ from collections.abc import Callable
 from tracepage.cli import report
 from tracepage.cli.commands import folders_for
 from tracepage.cli.common import deliver, options_of
-from tracepage.cli.measure import INTERRUPTED, after_the_runs, measure_or_exit, runner_for
+from tracepage.cli.measure import after_the_runs, measure_or_exit, runner_for
 from tracepage.cli.terminal import complain, say
 from tracepage.cli.watch import Watcher
+from tracepage.model.command import INTERRUPTED
 from tracepage.model.errors import TracepageError
 from tracepage.model.probe import Role
 from tracepage.model.trials import Caveat, Ending, Trial

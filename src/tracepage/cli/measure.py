@@ -17,6 +17,7 @@ from tracepage.cli.common import deliver
 from tracepage.cli.tee import pass_on
 from tracepage.cli.terminal import complain, say
 from tracepage.cli.watch import Watcher
+from tracepage.model.command import INTERRUPTED
 from tracepage.model.measurement import Agreement
 from tracepage.model.probe import Role
 from tracepage.output.staging import Target
@@ -25,7 +26,6 @@ from tracepage.trials.processes import wait_for
 from tracepage.trials.run_folder import has_logs
 from tracepage.trials.runner import Run, Runner
 
-INTERRUPTED = 130
 _LAST_BYTES, _LAST_LINES = 8000, 25
 _PURPOSES = {
     Role.UNCOMPILED: "uncompiled",

@@ -20,13 +20,13 @@ from tracepage.cli.terminal import complain, say
 from tracepage.cli.watch import Watcher
 from tracepage.formats.torch_console.passages import passages
 from tracepage.inputs.command_file import COMMAND_FILE
-from tracepage.model.command import Command
+from tracepage.model.command import SIGNALLED, Command, exit_code_of
 from tracepage.model.errors import TracepageError
 from tracepage.trials.run_folder import draft_export_logs, gather, has_logs, keep_exit_code
 
-_PASSED_ON = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
+_FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
+_PASSED_ON = (*_FROM_THE_KEYBOARD, "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 _TERMINAL_NOT_READ = "The terminal was not read. To have an error above explained, add `2>&1 | cat` and run again."
-_SIGNALLED = 128
 
 
 class _Child(Protocol):
@@ -68,7 +68,7 @@ def _execute(start: Callable[[], _Child], watcher: Watcher | None, *, has_own_te
     def pass_on(number: int, frame: object) -> None:
         if child is None:
             early.append(number)
-        elif has_own_terminal or signal.Signals(number).name not in _PASSED_ON[:2] or not _is_in_foreground():
+        elif has_own_terminal or signal.Signals(number).name not in _FROM_THE_KEYBOARD or not _is_in_foreground():
             child.send_signal(number)
 
     numbers = [getattr(signal, name) for name in _PASSED_ON if hasattr(signal, name)]
@@ -87,7 +87,7 @@ def _execute(start: Callable[[], _Child], watcher: Watcher | None, *, has_own_te
         for number, handler in handlers.items():
             # A terminal that closes sends its hang-up twice, and the report is still wanted.
             signal.signal(number, signal.SIG_IGN if signal.Signals(number).name == "SIGHUP" else handler)
-    return child.pid, _SIGNALLED - code if code < 0 else code
+    return child.pid, exit_code_of(code)
 
 
 def _watch(watcher: Watcher, child: _Child) -> None:
@@ -127,7 +127,7 @@ def run(arguments: Namespace) -> int:
         return code
     say()
     say(("Logs: ", "bold"), str(logs.absolute()))
-    if code and code < _SIGNALLED and os.isatty(2) and not has_own_terminal:
+    if code and code < SIGNALLED and os.isatty(2) and not has_own_terminal:
         say((_TERMINAL_NOT_READ, "dim"))
     try:
         report.finish(arguments, watcher.target if watcher else target, watcher.told if watcher else ())

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from tracepage.model.analysis import Analysis
+from tracepage.model.command import INTERRUPTED
 from tracepage.model.recording import Gap
 from tracepage.model.verdict import Doubt, Lack, Verdict
 from tracepage.spelling import plural, which_ranks
@@ -45,14 +46,13 @@ _SIGNALS = {
     139: "SIGSEGV, a crash in native code",
     143: "SIGTERM, as at the time limit of a job",
 }
-_CTRL_C = 130
 
 
 def headline(verdict: Verdict) -> str:
     counts = {"error": verdict.errors, "warning": verdict.warnings}
     problems = " and ".join(plural(count, severity) for severity, count in counts.items() if count)
     if code := next((doubt.exit_code for doubt in verdict.doubts if doubt.exit_code), None):
-        ending = f"The command {'was interrupted' if code == _CTRL_C else 'failed'} (exit code {code})"
+        ending = f"The command {'was interrupted' if code == INTERRUPTED else 'failed'} (exit code {code})"
         return f"{ending}: {problems}" if problems else ending
     if problems:
         return problems
@@ -85,6 +85,11 @@ def doubts_of(verdict: Verdict) -> list[str]:
     """The doubts as sentences, without those about the kind of input, which the headline or the gaps tell."""
     told_elsewhere = Lack.CONSOLE_ONLY, Lack.PROFILE_ONLY, Lack.DISPATCH_ONLY, Lack.NOT_MEASURED
     return [_sentences(doubt) for doubt in verdict.doubts if doubt.lack not in told_elsewhere]
+
+
+def verdict_in_words(verdict: Verdict) -> str:
+    """The headline and the doubts as one paragraph."""
+    return " ".join([f"{headline(verdict)}.", *doubts_of(verdict)])
 
 
 def _sentences(doubt: Doubt) -> str:

@@ -11,7 +11,7 @@ from tracepage.diagnosis.wording import what_it_led_to, wording_of
 from tracepage.model.analysis import Analysis
 from tracepage.model.finding import AnyFinding, folded
 from tracepage.reporting.answers import answers_of
-from tracepage.reporting.headline import doubts_of, headline
+from tracepage.reporting.headline import verdict_in_words
 from tracepage.reporting.run_time_words import meaning_of
 from tracepage.spelling import clip, duration, plural, which_ranks
 
@@ -56,7 +56,7 @@ def markdown(analysis: Analysis) -> str:
         )
         lines += ["| Compiles | Recompiles | Graph breaks | Failures | Compile time |", "|---|---|---|---|---|"]
         lines += [f"| {' | '.join(map(str, cells))} |", ""]
-    lines += [" ".join([f"{headline(analysis.verdict)}.", *doubts_of(analysis.verdict)]), ""]
+    lines += [verdict_in_words(analysis.verdict), ""]
     roots = list(folded(analysis.findings).items())
     for root, consequences in roots[:_MOST_FINDINGS]:
         lines += _item(root, with_ranks=len(analysis.ranks) > 1)

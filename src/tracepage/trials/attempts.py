@@ -22,7 +22,7 @@ from tracepage.model.probe import Call, Entry, Role
 from tracepage.model.trials import Judgement
 from tracepage.options import Options
 from tracepage.source_code.files import SourceCode
-from tracepage.trials.runner import Run, keep_journals, ranks_of, runs_of
+from tracepage.trials.runner import Run, keep_journals, ranks_of, runs_of, runs_of_all_ranks
 
 OF_TRACING = (Kind.GRAPH_BREAK, Kind.RECOMPILE, Kind.RECOMPILE_LIMIT, Kind.SPECIALIZATION, Kind.UNCOMPILED)
 """The kinds of finding that come from tracing, and so are the same with any backend."""
@@ -120,7 +120,7 @@ class Attempt:
 
     @property
     def calls(self) -> int:
-        return sum(not call.raised for call in runs_of(self.runs, of_all_ranks=True).all(Role.COMPILED, Call))
+        return sum(not call.raised for call in runs_of_all_ranks(self.runs).all(Role.COMPILED, Call))
 
     @property
     def wrapped(self) -> set[str | None]:

@@ -17,7 +17,7 @@ from tracepage.trials.attempts import Attempt
 from tracepage.trials.measuring import Announce, judge_results
 from tracepage.trials.plans import Plan, plan_for
 from tracepage.trials.project import Project, repository_of
-from tracepage.trials.runner import Run, Runner, add_a_journal, keep_journals, runs_of
+from tracepage.trials.runner import Run, Runner, add_a_journal, keep_journals, runs_of_all_ranks
 from tracepage.trials.search import Search
 
 _CHEAP_BACKEND = "aot_eager"
@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
 class _Bench:
     def __init__(self, runner: Runner, baseline: Attempt, deadline: float, announce: Announce) -> None:
         self._runner, self._baseline, self._deadline, self._announce = runner, baseline, deadline, announce
-        self._journals = runs_of(baseline.runs, of_all_ranks=True)
+        self._journals = runs_of_all_ranks(baseline.runs)
         self._caches = map(str, itertools.count())
         self._cache_of: dict[Path, str] = {}
 

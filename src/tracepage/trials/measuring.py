@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from tracepage.measurements.results import results_of
 from tracepage.model.probe import Entry, Role, Task, Trouble
 from tracepage.trials.plans import Plan, first_plan, plan_for
-from tracepage.trials.processes import Follow, wait_for
+from tracepage.trials.processes import Follow, pids_in_names, wait_for
 from tracepage.trials.run_folder import pids_in
-from tracepage.trials.runner import Run, Runner, add_a_journal, keep_journals, ranks_of, runs_of
+from tracepage.trials.runner import Run, Runner, add_a_journal, keep_journals, ranks_of, runs_of, runs_of_all_ranks
 
 _NOT_LOADED = (
     "the program did not read the PYTHONPATH that it was given. A script may have replaced that variable "
@@ -43,7 +43,7 @@ def measure(
     announce(Role.UNCOMPILED)
     first = runner.run(first_plan(steps), most_seconds=seconds_left(), on_silence=on_silence)
     runs = [first]
-    has_entries = bool(runs_of(runs, of_all_ranks=True).all(Role.UNCOMPILED, Entry))
+    has_entries = bool(runs_of_all_ranks(runs).all(Role.UNCOMPILED, Entry))
     if first.ran_out_of_time or (first.was_interrupted and has_entries):
         return runs
     if not has_entries:
@@ -53,7 +53,7 @@ def measure(
             add_a_journal(first, Role.UNCOMPILED, Trouble(Task.LOAD, _NOT_LOADED))
     else:
         announce(Role.COMPILED)
-        plan = plan_for(Role.COMPILED, runs_of(runs, of_all_ranks=True))
+        plan = plan_for(Role.COMPILED, runs_of_all_ranks(runs))
         runs.append(runner.run(plan, logs=logs, most_seconds=seconds_left(), show=show, follow=follow))
         judge_results(runner, runs, announce, seconds_left=seconds_left)
     keep_journals(runs, logs)
@@ -62,7 +62,7 @@ def measure(
 
 def _lacked_the_probe(run: Run) -> bool:
     """Whether the run went unwatched. The probe may have been loaded into a launcher, but not into its workers."""
-    watched = {int(mark.stem.rpartition("_")[2]) for mark in run.folder.glob("loaded_*.mark")}
+    watched = pids_in_names(run.folder, "loaded_*.mark")
     return bool(pids_in(run.logs) - watched) or not (watched or run.was_interrupted)
 
 
@@ -85,5 +85,5 @@ def judge_results(
         announce(role)
         # A check that goes wrong on one rank leaves the others waiting for it.
         patience = min(_SPARE_SECONDS + _TIMES_AS_LONG * runs[1].seconds, left or float("inf"))
-        run = runner.run(change(plan_for(role, runs_of(runs, of_all_ranks=True))), most_seconds=patience)
+        run = runner.run(change(plan_for(role, runs_of_all_ranks(runs))), most_seconds=patience)
         runs.append(replace(run, journals={}) if run.was_interrupted or run.ran_out_of_time else run)

@@ -10,12 +10,11 @@ from typing import IO
 
 import psutil
 
-from tracepage.model.command import Command
+from tracepage.model.command import Command, exit_code_of
 
 VARIABLE = "TRACEPAGE_PROBE"
 """This environment variable holds the path of the plan, and so it also identifies every process of the run."""
 
-_SIGNALLED = 128
 _SECONDS_FOR_THE_OTHER_RANKS = 10
 _SECONDS_TO_DIE = 5
 
@@ -26,6 +25,11 @@ Follow = Callable[[Callable[[], bool]], None]
 def wait_for(has_ended: Callable[[], bool]) -> None:
     while not has_ended():
         time.sleep(0.05)
+
+
+def pids_in_names(folder: Path, pattern: str) -> set[int]:
+    """The processes that left these files. The probe ends the name of each file with its process id."""
+    return {int(file.stem.rpartition("_")[2]) for file in folder.glob(pattern)}
 
 
 class Execution:
@@ -54,17 +58,14 @@ class Execution:
             child.wait()
         if code is None:
             return Command(None, was_stopped=not self.ran_out_of_time)
-        return Command(_SIGNALLED - code if code < 0 else code)
-
-    def _pids(self, pattern: str) -> set[int]:
-        return {int(file.stem.rpartition("_")[2]) for file in self._folder.glob(pattern)}
+        return Command(exit_code_of(code))
 
     def _is_over(self) -> bool:
         """A rank that waits for one that has stopped will never stop by itself."""
         now = time.monotonic()
-        if stopped := self._pids("stopped_*.mark"):
+        if stopped := pids_in_names(self._folder, "stopped_*.mark"):
             self._first_stop = self._first_stop or now
-            are_all = not any(map(psutil.pid_exists, self._pids("probe_*.jsonl") - stopped))
+            are_all = not any(map(psutil.pid_exists, pids_in_names(self._folder, "probe_*.jsonl") - stopped))
             return are_all or now > self._first_stop + _SECONDS_FOR_THE_OTHER_RANKS
         self.ran_out_of_time = self._deadline is not None and now > self._deadline
         return self.ran_out_of_time

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from tracepage.formats.interface import Notes
 from tracepage.formats.probe.scanning import scan
 from tracepage.inputs.log import whole
-from tracepage.model.command import Command
+from tracepage.model.command import INTERRUPTED, Command
 from tracepage.model.journals import Journal, Runs
 from tracepage.model.probe import Process, Record, Role
 from tracepage.trials.plans import Plan
@@ -45,9 +45,13 @@ class Run(Struct, kw_only=True):
         return {mark.name.split("_")[1] for mark in self.folder.glob(f"{name}_*.mark")}
 
 
-def runs_of(runs: Iterable[Run], rank: int | None = None, *, of_all_ranks: bool = False) -> Runs:
+def runs_of(runs: Iterable[Run], rank: int | None = None) -> Runs:
     journals = (journal for run in runs for journal in run.journals.values())
-    return Runs(journal for journal in journals if of_all_ranks or journal.process.rank == rank)
+    return Runs(journal for journal in journals if journal.process.rank == rank)
+
+
+def runs_of_all_ranks(runs: Iterable[Run]) -> Runs:
+    return Runs(journal for run in runs for journal in run.journals.values())
 
 
 def ranks_of(runs: Iterable[Run]) -> list[int | None]:
@@ -109,7 +113,7 @@ class Runner:
                     self._command, environment, None if show else console, console, follow_and_show
                 )
             except KeyboardInterrupt:
-                run.command, run.was_interrupted = Command(130), True
+                run.command, run.was_interrupted = Command(INTERRUPTED), True
         run.seconds, run.ran_out_of_time = time.monotonic() - start, execution.ran_out_of_time
         _gather(run)
         return run

@@ -22,7 +22,7 @@ from tracepage.model.profile import Part
 from tracepage.model.spans import Phase
 from tracepage.model.stack import Frame
 from tracepage.reporting.change_words import blind_side, cannot_show, caveats
-from tracepage.reporting.headline import doubts_of, headline
+from tracepage.reporting.headline import verdict_in_words
 from tracepage.reporting.pages.common import Chip, chip_of
 from tracepage.reporting.pages.findings import FindingList, Findings
 from tracepage.reporting.pages.program_map import ProgramMap, usual_map
@@ -142,7 +142,7 @@ def diff_pages(changes: Changes) -> tuple[list[Link], list[Page], SearchIndex]:
         not_compared=[_not_compared(one, after if one.is_in_after else before) for one in changes.one_sided],
         caveats=caveats(changes),
         verdicts=[
-            (side, " ".join([f"{headline(analysis.verdict)}.", *doubts_of(analysis.verdict)]))
+            (side, verdict_in_words(analysis.verdict))
             for side, analysis in (("Before", changes.before), ("After", changes.after))
         ],
         recounted=[
