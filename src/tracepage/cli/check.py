@@ -46,13 +46,21 @@ def _failures(analysis: Analysis) -> Iterator[Breach]:
         yield Breach("the recompile limit raised an error", raised)
 
 
+def _root_of(finding: AnyFinding) -> str:
+    return finding.root or finding.identity
+
+
+def _roots_in(breaches: list[Breach]) -> set[str]:
+    return {_root_of(finding) for breach in breaches for finding in breach.findings}
+
+
 def _too_grave(findings: list[AnyFinding], least: Severity, told: list[Breach]) -> Iterator[Breach]:
-    known = {finding.root or finding.identity for breach in told for finding in breach.findings}
+    known = _roots_in(told)
     for severity in (one for one in (Severity.ERROR, Severity.WARNING) if one.order <= least.order):
-        grave = [one for one in findings if one.severity is severity and (one.root or one.identity) not in known]
+        grave = [one for one in findings if one.severity is severity and _root_of(one) not in known]
         if grave:
             yield Breach(plural(len(folded(grave)), severity), grave)
-            known |= {finding.root or finding.identity for finding in grave}
+            known |= set(map(_root_of, grave))
 
 
 def _over_a_count(
@@ -99,8 +107,8 @@ def _over_limits(analysis: Analysis, arguments: Namespace) -> Iterator[Breach]:
 
 
 def _beyond_the_baseline(analysis: Analysis, standing: Standing, told: list[Breach]) -> Iterator[Breach]:
-    known = {finding.root or finding.identity for breach in told for finding in breach.findings}
-    if new := [finding for finding in standing.new if (finding.root or finding.identity) not in known]:
+    known = _roots_in(told)
+    if new := [finding for finding in standing.new if _root_of(finding) not in known]:
         yield Breach(f"{plural(len(new), 'finding')} that the baseline lacks", new)
     if standing.compiles_less:
         yield Breach(much_less(analysis.amount, than=standing.amount_before))

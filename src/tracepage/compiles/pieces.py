@@ -155,7 +155,7 @@ class _Layout:
             _is_a_start(part) and part not in where.path and part is not callee
             for part, other in self._graph.callers_through(exit.site)
             if other.inlined == exit.inlined and part not in self._reach(callee)
-            if (part not in self._graph.roots if is_inferred else _is_called(part, exit.inlined[0].function))
+            if (part not in self._graph.roots if is_inferred else _is_named(part, exit.inlined[0].function))
         )
 
     def _next_to(self, part: Part) -> list[Part]:
@@ -186,7 +186,7 @@ def _is_a_start(part: Part) -> bool:
     return part.place is not None and not part.place.resumes
 
 
-def _is_called(part: Part, function: str) -> bool:
+def _is_named(part: Part, function: str) -> bool:
     return part.place is not None and part.place.function == function
 
 

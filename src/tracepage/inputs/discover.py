@@ -243,12 +243,16 @@ class _Discovery:
         except OSError as error:
             if error.filename is None and error.errno:  # a failed write, such as on a full disk
                 raise
-            self._skip(name, (error.strerror or "it cannot be read").lower(), is_a_loss=_TORCHS_NAME in name)
-            self.skipped[-1] = replace(self.skipped[-1], was_expected=named)
+            reason = (error.strerror or "it cannot be read").lower()
+            self._skip(name, reason, is_a_loss=_TORCHS_NAME in name, was_expected=named)
         return []
 
-    def _skip(self, name: str, reason: str, detail: str | None = None, *, is_a_loss: bool) -> None:
-        self.skipped.append(Skipped(name, Public(reason), detail, rank=_rank_in(name), is_a_loss=is_a_loss))
+    def _skip(
+        self, name: str, reason: str, detail: str | None = None, *, is_a_loss: bool, was_expected: bool = False
+    ) -> None:
+        self.skipped.append(
+            Skipped(name, Public(reason), detail, rank=_rank_in(name), is_a_loss=is_a_loss, was_expected=was_expected)
+        )
         if detail or is_a_loss:
             self.unread.append(Path(os.path.realpath(name)))
 

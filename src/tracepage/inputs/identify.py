@@ -16,7 +16,6 @@ from tracepage.model.text import Public
 
 HEAD = 1 << 16
 EMPTY = "it is empty"
-_SAMPLED_LINES = 400
 _HOLE = bytes(4)
 
 _MISTAKES = (
@@ -116,7 +115,7 @@ def identify(file: Path, markers: Markers, new_file: Callable[[], Path], *, name
     if intact:
         return [Identified(content, tuple(samples), done, file)]
     format, sample = next(iter(samples.items()))
-    lines = repair.COLOUR.sub(b"", sample).split(b"\n", _SAMPLED_LINES)[:_SAMPLED_LINES]
+    lines = repair.COLOUR.sub(b"", sample).split(b"\n", repair.SAMPLED_LINES)[: repair.SAMPLED_LINES]
     shares = split_by_rank(content, list(filter(markers[format].search, lines)), new_file)
     if not shares:
         return [_with_lines_repaired(Identified(content, (), done, file), samples, markers, new_file)]

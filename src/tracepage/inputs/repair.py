@@ -23,6 +23,7 @@ _NOT_OF_TEXT = re.compile("[\x01-\x06\x0e-\x1a\N{REPLACEMENT CHARACTER}]")
 _CURLY = {"‘": b"'", "’": b"'", "“": b'"', "”": b'"'}
 # A C++ compiler prints curly quotes of its own, but torch never does.
 _CURLY_IN_TORCHS_WORDS = re.compile(r"(?:File |\] \{|tensor |function: |backend=|WON|[LG]\[|== )(?:‘|’|“|”)".encode())
+SAMPLED_LINES = 400
 _LONGEST_PREFIX = 300
 _MOST_PREFIXES = 200
 _MOST_COLOURS = 8
@@ -126,7 +127,7 @@ class _Prefixes:
 
 def line_repairs(sample: bytes, marker: Marker) -> Iterator[Repair]:
     """Repairs that show on the lines in which `marker` finds a record. The sample starts at the first such line."""
-    lines = sample.split(b"\n", 400)[:400]
+    lines = sample.split(b"\n", SAMPLED_LINES)[:SAMPLED_LINES]
     marked = [line for line in lines if marker.search(COLOUR.sub(b"", line))]
     if any(COLOUR.search(line) for line in marked):
         yield "removed colour codes", without_colour

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -90,7 +89,6 @@ def environment() -> Environment:
     env.filters |= {
         "prose": _prose,
         "plain_source": plain_source,
-        "quote": quote,
         "logged": _logged,
         "storage": _storage,
         "milliseconds": _milliseconds,

@@ -50,7 +50,7 @@ class _TreeBuilder:
         for position, count in Counter(chunk.order).items():
             if position in events:
                 self._counts[events[position][1]] += count
-        doubtful = {position for position, item in enumerate(chunk.items) if position in events and _is_doubtful(item)}
+        doubtful = {position for position, item in enumerate(chunk.items) if _is_doubtful(item)}
         for at, position in enumerate(chunk.order):
             if position in events:
                 indent, step = events[position]

@@ -58,8 +58,8 @@ def parse_break(text: str) -> GraphBreak:
     site = stack[-1] if stack else None
     if heading := _SITE.match(text):
         text, file, line = text[heading.end() :], heading[1], int(heading[2])
-        if site is None or (site.file, site.line) != (file, line):
-            there = (frame for frame in stack if (frame.file, frame.line) == (file, line))
+        if site is None or site.file_and_line != (file, line):
+            there = (frame for frame in stack if frame.file_and_line == (file, line))
             site = next(there, Frame(file, line, "?"))
     if site and not stack:
         stack = (site,)

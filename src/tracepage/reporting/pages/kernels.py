@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from tracepage import urls
 from tracepage.model.analysis import Rank
-from tracepage.model.compile import Artifact
 from tracepage.model.kernels import Kernel, KernelKind, Tuning
 from tracepage.model.stack import Frame
 from tracepage.reporting.pages.common import Chip, chip_of
@@ -49,10 +48,6 @@ class KernelsPage(Struct, kw_only=True):
     tunings: list[tuple[Chip | None, Tuning]]
 
 
-def code_page(code: Artifact | None, line: int) -> str | None:
-    return urls.viewer_page(code, line) if code else None
-
-
 def _row(alike: list[Kernel], chip: Chip | None) -> KernelRow:
     first, timed = alike[0], [kernel.seconds for kernel in alike if kernel.seconds is not None]
     places = sorted(first.frames, key=lambda frame: (frame.file, frame.line or 0))
@@ -61,7 +56,7 @@ def _row(alike: list[Kernel], chip: Chip | None) -> KernelRow:
         kind=first.kind,
         backward=first.backward,
         compile=chip,
-        code=code_page(first.code, first.line),
+        code=urls.viewer_page(first.code, first.line) if first.code else None,
         sites=len(alike),
         operators=", ".join(first.operators) if first.kind.is_generated else "",
         places=places[:_MOST_PLACES],
