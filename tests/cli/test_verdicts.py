@@ -121,7 +121,8 @@ def test_an_empty_log_does_not_pass_on_an_earlier_one(cli, write):
 
 def test_an_empty_path_is_not_the_current_folder(cli, write):
     write(compiled((0, 0)))
-    assert cli("check", "") == (1, "tracepage: error: a path is empty, as that of an unset variable is.\n")
+    message = "tracepage: error: a path is empty. It may come from a shell variable that is not set.\n"
+    assert cli("check", "") == (1, message)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ _COMMANDS = """other commands, each with its own --help:
   tracepage measure -- COMMAND...  see how much is compiled, and whether that is faster and right
   tracepage fix -- COMMAND...      try cures, and get a patch that is proven on the program
   tracepage diff BEFORE AFTER      compare two runs
-  tracepage check PATH...          fail when a limit is passed, for CI"""
+  tracepage check PATH...          fail when a limit is exceeded, for CI"""
 _PATHS = "a log, pasted terminal text, a folder of logs, an archive, or - for standard input"
 
 
@@ -195,7 +195,7 @@ def _diff(parser: ArgumentParser) -> None:
 
 
 def _check(parser: ArgumentParser) -> None:
-    parser.description = "Exit 1 on an error, a passed limit or a new finding, or if the logs cannot be judged."
+    parser.description = "Exit 1 on an error, an exceeded limit or a new finding, or if the logs cannot be judged."
     parser.usage = "%(prog)s [options] PATH..."
     parser.add_argument("paths", nargs="+", metavar="PATH", help=_PATHS)
     parser.add_argument(
@@ -204,9 +204,21 @@ def _check(parser: ArgumentParser) -> None:
         default="error",
         help="the least severity that fails (default: error)",
     )
-    parser.add_argument("--max-graph-breaks", type=_number(int, 0), metavar="N", help="distinct places")
-    parser.add_argument("--max-recompiles", type=_number(int, 0), metavar="N", help="over all ranks")
-    parser.add_argument("--max-compile-seconds", type=_number(float, 0), metavar="S", help="over all ranks")
+    parser.add_argument(
+        "--max-graph-breaks",
+        type=_number(int, 0),
+        metavar="N",
+        help="fail on graph breaks at more than N distinct places",
+    )
+    parser.add_argument(
+        "--max-recompiles", type=_number(int, 0), metavar="N", help="fail on more than N recompiles, over all ranks"
+    )
+    parser.add_argument(
+        "--max-compile-seconds",
+        type=_number(float, 0),
+        metavar="S",
+        help="fail on more than S seconds of compiling, over all ranks",
+    )
     parser.add_argument(
         "--baseline", type=Path, metavar="FILE", help="a summary.json whose errors and warnings are accepted"
     )

@@ -57,7 +57,7 @@ def _hand_over(outcome: Outcome, path: str, arguments: Namespace) -> bool:
     say()
     is_unfinished = outcome.fix.ending is Ending.INTERRUPTED or Caveat.NOT_CONFIRMED in outcome.fix.caveats
     if arguments.apply and is_unfinished:
-        say("The search did not end, so `--apply` was not carried out.")
+        say("The search was cut short, so `--apply` was not carried out.")
     if not arguments.apply or is_unfinished:
         if options_of(arguments, lambda just_read, in_all: None).redacts:
             say("Your files are as they were. The report is redacted, so only `--apply` can apply this patch.")

@@ -33,8 +33,8 @@ _PURPOSES = {
     Role.CHECKED: "the results are not equal, so each compiled graph is checked by itself",
     Role.REPEATED: "uncompiled again, to see whether the program repeats itself",
     Role.TRACED: "traced only, to see whether that changes the results",
-    Role.MATCHED: "compiled to draw and round as uncompiled code does",
-    Role.AOT: "without Inductor, to find the stage",
+    Role.MATCHED: "compiled to draw random numbers and to round as uncompiled code does",
+    Role.AOT: "without Inductor, to find the stage of the compiler at which the results change",
 }
 
 

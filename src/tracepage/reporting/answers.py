@@ -27,9 +27,9 @@ _OBSTACLES = {
 }
 _UNKNOWN: dict[object, str] = {
     Why.NOTHING_COMPARED: "The runs had no call in common that gave a tensor or a number.",
-    Why.ENDED_EARLY: "The compiled run was cut short, and the uncompiled one went further. Until then they agreed.",
-    Why.RUN_MISSING: "They differ, and the run that would tell rounding from a fault was not completed.",
-    Why.UNEXPLAINED: "They differ by more than rounding explains, though no graph was wrong when checked by itself.",
+    Why.ENDED_EARLY: "The compiled run ended before the uncompiled one did. Until then their results agreed.",
+    Why.RUN_MISSING: "The results differ, and the run that would tell rounding from a fault was not completed.",
+    Why.UNEXPLAINED: "The results differ by more than rounding, though no graph was wrong when checked by itself.",
 }
 
 
@@ -82,7 +82,7 @@ def _spread(times: tuple[float, float, float]) -> str:
 def _how_fast(measured: Measurement) -> Answer:
     question, speed = "Is it faster?", measured.speed
     if not speed:
-        why = f"It takes {FEWEST_STEPS} steps in each run that neither compile nor are profiled, so 7 or more in all."
+        why = f"Timing needs {FEWEST_STEPS} steps in each run that neither compile nor are profiled, so 7 in all."
         return Answer(question, "Not measured", "unknown", [why])
     low, middle, high = speed.speedup
     details = [f"A step takes {_spread(speed.compiled)} compiled, and {_spread(speed.uncompiled)} uncompiled."]
@@ -119,7 +119,7 @@ def _how_right(results: Results) -> Answer:
         case Agreement.RANDOM:
             return Answer(question, "Yes, with other random numbers", "good", [compared, *_random(results, where)])
         case Agreement.DIFFERS:
-            stage = [f"It begins in {STAGES[results.stage]}{where}."] if results.stage else []
+            stage = [f"The difference begins in {STAGES[results.stage]}{where}."] if results.stage else []
             return Answer(
                 question, "No, the results differ", "error", [*map(first_difference, filter(None, [first])), *stage]
             )
@@ -129,7 +129,7 @@ def _how_right(results: Results) -> Answer:
 def _rounding(results: Results) -> Iterator[str]:
     drift = f"They drift apart by up to {relative(results.largest)}"
     if results.why is Why.WHOLE_RUNS:
-        yield f"{drift}, and never at once when Inductor rounds as uncompiled code does."
+        yield f"{drift}. When Inductor rounds as uncompiled code does, no difference appears suddenly."
     else:
         yield f"{drift}. On equal inputs, each compiled call was as close as rounding allows."
     if results.stage is Stage.INDUCTOR and results.first and results.first.digits == 16:
@@ -137,17 +137,18 @@ def _rounding(results: Results) -> Iterator[str]:
 
 
 def _random(results: Results, where: str) -> Iterator[str]:
-    yield f"Compiled code draws other numbers{where}. With the same numbers, the results agree."
+    yield f"Compiled code draws other random numbers{where}. With the same numbers, the results agree."
     if results.stage is Stage.DYNAMO:
-        yield "To keep numpy's, set `torch._dynamo.config.use_numpy_random_stream = True`."
+        yield "To keep numpy's random numbers, set `torch._dynamo.config.use_numpy_random_stream = True`."
     elif results.stage is Stage.INDUCTOR:
-        yield "To draw the same, set `torch._inductor.config.fallback_random = True`."
+        yield "To draw the same numbers as uncompiled code, set `torch._inductor.config.fallback_random = True`."
 
 
 def _why_unknown(results: Results) -> str:
     if results.why is Why.DOES_NOT_REPEAT and results.first:
         return (
             f"The program does not repeat itself: in two uncompiled runs, {value_of(results.first)} differs at step "
-            f"{results.first.step + 1}. Give a seed to any generator of its own, and let it not depend on the clock."
+            f"{results.first.step + 1}. Seed any random generator that it creates, and keep it from depending on "
+            "the clock."
         )
     return _UNKNOWN[results.why]

@@ -30,11 +30,12 @@ _CUT_SHORT = {
     Ending.INTERRUPTED: "The search was interrupted, so this is the best so far.",
 }
 _CAVEATS = {
-    Caveat.NOT_CONFIRMED: "It ran only with `aot_eager`, and not yet with the program's own backend.",
-    Caveat.RESULTS_NOT_COMPARED: "Its results could not be compared with the uncompiled ones. Its cures are all safe.",
+    Caveat.NOT_CONFIRMED: "The patch was tried only with `aot_eager`, and not yet with the program's own backend.",
+    Caveat.RESULTS_NOT_COMPARED: "The results with the patch could not be compared with the uncompiled ones. "
+    "All the cures in the patch are safe.",
     Caveat.CACHE_IS_STALE: "Delete the compiler's cache folder too, since an old entry may go on giving wrong results.",
     Caveat.KEYS_LOSE_A_PREFIX: "The model is no longer wrapped, so keys that were saved through the wrapper lose their "
-    "`_orig_mod.`. Take that off when you load such a checkpoint.",
+    "`_orig_mod.`. Remove that prefix from the keys when you load such a checkpoint.",
     Caveat.KEYS_GAIN_A_PREFIX: "The keys of `state_dict` gain `_orig_mod.` in the wrapped modules, so older "
     "checkpoints need that added. The form that keeps the keys does not survive copying or pickling the model.",
 }

@@ -20,8 +20,9 @@ _GAPS = {
     Gap.PROFILE_ONLY: "This is a profile alone, which has no lines of your code, graph breaks or recompiles. For "
     "those, run with `TORCH_TRACE=trace_dir` too, and give both.",
     Gap.FOREIGN_CONSOLE: "Console text beside the log tells of an error, but may be of another run, so it does not "
-    "count. If it is of this run, name it too.",
-    Gap.NO_SOURCES: "None of the files that the log names is under `--source-root`, so only its quotes are shown.",
+    "count. If it is of this run, name its file on the command line too.",
+    Gap.NO_SOURCES: "None of the files that the log names is under `--source-root`, so only the lines that the "
+    "log quotes are shown.",
     Gap.CODE_REDACTED: "Made with `--redact-code`: names are stand-ins, and source, graphs and code are left out.",
 }
 

@@ -41,8 +41,8 @@ _SHAPES = {
     Status.FALLBACK: Shape.EAGER,
 }
 _UNCOMPILED_CALLER = (
-    "Of the calls that uncompiled code makes, the log shows only those that led to a compile, "
-    "so each callee stands where it first ran."
+    "When uncompiled code calls a function, the log shows that only if the call led to a compile. "
+    "So each such function is drawn only where it first ran."
 )
 
 
