@@ -65,5 +65,5 @@ def test_a_default_export_shows_what_it_assumed(name, assumed):
     (finding,) = tracepage.load(FIXTURES / "non-strict-exports" / name / "logs").findings
     assert (finding.kind, finding.severity) == ("export", "warning")
     assert assumed in finding.title
-    assert "cannot tell whether it raised" in finding.detail
+    assert "does not show whether that happened" in finding.detail
     assert tracepage.load(FIXTURES / "non-strict-exports" / name / "fixed").findings == []

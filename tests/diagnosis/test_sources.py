@@ -30,7 +30,7 @@ def cause_of_the_break(folder):
 def test_a_path_that_only_a_log_names_is_not_read(cli, project, out):
     cli(project[1], "-o", out)
     assert cause_of_the_break(out) == "scalar-read"
-    assert "used for is unknown" in "".join(one["detail"] for one in summary(out)["findings"])
+    assert "depends on what your code does with the value" in "".join(one["detail"] for one in summary(out)["findings"])
 
 
 @pytest.mark.parametrize("flags", [[], ["--redact-code"]])

@@ -28,7 +28,7 @@ def words_for(path, kind):
 
 def test_a_break_that_is_only_inferred_says_so():
     for words in words_for("recordings/torch-2.4.1/graph_breaks/logs", "graph-break"):
-        assert "This torch logs no line for a break; the break is at this line or" in words.detail
+        assert "This version of torch logs no line for a break; the break is at this line or" in words.detail
 
 
 def test_a_recompile_lists_the_guard_of_each_compile():

@@ -95,7 +95,7 @@ def test_each_problem_that_the_patch_ends_names_its_cure(fix, name):
 
 def test_what_a_cure_uncovers_is_taken_up(fix):
     fixed = fix("uncovered")
-    assert fixed.reasons == ["it only brought the next problem to light", "it is better"]
+    assert fixed.reasons == ["it only revealed the next problem", "it is better"]
     assert "The program no longer fails" in fixed.printed
 
 
@@ -144,7 +144,7 @@ def the_last_run(**changes):
     ("spoil", "reason"),
     [
         (the_last_run(command=Command(1)), "the program failed"),
-        (the_last_run(command=Command(None), ran_out_of_time=True), "it took too long, and was ended"),
+        (the_last_run(command=Command(None), ran_out_of_time=True), "it took too long, and was stopped"),
     ],
 )
 def test_a_patch_that_does_not_hold_with_the_users_backend_is_not_given(fix, spoil, reason):

@@ -9,8 +9,8 @@ from tracepage.model.text import Public
 
 IN_A_LIBRARY: AnyCure = Cure(
     "call-the-library-outside",
-    "The line is in `{library}`, which your compiled function calls. Move that call out of the compiled function, "
-    "and compile only the modules that do the heavy work.",
+    "The line at fault is inside `{library}`, which your compiled function calls. Move that call out of the compiled "
+    "function, and compile only the modules that do the heavy work.",
     gives_up="That call then runs uncompiled.",
     safe=True,
 )

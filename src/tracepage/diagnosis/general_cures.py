@@ -6,20 +6,20 @@ from tracepage.diagnosis.cause import AnyCure, Cure
 
 CLEAN_PARTS: AnyCure = Cure(
     "compile-the-clean-parts",
-    "Compile the largest modules that trace cleanly, in place of all that is around them.",
-    "What lies between those modules runs uncompiled.",
+    "Compile the largest modules that trace cleanly, instead of the code around them.",
+    "The code between those modules runs uncompiled.",
     safe=True,
 )
 REPEATED_BLOCKS: AnyCure = Cure(
     "compile-the-repeated-blocks",
-    "Compile each of the model's repeated blocks, in place of the whole.",
-    "What lies outside the blocks runs uncompiled.",
+    "Compile each of the model's repeated blocks instead of the whole model.",
+    "The code outside the blocks runs uncompiled.",
     safe=True,
 )
 WHOLE_MODEL: AnyCure = Cure(
     "compile-around-the-blocks",
-    "Compile the module that calls the blocks, in place of each block.",
-    "Its one compile takes longer.",
+    "Compile the module that calls the blocks, instead of each block separately.",
+    "One large compile takes longer.",
     safe=True,
 )
 ALSO_COMPILE: AnyCure = Cure(
@@ -34,7 +34,7 @@ DYNAMIC_SIZES: AnyCure = Cure(
 )
 EXCLUDE_THE_CALL: AnyCure = Cure(
     "exclude-the-call",
-    "Put the call at this line in a function of its own, and decorate that with `{code}`.",
+    "Put the call at this line in a function of its own, and decorate that function with `{code}`.",
     "One graph break stays, at the call.",
     safe=True,
     action=excluding(),

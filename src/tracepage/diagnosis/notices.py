@@ -27,24 +27,25 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "allow-tf32",
                 'For faster products, call `torch.set_float32_matmul_precision("high")` before the first compile.',
-                "Their inputs are rounded to about three decimal digits, so results change a little.",
+                "The inputs of each product are rounded to about three decimal digits, so results change a little.",
             ),
         ),
     ),
     Cause(
         name="tf32-set-the-old-way",
         shows=says(r"new API settings to control TF32"),
-        phrase="TF32 is set or read in a way that torch means to retire",
-        explanation="Torch's own compiler reads it so, and so the warning may come though you set nothing.",
-        normal="Nothing need be done, and the results are the same. Do not mix `allow_tf32` with the new "
-        "`fp32_precision`, since that raises.",
+        phrase="TF32 is set or read in a way that torch plans to remove",
+        explanation="Torch's own compiler reads the TF32 setting in the old way, so the warning can appear even if "
+        "you set nothing.",
+        normal="You need not do anything, and the results are the same. Do not mix `allow_tf32` with the new "
+        "`fp32_precision`, since that raises an error.",
     ),
     Cause(
         name="deprecated-inside-torch",
         shows=says(r"torch[/\\]_(?:dynamo|inductor|functorch|export|subclasses)\S*: (?:Future|Deprecation)Warning"),
         phrase="Torch's compiler uses something that is deprecated",
-        explanation="Python places the warning in torch's own code.",
-        normal="The results are the same. Nothing need be done, unless your own code uses what the warning names.",
+        explanation="The warning comes from a line in torch's own code.",
+        normal="The results are the same. You need not do anything, unless your own code uses what the warning names.",
     ),
     Cause(
         name="global-hooks-run-twice",
@@ -62,25 +63,28 @@ CAUSES: list[Cause[Message]] = [
         name="too-few-sms",
         shows=says(r"Not enough SMs"),
         phrase="The GPU has too few multiprocessors (SMs) for torch to tune matrix products",
-        explanation="Torch tries its own kernels for them only on large GPUs, and may print this in any mode.",
-        normal="Nothing need be done. They run on the vendor's library, and all else is compiled as usual.",
+        explanation="Torch tries its own kernels for matrix products only on large GPUs. It may print this warning "
+        "in any compile mode.",
+        normal="You need not do anything. Matrix products run in the GPU vendor's library, and everything else is "
+        "compiled as usual.",
     ),
     Cause(
         name="softmax-in-two-passes",
         shows=says(r"Online softmax is disabled"),
         phrase="A softmax is computed in more than one pass",
-        explanation="Inductor split a long reduction, which its softmax in one pass cannot do.",
-        normal="Nothing need be done. The results are the same, and only that softmax may be slower.",
+        explanation="Inductor split a long reduction into parts, and its one-pass softmax does not support that.",
+        normal="You need not do anything. The results are the same, and only that softmax may be slower.",
     ),
     Cause(
         name="complex-not-fused",
         shows=says(r"code generation for complex"),
         phrase="Operators on complex numbers are not fused",
-        normal="The results are right. They run as they do uncompiled, and the rest is compiled as usual.",
+        normal="The results are right. These operators run as they do uncompiled, and the rest is compiled as usual.",
         cures=(
             Cure(
                 "compute-in-real-numbers",
-                "If they take much of the time, compute on the real and imaginary parts, from `torch.view_as_real`.",
+                "If these operators take much of the time, compute on the real and imaginary parts, from "
+                "`torch.view_as_real`.",
                 safe=True,
             ),
         ),
@@ -89,13 +93,13 @@ CAUSES: list[Cause[Message]] = [
         name="lru-cache-traced",
         shows=says(r"call to a `functools"),
         phrase="Torch traces a function without its `lru_cache`",
-        normal="Nothing need be done, as long as that function gives the same result for the same arguments.",
+        normal="You need not do anything, as long as that function gives the same result for the same arguments.",
     ),
     Cause(
         name="profiler-ignored",
         shows=says(r"^Profiler function"),
         phrase="A profiler's range inside compiled code is left out",
-        normal="Nothing need be done. The range is only missing from profiles, and it is often a library's.",
+        normal="You need not do anything. The range is only missing from profiles, and it often comes from a library.",
     ),
     Cause(
         name="bfloat16-not-compiled",

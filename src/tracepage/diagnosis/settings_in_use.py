@@ -71,9 +71,13 @@ def _for_threads(setting: Setting, is_in_a_thread: bool) -> str:
     variable = variable_for(setting)
     if is_in_a_thread:
         other_way = f", or set the environment variable `{variable}`" if variable else ""
-        return f" A setting holds only in its own thread, so make it in the thread that calls the model{other_way}."
+        return f" A setting holds only in its own thread, so set it in the thread that calls the model{other_way}."
     has_its_own = variable and not variable.startswith(tuple(_OVERRIDES.values()))
-    return f" To have it in every thread, set the environment variable `{variable}` instead." if has_its_own else ""
+    return (
+        f" To apply the setting in every thread, set the environment variable `{variable}` instead."
+        if has_its_own
+        else ""
+    )
 
 
 def variable_for(setting: Setting) -> str | None:

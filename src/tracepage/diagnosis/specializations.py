@@ -37,7 +37,7 @@ class Specialized(Struct, kw_only=True):
 
 FIXED_ONCE: Cause[None] = Cause(
     name="specialized-once",
-    normal="This is harmless while it does not change. Each other value would compile again.",
+    normal="This is harmless as long as the value stays the same. Each new value would cause a recompile.",
 )
 CAUSES = [FIXED_ONCE]
 
@@ -57,7 +57,8 @@ def _is_noise(owner: Records, fixed: Specialization) -> bool:
 
 
 FALLBACK: AnyCure = Cure(
-    "keep-it-dynamic", "To keep it dynamic, do not compare it with `==`, loop over it or combine it with a fixed size."
+    "keep-it-dynamic",
+    "To keep the value dynamic, do not compare it with `==`, loop over it or combine it with a fixed size.",
 )
 
 
@@ -126,9 +127,9 @@ def specialization(finding: Finding[Specialized]) -> Wording:
     return Wording(
         title=f"{subject[:1].upper()}{subject[1:]} was dynamic, but the code fixed it at {some(evidence.values)}",
         detail=lines(
-            explanation_of(finding) or "This line needs its exact value.",
-            "So each new value compiles again." if recompiles else None,
-            f"It shares its symbol `{logged.symbol}` with {some(equals)}." if equals else None,
+            explanation_of(finding) or "This line needs the exact value.",
+            "Each new value causes a recompile." if recompiles else None,
+            f"Torch treats it as equal to {some(equals)}: they share the symbol `{logged.symbol}`." if equals else None,
         ),
         advice=advice_of(finding),
         stacks=[("Your code", logged.user_stack), ("Framework stack", logged.stack)],

@@ -32,26 +32,27 @@ CAUSE_OF: dict[Reason, AnyCause] = {
     Reason.BREAK: Cause(
         name="uncompiled-after-a-break",
         phrase="because of a graph break",
-        explanation="What torch cannot trace runs as plain Python. After a break inside a loop or a `with` block, so "
-        "does all of the function around it.",
-        cures=(Cure("mend-the-break", "Mend the graph break at this line.", safe=True),),
+        explanation="Code that torch cannot trace runs as plain Python. If the break is inside a loop or a `with` "
+        "block, the whole function around it runs as plain Python too.",
+        cures=(Cure("mend-the-break", "Fix the graph break at this line.", safe=True),),
     ),
     Reason.LIMIT: Cause(
         name="uncompiled-after-the-limit",
         phrase="because a function reached the recompile limit",
-        explanation="From then on, each call that fits none of its earlier compiles runs uncompiled.",
-        cures=(Cure("mend-the-recompiles", "Mend what makes this function recompile.", safe=True),),
+        explanation="Once a function has reached the limit, each call that matches none of its earlier compiles runs "
+        "uncompiled.",
+        cures=(Cure("mend-the-recompiles", "Fix what makes this function recompile.", safe=True),),
     ),
     Reason.FAILURE: Cause(
         name="uncompiled-after-a-failure",
         phrase="because its compile failed",
         explanation="Torch was told to suppress errors, so the program went on without compiled code.",
-        cures=(Cure("mend-the-failure", "Mend the error that its compile raised.", safe=True),),
+        cures=(Cure("mend-the-failure", "Fix the error that the compile raised.", safe=True),),
     ),
     Reason.EXCLUDED: Cause(
         name="uncompiled-by-exclusion",
         phrase="because it is excluded with `torch.compiler.disable`",
-        explanation="That also excludes everything that the function calls.",
+        explanation="`torch.compiler.disable` also excludes everything that the function calls.",
         cures=(
             Cure(
                 "narrow-the-exclusion",
@@ -64,11 +65,11 @@ CAUSE_OF: dict[Reason, AnyCause] = {
         name="call-around-the-wrapper",
         phrase="because the program's calls go around the compiled wrapper",
         explanation="`torch.compile` returns a wrapper, and only calls of that wrapper are compiled. Calls of the "
-        "original are not, and neither are other methods, such as `generate`, which call the original.",
+        "original model are not compiled. Nor are other methods, such as `generate`, because they call the original.",
         cures=(
             Cure(
                 "compile-the-forward",
-                "Compile the module's own method, so that every call reaches it: `{code}`.",
+                "Compile the module's own method, so that every call reaches compiled code: `{code}`.",
                 safe=True,
                 action=COMPILE_FORWARD,
                 when=lambda part: part.reaches_forward,
@@ -83,11 +84,12 @@ CAUSE_OF: dict[Reason, AnyCause] = {
     Reason.TORCHS_OWN_MODULE: Cause(
         name="compile-on-torchs-module",
         phrase="because `.compile()` does nothing on torch's own modules",
-        explanation="Dynamo starts only in code outside torch, and a module such as `nn.Sequential` has none.",
+        explanation="Torch starts tracing only in code that is not its own, and a module such as `nn.Sequential` has "
+        "no such code.",
         cures=(
             Cure(
                 "wrap-torchs-module",
-                "Compile its `forward` instead, which keeps the keys of `state_dict`: `{code}`.",
+                "Compile the module's `forward` instead, which keeps the keys of `state_dict`: `{code}`.",
                 safe=True,
                 action=COMPILE_FORWARD,
             ),
@@ -96,8 +98,8 @@ CAUSE_OF: dict[Reason, AnyCause] = {
     Reason.SKIPPED_FOR_GOOD: Cause(
         name="skipped-under-a-mode",
         phrase="because torch skipped it for good",
-        explanation="It was called under a dispatch mode, such as `FlopCounterMode`. Torch cannot compile there, and "
-        "does not try again afterwards.",
+        explanation="This code was called under a dispatch mode, such as `FlopCounterMode`. Torch cannot compile "
+        "under such a mode, and does not try again afterwards.",
         cures=(
             Cure(
                 "use-the-original-under-the-mode",
@@ -112,7 +114,8 @@ CAUSE_OF: dict[Reason, AnyCause] = {
         cures=(
             Cure(
                 "turn-compiling-on",
-                "Remove `disable=True`, or the variable `TORCH_COMPILE_DISABLE` or `TORCHDYNAMO_DISABLE`.",
+                "Remove `disable=True`, or unset the environment variable `TORCH_COMPILE_DISABLE` or "
+                "`TORCHDYNAMO_DISABLE`.",
                 safe=True,
             ),
         ),
@@ -120,8 +123,9 @@ CAUSE_OF: dict[Reason, AnyCause] = {
     Reason.STANCE: Cause(
         name="uncompiled-by-stance",
         phrase="because of `torch.compiler.set_stance`",
-        explanation="The stances `force_eager` and `eager_on_recompile` run calls uncompiled, and log nothing of it.",
-        cures=(Cure("remove-the-stance", "Remove the stance, and mend the recompiles that it hides.", safe=True),),
+        explanation="The stances `force_eager` and `eager_on_recompile` run calls uncompiled, and torch does not log "
+        "those calls.",
+        cures=(Cure("remove-the-stance", "Remove the stance, and fix the recompiles that it hides.", safe=True),),
     ),
     Reason.NOT_ASKED: Cause(
         name="never-compiled",
@@ -181,7 +185,8 @@ def _words(finding: Finding[RanUncompiled]) -> Wording:
     return Wording(
         title=f"{percent(evidence.share)} of the model's work runs uncompiled, {phrase_of(finding)}",
         detail=lines(
-            f"It is in {names}. In all, {percent(evidence.compiled_share)} is compiled.", explanation_of(finding)
+            f"That work is in {names}. In all, {percent(evidence.compiled_share)} of the model's work is compiled.",
+            explanation_of(finding),
         ),
         advice=advice_of(finding),
     )

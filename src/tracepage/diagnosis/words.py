@@ -64,7 +64,7 @@ def advice_of(finding: AnyFinding) -> str:
 def _what_is_unknown(finding: AnyFinding) -> str | None:
     diagnosis = finding.diagnosis
     if not diagnosis.cures and Public("library") in diagnosis.blanks:
-        return "The line is in `{library}`, and tracepage knows no cure for it."
+        return "The line at fault is inside `{library}`, and tracepage knows no cure for it."
     if finding.severity is Severity.INFO or any(cure.tried == IN_THE_PATCH for cure in diagnosis.cures):
         return None
     if finding.kind in _HAVE_A_CAUSE and (not diagnosis.cause or finding.has(Trait.ONLY_A_CATEGORY)):
@@ -79,7 +79,9 @@ def foreign_line(stack: Stack) -> str | None:
     frame = stack[-1] if stack else None
     if frame is None or frame.origin is Origin.USER:
         return None
-    return f"It happens in {frame.where}" + (f": `{clip(frame.source.strip(), 160)}`" if frame.source else ".")
+    return f"This happens outside your code, at {frame.where}" + (
+        f": `{clip(frame.source.strip(), 160)}`" if frame.source else "."
+    )
 
 
 def origins_of(symbols: list[Symbol]) -> list[str]:

@@ -14,8 +14,8 @@ REWRITE: AnyCure = Cure(
 )
 _SPLIT_THE_BLOCK: AnyCure = Cure(
     "compile-around-the-block",
-    "The break itself is meant, but torch cannot resume inside a loop or a `with` or `try` block. Compile the code "
-    "before and after the call as functions of their own, and leave the loop or block in Python.",
+    "The break itself is intended, but torch cannot resume inside a loop or a `with` or `try` block. Compile the "
+    "code before and after the call as functions of their own, and leave the loop or block in Python.",
     safe=True,
 )
 

@@ -67,22 +67,26 @@ def _detail(finding: Finding[Broke]) -> str:
     told = [_torchs_words(finding)]
     told.insert(0, foreign_line(logged.stack) or "")
     if message := _LOGGED_MESSAGE.search(logged.context or ""):
-        told.insert(0, f"It logs {clip(message[1], 300)}")
+        told.insert(0, f"The call logs {clip(message[1], 300)}")
     told += [explanation_of(finding), *origins_of(evidence.symbols)]
     if logged.inside:
         operator = logged.inside.rpartition(".")[2]
-        told.insert(0, f"It is inside `{operator}`, so all of the function that `{operator}` calls runs uncompiled.")
+        told.insert(
+            0, f"The break is inside `{operator}`, so the whole function that `{operator}` calls runs uncompiled."
+        )
     if evidence.uncompiled:
         effect = f" ({logged.effect})" if logged.effect else ""
-        told.append(f"Torch could not resume after it{effect}.")
+        told.append(f"Torch could not resume tracing after the break{effect}.")
     if logged.inferred:
         line = (
-            "the break is at this line or in a function that it calls" if logged.site else "nor can one be worked out"
+            "the break is at this line or in a function that it calls"
+            if logged.site
+            else "tracepage cannot work out the line either"
         )
-        told.append(f"This torch logs no line for a break; {line}.")
+        told.append(f"This version of torch logs no line for a break; {line}.")
     callers = list(dict.fromkeys(map(title_of, evidence.callers)))
     if len(callers) > 1:
-        told.append(f"Hit while compiling {some(as_code(callers))}.")
+        told.append(f"Torch hit this break while compiling {some(as_code(callers))}.")
     resumed = list(dict.fromkeys(map(title_of, evidence.resumed)))
     if resumed:
         more = f"; and {len(resumed) - _MOST_RESUMED} more" if len(resumed) > _MOST_RESUMED else ""

@@ -95,11 +95,13 @@ BYPASSES: list[Cause[Message]] = [
         name="uncached-autocast",
         shows=says(r"Unsupported call_function target <function _(?:enter|exit)_autocast"),
         phrase="the graph enters `torch.autocast`",
-        normal="Nothing need be done. Inductor's own cache still keeps the kernels, which take most of the time.",
+        normal="You need not do anything. Inductor's own cache still keeps the kernels, which take most of the "
+        "compile time.",
         cures=(
             Cure(
                 "enter-autocast-outside",
-                "To cache the rest too, enter `torch.autocast` around the compiled call, and not inside it.",
+                "To cache the rest of the compile too, enter `torch.autocast` around the compiled call, and not "
+                "inside it.",
                 edits=True,
                 safe=True,
             ),
@@ -130,8 +132,9 @@ BYPASSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "give-the-policy-a-hash",
-                'Name the policy on what you pass as `context_fn`: `context_fn.cache_hash = "my policy 1"`. If that '
-                "is a `functools.partial`, set it on the partial.",
+                "Give the policy a name, by setting an attribute on the function that you pass as `context_fn`: "
+                '`context_fn.cache_hash = "my policy 1"`. If you pass a `functools.partial`, set the attribute on '
+                "the partial.",
                 gives_up="The name must change whenever the policy does, or stale code is loaded.",
                 safe=True,
             ),
@@ -146,8 +149,8 @@ BYPASSES: list[Cause[Message]] = [
             Cure(
                 "make-the-key-picklable",
                 "Look for a lambda, a local function or class, or a lock among the settings and options that you "
-                "give the compiler, and put one that is defined at the top of a module in its place. If selective "
-                "checkpointing is given a list of operators, give it a policy function instead.",
+                "give the compiler. Replace it with something that is defined at the top level of a module. If "
+                "selective checkpointing is given a list of operators, give it a policy function instead.",
                 safe=True,
             ),
         ),
@@ -168,5 +171,5 @@ BYPASSES: list[Cause[Message]] = [
 ]
 
 FALLBACK: AnyCure = Cure(
-    "remove-what-bypasses", "Remove what the reason names, or try a newer torch, which caches more."
+    "remove-what-bypasses", "Remove whatever torch's reason above names, or try a newer torch, which caches more."
 )

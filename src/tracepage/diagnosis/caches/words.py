@@ -52,7 +52,8 @@ def miss(finding: Finding[MissedCache]) -> Wording:
     return Wording(
         title=f"{subject_of(finding.function)} missed the {evidence.cache} cache because {why}",
         detail=lines(
-            f"The nearest key is that of [{evidence.nearest}]; {'what differs:' if differences else 'it is the same.'}",
+            f"The most similar cache key is that of compile [{evidence.nearest}]. "
+            f"{'What differs:' if differences else 'The two keys are the same.'}",
             *map(_in_a_line, differences[:_MOST_IN_DETAIL]),
             f"and {more} more" if more > 0 else None,
         ),
@@ -85,8 +86,8 @@ def _reasons(lookup: LostLookup) -> list[str]:
         return list(map(_in_a_line, lookup.differences))
     reasons = {
         Loss.BYPASSED: f"The cache was bypassed: {lookup.bypass_reason or 'no reason logged'}",
-        Loss.GUARDS_FAILED: "The key is the same, so its shape guards failed.",
-        Loss.GONE: "The key is the same, so the cache was empty or another one.",
+        Loss.GUARDS_FAILED: "The key is the same, so the shape guards of the cached entry failed.",
+        Loss.GONE: "The key is the same, so either the cache was empty or the run used a different cache.",
         Loss.OTHER_KEY: "The key differs, and torch logged none of its components.",
     }
     return [reasons[lookup.loss]]

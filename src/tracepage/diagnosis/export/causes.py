@@ -23,16 +23,17 @@ def _is(obstacle: Obstacle) -> Callable[[Stop], bool]:
 
 
 _NARROW = (
-    "Say so in `dynamic_shapes`, with a range such as `Dim(name, min=..., max=...)`, and with the same `Dim` for "
-    "sizes that must be equal."
+    "State the allowed sizes in `dynamic_shapes`: use a range such as `Dim(name, min=..., max=...)`, and use the "
+    "same `Dim` for sizes that must be equal."
 )
 _REFUSES = "The exported program refuses other sizes."
 
 PAD_AND_MASK: AnyCure = Cure(
     "pad-and-mask",
-    "Give the layer the padded batch, without packing it. Take each last state from its output, as in "
-    "`output[torch.arange(output.shape[0]), lengths - 1]`, and mask the steps beyond each length.",
-    gives_up="A bidirectional layer then reads the padding first. For that, export one sequence without padding.",
+    "Give the layer the padded batch, without packing it. Take each sequence's last state from the layer's output, "
+    "as in `output[torch.arange(output.shape[0]), lengths - 1]`, and mask the steps beyond each length.",
+    gives_up="A bidirectional layer then reads the padding first. For such a layer, export one sequence without "
+    "padding.",
 )
 
 CAUSES: list[Cause[Stop]] = [
@@ -43,8 +44,9 @@ CAUSES: list[Cause[Stop]] = [
         cures=(
             Cure(
                 "check-for-export",
-                "If both answers occur, keep both sides with `torch.cond`. If the answer is always the same, say so on "
-                "the line before with `torch._check(...)`, where a test of tensors needs `.item()`.",
+                "If the test is sometimes true and sometimes false, keep both branches with `torch.cond`. If the "
+                "answer is always the same, say so on the line before with `torch._check(...)`. A test that gives a "
+                "tensor needs `.item()` there.",
                 gives_up="`torch._check` raises when its test is false.",
                 edits=True,
             ),
@@ -57,7 +59,7 @@ CAUSES: list[Cause[Stop]] = [
         cures=(
             Cure(
                 "narrow-the-guarded-size",
-                f"The code needs this of a size that you marked dynamic. {_NARROW}",
+                f"The code needs this condition to hold for a size that you marked as dynamic. {_NARROW}",
                 _REFUSES,
                 safe=True,
             ),
@@ -70,7 +72,8 @@ CAUSES: list[Cause[Stop]] = [
         cures=(
             Cure(
                 "register-a-fake-kernel-for-export",
-                "Register one with `torch.library.register_fake`, so that export knows the shape of its output.",
+                "Register a fake kernel with `torch.library.register_fake`, so that export knows the shape of the "
+                "operator's output.",
                 safe=True,
             ),
         ),
@@ -82,7 +85,8 @@ CAUSES: list[Cause[Stop]] = [
         cures=(
             Cure(
                 "mend-the-fake-kernel",
-                "Make the fake kernel return the same shape, strides and dtype. `torch.library.opcheck` tests it.",
+                "Make the fake kernel return the same shape, strides and dtype as the real kernel. "
+                "`torch.library.opcheck` compares the two.",
                 safe=True,
             ),
         ),
@@ -131,7 +135,8 @@ CAUSES: list[Cause[Stop]] = [
         refines=("export-stopped",),
         shows=lambda stop: stop.issue.obstacle is Obstacle.TRACE_STOPPED and stop.is_in_transformers,
         phrase="Export of a transformers model stopped on an error",
-        explanation="The log does not have the error. Most often the model returns its KV cache, which is no tensor.",
+        explanation="The log does not have the error. Most often the model returns its KV cache, which is not a "
+        "tensor.",
         cures=(
             Cure(
                 "export-without-the-cache",
@@ -153,7 +158,7 @@ ASSUMPTIONS: list[Cause[Assumed]] = [
         cures=(
             Cure(
                 "narrow-the-assumed-size",
-                f"If it raised, the range of that size is wider than the code allows. {_NARROW}",
+                f"If export raised an error, the range of that size is wider than the code allows. {_NARROW}",
                 _REFUSES,
                 safe=True,
             ),
@@ -163,7 +168,7 @@ ASSUMPTIONS: list[Cause[Assumed]] = [
         name="export-input-of-one",
         shows=lambda assumed: assumed.inputs_with_a_one and {"what": assumed.inputs_with_a_one[0]},
         phrase="Export had to assume that `{what}` is always 1",
-        explanation="Torch takes an example size of 0 or 1 for a constant, even if it is marked as dynamic.",
+        explanation="Torch treats an example size of 0 or 1 as a constant, even if it is marked as dynamic.",
         cures=(
             Cure(
                 "export-a-larger-input",

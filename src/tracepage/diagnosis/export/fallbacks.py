@@ -13,12 +13,13 @@ _ONLY_FOR_COMPILING = re.compile(r"torch\.compile\b|compiler\.disable|fullgraph|
 _IN_OWN_CODE: AnyCure = Cure(
     "rewrite-for-export",
     "Call the module on the example inputs without export. If that fails too, or the error is about the arguments of "
-    "export, mend what it names. If not, write this step with tensor operators only, or move it out of `forward`.",
+    "export, fix what the error names. If not, write this step with tensor operators only, or move it out of "
+    "`forward`.",
 )
 _IN_A_LIBRARY: AnyCure = Cure(
     "export-around-the-library",
-    "The line is in `{library}`, so look there for a setting, an export recipe or a newer version that avoids it. "
-    "Until then, export the submodules that do not reach this line.",
+    "The line at fault is inside `{library}`. Look for a setting, an export recipe or a newer version of that "
+    "library that avoids the line. Until then, export the submodules that do not reach this line.",
 )
 CURES = [_IN_OWN_CODE, _IN_A_LIBRARY]
 

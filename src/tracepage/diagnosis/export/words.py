@@ -49,9 +49,9 @@ def assumed(finding: Finding[Assumed]) -> Wording:
         title=clip(phrase_of(finding), 200),
         detail=lines(
             "Export raises if `dynamic_shapes` allows other sizes. Without `strict=True` torch logs no failure, so "
-            "the log cannot tell whether it raised.",
+            "the log does not show whether that happened.",
             explanation_of(finding),
-            f"It also assumed {some(others)}." if others else None,
+            f"Export also assumed {some(others)}." if others else None,
         ),
         advice=advice_of(finding),
         stacks=[("Your code", finding.evidence.stack)],

@@ -36,13 +36,14 @@ CAUSES: list[Cause[Message]] = [
         refines=("backend-failed", "error-in-the-program"),
         shows=says(r"needed for gradient computation has been modified by an inplace operation"),
         phrase="an in-place operation overwrites a tensor that the backward needs",
-        explanation="Torch compiles the backward along with the forward, so this shows even if you never call it. "
-        "The tensor is the result of this line, if one is given, and is overwritten here or later.",
+        explanation="Torch compiles the backward pass along with the forward pass, so this error appears even if you "
+        "never call `backward()`. If a line is shown, that line makes the tensor, which is overwritten there or "
+        "later.",
         cures=(
             Cure(
                 "work-out-of-place",
-                "Make that operation out of place: `{code}` for an activation, `x = x + y` for `x += y`, or a "
-                "`.clone()` before it.",
+                "Make that operation out of place: pass `{code}` to an activation, write `x = x + y` instead of `x "
+                "+= y`, or `.clone()` the tensor before it is overwritten.",
                 safe=True,
                 action=OUT_OF_PLACE,
             ),
@@ -88,7 +89,7 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "use-no-grad",
                 "Use `torch.no_grad()` in place of `torch.inference_mode()`, also where the inputs and weights are "
-                "made. Compiled code is as fast with it.",
+                "made. Compiled code is as fast under `torch.no_grad()`.",
                 safe=True,
             ),
         ),
@@ -105,11 +106,12 @@ CAUSES: list[Cause[Message]] = [
         refines=("backend-failed", "error-in-the-program"),
         shows=says(r"backward through (?P<space>\w+)\.(?P<what>\w+)\S* but no autograd formula"),
         phrase="the custom operator `{space}::{what}` has no backward",
-        explanation="Its input needs a gradient, so torch compiles the backward along with the forward.",
+        explanation="The operator's input needs a gradient, so torch compiles the backward pass along with the "
+        "forward pass.",
         cures=(
             Cure(
                 "register-a-backward",
-                'Give it one: `torch.library.register_autograd("{space}::{what}", backward)`.',
+                'Register a backward for the operator: `torch.library.register_autograd("{space}::{what}", backward)`.',
                 safe=True,
             ),
         ),
@@ -120,13 +122,13 @@ CAUSES: list[Cause[Message]] = [
         refines=("backend-failed", "error-in-the-program"),
         shows=says(r"derivative for '?(?:aten::)?(?P<what>\w+)[^\n]{0,40} is not implemented"),
         phrase="torch has no derivative for `{what}`",
-        explanation="Its input needs a gradient, so torch compiles the backward along with the forward, even if you "
-        "never call it.",
+        explanation="The operator's input needs a gradient, so torch compiles the backward pass along with the "
+        "forward pass, even if you never call `backward()`.",
         cures=(
             Cure(
                 "detach-its-input",
                 "Call `.detach()` on what goes into `{what}`, or make the call under `torch.no_grad()`.",
-                gives_up="No gradient flows through it.",
+                gives_up="No gradient flows through that operator.",
             ),
         ),
     ),
@@ -140,7 +142,7 @@ CAUSES: list[Cause[Message]] = [
                 "make-it-a-custom-operator",
                 "Make that function an operator with `torch.library.custom_op`, in place of `allow_in_graph`, and "
                 "give it a fake kernel with `register_fake`.",
-                gives_up="For gradients it needs `register_autograd` too.",
+                gives_up="If gradients flow through it, the operator needs `register_autograd` too.",
                 since=(2, 4),
                 safe=True,
             ),
@@ -154,7 +156,7 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "match-the-branches",
-                "Make both return the same number of tensors, with the same dtypes and devices.",
+                "Make both branches return the same number of tensors, with the same dtypes and devices.",
                 edits=True,
             ),
         ),
@@ -166,9 +168,9 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "simplify-the-branch",
-                "Such a function may not raise, print, change its inputs or return them as they are. Move that out "
-                "of it. For a check, write `torch._assert_async(condition, message)`; for an unchanged input, return "
-                "`x.clone()`.",
+                "Such a function may not raise, print, change its inputs or return them unchanged. Move such code "
+                "out of the function. For a check, write `torch._assert_async(condition, message)`. To return an "
+                "input unchanged, return `x.clone()`.",
                 edits=True,
                 safe=True,
             ),
@@ -191,10 +193,10 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "avoid-the-failing-backend",
-                "Inductor failed after tracing had worked. To get on, compile with `{code}`. If a newer torch fails "
-                "too, report it to PyTorch with this report attached (`--bundle`).",
+                "Inductor failed after tracing had worked. As a workaround, compile with `{code}`. If a newer torch "
+                "fails too, report the error to PyTorch with this report attached (`--bundle`).",
                 when=_is_inductors_own,
-                gives_up="That backend generates no faster code.",
+                gives_up="That backend generates no kernels, so the code gets no faster.",
                 safe=True,
                 action=Argument("backend", '"aot_eager"'),
                 retreats=True,
@@ -210,7 +212,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "use-the-mode-uncompiled",
-                "Under the mode, call the model as it was before `torch.compile`. Call the compiled one outside it.",
+                "Under the mode, call the model as it was before `torch.compile`. Call the compiled model only "
+                "outside the mode.",
                 safe=True,
             ),
         ),
@@ -223,8 +226,8 @@ BREAK_NOT_ALLOWED: Cause[None] = Cause(
     cures=(
         Cure(
             "allow-the-break",
-            "Torch cannot trace this line, and may not break the graph. Move it out of the compiled code, or, "
-            "if this is not an export, drop `{code}`.",
+            "Torch cannot trace this line, and is not allowed to break the graph. Move the line out of the compiled "
+            "code, or, if this is not an export, drop `{code}`.",
             gives_up="Without `fullgraph`, the graph is cut here, or the whole function runs uncompiled.",
             safe=True,
             action=DroppedArgument("fullgraph", "True"),
@@ -234,19 +237,20 @@ BREAK_NOT_ALLOWED: Cause[None] = Cause(
 )
 TRACEBACK_CUT: Cause[None] = Cause(
     name="traceback-cut",
-    phrase="the text ends before the error's own words",
+    phrase="the text ends before the error message",
     cures=(
         Cure("give-the-whole-traceback", "Give the traceback down to its last line, which names the error.", safe=True),
     ),
 )
 ERROR_NOT_LOGGED: Cause[None] = Cause(
     name="error-not-logged",
-    explanation="This graph was compiled under no compile id, where torch logs no error. An exception or Ctrl-C ended "
-    "its steps.",
+    explanation="This graph was compiled without a compile id, and torch logs no error for such compiles. An "
+    "exception or Ctrl-C ended the compile.",
     cures=(
         Cure(
             "give-the-terminals-text",
-            "The error is in the program's own output. Give that text beside the log, or use `tracepage run`.",
+            "The error is in the program's own output. Give that output to tracepage along with the log, or use "
+            "`tracepage run`.",
             safe=True,
         ),
     ),
@@ -257,7 +261,7 @@ LOG_ENDS: Cause[None] = Cause(
         Cure(
             "look-for-the-kill",
             "The process was killed, crashed or hung here, or is still running. Look for an out-of-memory kill or a "
-            "time limit; if it hangs, `py-spy dump --pid PID` shows where.",
+            "time limit. If the process hangs, `py-spy dump --pid PID` shows where.",
             safe=True,
         ),
     ),

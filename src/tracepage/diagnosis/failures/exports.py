@@ -107,7 +107,7 @@ _FIXED_SIZES: list[Cause[Message]] = [
         name="unmarked-partner",
         refines=("export-fixed-size",),
         shows=both(unless(_makes_an_int), _has_a_partner),
-        phrase="`{what}` is marked as dynamic, but it meets `{partner}`, which is not and stays at {size}",
+        phrase="`{what}` is marked as dynamic, but it must match `{partner}`, which is not marked and stays at {size}",
         cures=(
             Cure(
                 "give-the-partner-the-dim",
@@ -131,16 +131,18 @@ _FIXED_SIZES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "read-the-size-from-shape",
-                "`len()` and `int()` fix a size. Write `x.shape[0]` in place of `len(x)`, and leave out the `int()`.",
+                "`len()` and `int()` turn a dynamic size into a constant. Write `x.shape[0]` in place of `len(x)`, "
+                "and leave out the `int()`.",
                 edits=True,
                 when=_makes_an_int,
                 safe=True,
             ),
             Cure(
                 "mark-the-size-static",
-                "To keep it dynamic, find the {size} that it meets: replace a number in the code by `x.shape[...]`, "
-                "and give another input of that size the same `Dim`. Only if it is always {size}, as the width of a "
-                "layer is, give it `torch.export.Dim.STATIC` in `dynamic_shapes`.",
+                "To keep the size dynamic, find the {size} that it has to match. If that is a number in the code, "
+                "replace it with `x.shape[...]`. If it is the size of another input, give that input the same `Dim`. "
+                "Only if the size is always {size}, like the width of a layer, give it `torch.export.Dim.STATIC` in "
+                "`dynamic_shapes`.",
                 gives_up="With `Dim.STATIC`, the exported program takes only that size.",
                 when=unless(_makes_an_int),
                 since=(2, 5),
@@ -156,7 +158,7 @@ _RANGES: list[Cause[Message]] = [
         refines=("size-written-out",),
         shows=both(_is_export, says(_FIXED.format("[01]"))),
         phrase="`{what}` is marked as dynamic, but its size in the example is {size}",
-        explanation="Torch takes an example size of 0 or 1 for a constant. The model is not at fault.",
+        explanation="Torch treats an example size of 0 or 1 as a constant. The model is not at fault.",
         cures=(Cure("export-a-larger-example", "Export with an example in which `{what}` is at least 2.", safe=True),),
     ),
     Cause(
@@ -192,7 +194,7 @@ _RANGES: list[Cause[Message]] = [
         name="export-condition-is-no-range",
         refines=("export-range",),
         shows=both(_is_export, _holds_for_no_range),
-        phrase="the code holds for only some values of `{what}`, which are no range",
+        phrase="the code holds for only some values of `{what}`, and they do not form a range",
         cures=(
             Cure(
                 "let-export-find-the-condition",
@@ -210,9 +212,9 @@ _RANGES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "mark-it-maybe-dynamic",
-                "If it meets a size that is written out, or an input that is not marked, mend that. Otherwise mark it "
-                "with `{code}` in place of `mark_dynamic`.",
-                gives_up="A size that the code does not allow then compiles again.",
+                "If the size has to match a number in the code, or an input that is not marked, fix that. Otherwise "
+                "mark the size with `{code}` in place of `mark_dynamic`.",
+                gives_up="A size that the code does not allow then causes a recompile.",
                 safe=True,
                 action=SOFTEN_THE_MARKS,
             ),
@@ -232,8 +234,8 @@ _INPUTS_AND_OUTPUTS: list[Cause[Message]] = [
         cures=(
             Cure(
                 "register-the-input",
-                "If it is a dataclass, call `torch.export.register_dataclass({what})` before export. Otherwise export "
-                "a module that takes its tensors, and builds the `{what}` in `forward`.",
+                "If `{what}` is a dataclass, call `torch.export.register_dataclass({what})` before export. Otherwise "
+                "export a module that takes its tensors, and builds the `{what}` in `forward`.",
                 safe=True,
             ),
         ),
@@ -246,15 +248,15 @@ _INPUTS_AND_OUTPUTS: list[Cause[Message]] = [
         cures=(
             Cure(
                 "export-without-the-returned-cache",
-                "It is the KV cache of a transformers model, so set `{code}`.",
+                "That object is the KV cache of a transformers model, so set `{code}`.",
                 gives_up="The exported program then has no cache.",
                 action=ModelSetting("$model.config.use_cache = False"),
                 when=_RETURNS_A_CACHE,
             ),
             Cure(
                 "return-only-tensors",
-                "If it is a dataclass, call `torch.export.register_dataclass({what})` before export. Otherwise return "
-                "only tensors, and lists, tuples and dicts of them.",
+                "If `{what}` is a dataclass, call `torch.export.register_dataclass({what})` before export. Otherwise "
+                "return only tensors, and lists, tuples and dicts of them.",
                 when=unless(_RETURNS_A_CACHE),
             ),
         ),
@@ -262,12 +264,12 @@ _INPUTS_AND_OUTPUTS: list[Cause[Message]] = [
     Cause(
         name="export-not-a-module",
         shows=says(r"Expected `mod` to be an instance of `torch\.nn\.Module`"),
-        phrase="what was given to export is no module",
+        phrase="what was given to export is not an `nn.Module`",
         cures=(
             Cure(
                 "wrap-it-in-a-module",
-                "Write a small `nn.Module` whose `forward` calls that function or method, and export it. Make the "
-                "model an attribute of it, so that the parameters go along.",
+                "Write a small `nn.Module` whose `forward` calls that function or method, and export that module. "
+                "Make the model an attribute of the module, so that the parameters are exported too.",
                 safe=True,
             ),
         ),
@@ -276,7 +278,9 @@ _INPUTS_AND_OUTPUTS: list[Cause[Message]] = [
         name="export-inputs-not-a-tuple",
         shows=says(r"Expecting `args` to be a tuple"),
         phrase="the example inputs are not in a tuple",
-        cures=(Cure("pass-a-tuple", "Give them as a tuple, even if there is only one: `(x,)`.", safe=True),),
+        cures=(
+            Cure("pass-a-tuple", "Pass the example inputs as a tuple, even if there is only one: `(x,)`.", safe=True),
+        ),
     ),
     Cause(
         name="export-of-torchscript",
@@ -294,7 +298,7 @@ _INPUTS_AND_OUTPUTS: list[Cause[Message]] = [
     Cause(
         name="export-forward-replaced",
         shows=both(_is_export, says(r"^AttributeError '[\w.]+' object has no attribute '__code__'")),
-        phrase="`forward` was replaced by something that is no function, such as a `functools.partial`",
+        phrase="`forward` was replaced by something that is not a plain function, such as a `functools.partial`",
         cures=(
             Cure(
                 "export-through-a-plain-forward",
@@ -310,8 +314,8 @@ _INPUTS_AND_OUTPUTS: list[Cause[Message]] = [
         cures=(
             Cure(
                 "pass-the-dict-as-keywords",
-                "If that dict holds the model's keyword arguments, give it as such: "
-                "`torch.export.export(model, (), kwargs=dict(inputs))`.",
+                "If that dict holds the model's keyword arguments, pass it as `kwargs`: `torch.export.export(model, "
+                "(), kwargs=dict(inputs))`.",
                 safe=True,
             ),
         ),
@@ -326,8 +330,9 @@ _INPUTS_AND_OUTPUTS: list[Cause[Message]] = [
         cures=(
             Cure(
                 "mirror-the-inputs",
-                "Give `dynamic_shapes` one entry for each argument that the example passes, under its name in "
-                "`forward` and nested as it is. An entry is `None`, or for a tensor a dict such as `{{0: batch}}`.",
+                "Give `dynamic_shapes` one entry for each argument that the example passes. Use the argument's name "
+                "in `forward`, and nest the entry in the same way as the argument. An entry is `None`, or for a "
+                "tensor a dict such as `{{0: batch}}`.",
                 safe=True,
             ),
         ),
@@ -349,7 +354,7 @@ _UNTRACEABLE: list[Cause[Message]] = [
         cures=(
             Cure(
                 "slice-a-plain-list",
-                "Slice a plain list of them, as in `list(self.layers)[1:]`. A newer torch can export the slice.",
+                "Slice a plain list of the modules, as in `list(self.layers)[1:]`. A newer torch can export the slice.",
                 edits=True,
                 safe=True,
             ),
@@ -360,12 +365,13 @@ _UNTRACEABLE: list[Cause[Message]] = [
         refines=("data-pointer", *_OTHER_ERRORS),
         shows=_meets_a_traced_tensor,
         phrase="it met a tensor without data, such as tracing leaves behind",
-        explanation="Export runs `forward` on such tensors, and one that `forward` stores, as in a cache, stays there.",
+        explanation="Export runs `forward` on tensors without data. If `forward` stores such a tensor, as a cache "
+        "does, the tensor stays in the model afterwards.",
         cures=(
             Cure(
                 "export-a-copy",
-                "Export `copy.deepcopy(model)`, or clear the model's caches after export. If you export nothing, look "
-                "for a tensor subclass of your own or of a library's.",
+                "Export `copy.deepcopy(model)`, or clear the model's caches after export. If you export nothing, "
+                "look for a tensor subclass in your code or in a library.",
                 safe=True,
             ),
         ),
@@ -379,9 +385,9 @@ _UNTRACEABLE: list[Cause[Message]] = [
         cures=(
             Cure(
                 "compute-it-in-torch",
-                "Write that step with torch's operators. If there are none for it, make it an operator with "
-                "`torch.library.custom_op` and `register_fake`.",
-                gives_up="A program with such an operator runs only where its Python code is.",
+                "Write that step with torch's operators. If torch has no suitable operators, make the step a custom "
+                "operator with `torch.library.custom_op` and `register_fake`.",
+                gives_up="A program with such an operator runs only where the operator's Python code is available.",
             ),
         ),
     ),
@@ -389,14 +395,14 @@ _UNTRACEABLE: list[Cause[Message]] = [
         name="export-loop-on-data",
         refines=_OTHER_ERRORS,
         shows=both(_is_export, _counts_by_the_data),
-        phrase="the number of rounds of a loop depends on the data",
-        explanation="Export writes out every round, so `torch._check` cannot help.",
+        phrase="the number of iterations of a loop depends on the data",
+        explanation="Export unrolls the loop, so `torch._check` cannot help.",
         cures=(
             Cure(
                 "mask-the-rounds",
-                "Loop up to a fixed bound, such as the padded length, and mask the rounds beyond the count with "
+                "Loop up to a fixed bound, such as the padded length, and mask the iterations beyond the count with "
                 "`torch.where(i < count, new, old)`, where the count stays a tensor.",
-                gives_up="Every round then runs.",
+                gives_up="Every iteration then runs.",
                 edits=True,
             ),
         ),
@@ -417,7 +423,13 @@ _UNTRACEABLE: list[Cause[Message]] = [
         name="export-reason-cut",
         shows=says(r"^(?:OnnxExporter|TorchExport|Conversion)Error Failed to "),
         phrase="the text has only the ONNX exporter's last error, which does not say why",
-        cures=(Cure("give-the-whole-chain", "Give all of the output. The reason is in an earlier error.", safe=True),),
+        cures=(
+            Cure(
+                "give-the-whole-chain",
+                "Give tracepage all of the program's output. The reason is in an earlier error.",
+                safe=True,
+            ),
+        ),
     ),
     Cause(
         name="export-no-onnx-function",
@@ -427,9 +439,9 @@ _UNTRACEABLE: list[Cause[Message]] = [
         cures=(
             Cure(
                 "translate-the-operator",
-                "Write the operator with those of `onnxscript`, and pass that function to `torch.onnx.export` as "
-                "`custom_translation_table={{torch.ops.{what}.{overload}: function}}`. Or compute that step of the "
-                "model with other operators.",
+                "Write the operator as a function of `onnxscript` operators, and pass that function to "
+                "`torch.onnx.export` as `custom_translation_table={{torch.ops.{what}.{overload}: function}}`. Or "
+                "compute that step of the model with other operators.",
                 since=(2, 6),
             ),
         ),

@@ -14,7 +14,7 @@ _CHECK_UNCOMPILED: AnyCure = Cure(
 )
 _SEE_THE_TIMES: AnyCure = Cure(
     "see-where-the-time-went",
-    "The compile was stopped before it could end. Its page shows where the time went.",
+    "The compile was stopped before it could end. The compile's page in the report shows where the time went.",
     safe=True,
 )
 _RUN_IT_UNCOMPILED: AnyCure = Cure(

@@ -15,7 +15,7 @@ _IN_THE_FAST_PATH = says(r"Error in op: torch\.ops\.aten\._(?:transformer_encode
 _NO_CUDA_GRAPHS: Cure[Message] = Cure(
     "turn-off-cuda-graphs",
     'Compile with `{code}` or `mode="max-autotune-no-cudagraphs"`.',
-    "Each kernel is launched apart.",
+    "Without CUDA graphs, each kernel is launched separately.",
     safe=True,
     action=Argument("mode", '"default"'),
 )
@@ -35,8 +35,8 @@ CAUSES: list[Cause[Message]] = [
         refines=_GENERAL,
         shows=says(r"compiled with non-empty donated buffers"),
         phrase="a backward that reuses its saved tensors (donated buffers) was asked to keep them",
-        explanation="`retain_graph=True` and `create_graph=True` need those tensors again. The first backward had "
-        "neither, so it was compiled to overwrite them.",
+        explanation="`retain_graph=True` and `create_graph=True` need the saved tensors again later. The first "
+        "backward pass used neither option, so torch compiled it to overwrite those tensors.",
         cures=(
             Cure(
                 "keep-the-saved-tensors",
@@ -67,7 +67,7 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "differentiate-the-plain-model",
                 "For the pass that has `create_graph=True`, call the model that was not compiled. Keep the compiled "
-                "one for the other passes.",
+                "model for the other passes.",
                 gives_up="That pass is no faster.",
                 safe=True,
             ),
@@ -91,9 +91,9 @@ CAUSES: list[Cause[Message]] = [
             ),
             Cure(
                 "pass-contiguous-inputs",
-                "Call `{code}` on the transposed or permuted tensors that go into the compiled code, or into "
-                "that operator. Such predictions go wrong mostly for those.",
-                gives_up="It copies them.",
+                "Call `{code}` on the transposed or permuted tensors that go into the compiled code, or into that "
+                "operator. Torch's predictions go wrong mostly for such tensors.",
+                gives_up="Those tensors are copied.",
                 when=unless(_IN_A_CUSTOM_OPERATOR),
                 safe=True,
                 action=CONTIGUOUS_IF_REORDERED,
@@ -118,7 +118,7 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "normalize-with-inductor",
-                "Leave out `{code}`, so that Inductor compiles it.",
+                "Leave out `{code}`, so that Inductor compiles the model.",
                 gives_up="Compiling takes longer.",
                 safe=True,
                 action=DroppedArgument("backend"),
@@ -136,8 +136,9 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "save-the-plain-model",
-                "Save and load the model that you gave to `torch.compile`, and not its result. They share their "
-                'parameters. For a file that is saved already, rename each key with `key.replace("_orig_mod.", "")`.',
+                "Save and load the model that you gave to `torch.compile`, and not the wrapper that it returned. The "
+                "two share their parameters. For a file that is saved already, rename each key with "
+                '`key.replace("_orig_mod.", "")`.',
                 safe=True,
             ),
         ),
@@ -152,7 +153,7 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "export-that-size-as-dynamic",
                 "Export again, and mark that dimension in `dynamic_shapes`, as in "
-                '`({{0: torch.export.Dim("batch")}},)`. Its size in the example must be at least 2.',
+                '`({{0: torch.export.Dim("batch")}},)`. The size of that dimension in the example must be at least 2.',
                 safe=True,
             ),
         ),
@@ -177,7 +178,8 @@ CAUSES: list[Cause[Message]] = [
         refines=_GENERAL,
         shows=says(r"output of CUDAGraphs that has been overwritten"),
         phrase="a result was used after the next call had overwritten it",
-        explanation="With CUDA graphs, as under `reduce-overhead` and `max-autotune`, all calls use one memory.",
+        explanation="With CUDA graphs, as under `reduce-overhead` and `max-autotune`, every call writes its results "
+        "into the same memory.",
         cures=(
             Cure(
                 "clone-the-results",
@@ -194,13 +196,14 @@ CAUSES: list[Cause[Message]] = [
         refines=("cudagraph-output-overwritten",),
         shows=says(r"gradient tensor output of CUDAGraphs that has been overwritten"),
         phrase="a gradient was kept, and the next call overwrote it",
-        explanation="The first backward made `.grad` in the memory of a CUDA graph, and accumulating keeps it there.",
+        explanation="The first backward made `.grad` in the memory of a CUDA graph, and gradient accumulation keeps "
+        "it there.",
         cures=(
             Cure(
                 "make-the-gradients-first",
                 "Before the first step, give each parameter a gradient with `p.grad = torch.zeros_like(p)`, and keep "
-                "it with `optimizer.zero_grad(set_to_none=False)`.",
-                gives_up="A parameter that gets no gradient now has one of zero, and the optimizer updates it.",
+                "those tensors with `optimizer.zero_grad(set_to_none=False)`.",
+                gives_up="A parameter that gets no gradient now has a gradient of zero, and the optimizer updates it.",
             ),
             _NO_CUDA_GRAPHS,
         ),

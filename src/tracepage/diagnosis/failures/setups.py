@@ -54,12 +54,12 @@ CAUSES: list[Cause[Message]] = [
             ),
         ),
         phrase="it ran in a replica of `DataParallel`",
-        explanation="`DataParallel` copies the model for each call and runs the copies in threads. A compiled model's "
-        "copies still call the original, and threads disturb each other's compiles.",
+        explanation="`DataParallel` copies the model for each call and runs the copies in threads. The copies of a "
+        "compiled model still call the original model, and the threads disturb each other's compiles.",
         cures=(
             Cure(
                 "use-ddp",
-                "Use `DistributedDataParallel` with `torchrun`, or one GPU. The `Trainer` of transformers takes "
+                "Use `DistributedDataParallel` with `torchrun`, or one GPU. The `Trainer` of transformers uses "
                 "`DataParallel` by itself when it sees several GPUs; `CUDA_VISIBLE_DEVICES=0` stops that.",
             ),
         ),

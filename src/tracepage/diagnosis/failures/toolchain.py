@@ -39,8 +39,8 @@ CAUSES: list[Cause[Message]] = [
         "there is no working C++ compiler",
         Cure(
             "install-a-cpp-compiler",
-            "Install one (`g++` on Linux, Xcode's tools on macOS, MSVC on Windows), or point the environment "
-            "variable `CXX` at it. For a GPU, Triton looks at `CC`.",
+            "Install a C++ compiler (`g++` on Linux, Xcode's tools on macOS, MSVC on Windows), or point the "
+            "environment variable `CXX` at it. For a GPU, Triton looks at `CC`.",
             safe=True,
         ),
         refines=("cpp-compiler-failed",),
@@ -55,7 +55,7 @@ CAUSES: list[Cause[Message]] = [
         Cure(
             "install-a-c-compiler",
             "Install `gcc` (`build-essential` on Debian and Ubuntu), or point the environment variable `CC` at a C "
-            "compiler. Slim and runtime images of containers have none.",
+            "compiler. Slim and runtime container images have no C compiler.",
             safe=True,
             when=may_be_elsewhere,
         ),
@@ -92,8 +92,8 @@ CAUSES: list[Cause[Message]] = [
         "the C++ compiler has no OpenMP",
         Cure(
             "install-openmp",
-            "Install it: `brew install libomp` or `conda install llvm-openmp` on macOS, and `libomp-dev` for clang on "
-            "Linux. If it is there, set `OMP_PREFIX` to the folder that has `include/omp.h`.",
+            "Install OpenMP: `brew install libomp` or `conda install llvm-openmp` on macOS, and `libomp-dev` for "
+            "clang on Linux. If OpenMP is already installed, set `OMP_PREFIX` to the folder that has `include/omp.h`.",
             safe=True,
         ),
         refines=("cpp-compiler-failed", "msvc-not-set-up"),
@@ -109,7 +109,7 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "update-the-cpp-compiler",
                 "The compiler's own error is above. If it names a flag, a header or a library, the compiler is too "
-                "old or not whole: point the environment variable `CXX` at a current `g++`.",
+                "old or incompletely installed: point the environment variable `CXX` at a current `g++`.",
                 safe=True,
             ),
         ),
@@ -133,7 +133,7 @@ CAUSES: list[Cause[Message]] = [
             says(rf"{_IN_A_CACHE}.*failed to map segment"),
             both(_OF_THE_BACKEND, says(r"No space left on device|Disk quota exceeded|getpwuid\(\): uid not found")),
         ),
-        "the folder for compiled code is full, or may not be written or run",
+        "the folder for compiled code is full, is not writable, or does not allow running code",
         Cure(
             "move-the-cache",
             "Set `TORCHINDUCTOR_CACHE_DIR` and `TRITON_CACHE_DIR` to folders of your own, on a local disk that has "
@@ -152,8 +152,9 @@ CAUSES: list[Cause[Message]] = [
         "a file in the cache of compiled code is missing or damaged",
         Cure(
             "start-a-fresh-cache",
-            "Set `TORCHINDUCTOR_CACHE_DIR` and `TRITON_CACHE_DIR` to new folders on a local disk, apart for jobs that "
-            "run at once. On Windows keep their paths short, since a path may have only 260 characters.",
+            "Set `TORCHINDUCTOR_CACHE_DIR` and `TRITON_CACHE_DIR` to new folders on a local disk. Jobs that run at "
+            "the same time need separate folders. On Windows keep the paths short, since a path may have only 260 "
+            "characters.",
             "The next run compiles everything again.",
             safe=True,
         ),
@@ -179,8 +180,8 @@ CAUSES: list[Cause[Message]] = [
         "a process that compiles kernels died, or could not start",
         Cure(
             "compile-in-one-process",
-            "Set `TORCHINDUCTOR_COMPILE_THREADS=1`. If the workers ran out of memory, that cures it; if a kernel "
-            "crashes Triton, the real error then shows.",
+            "Set `TORCHINDUCTOR_COMPILE_THREADS=1`. If the workers ran out of memory, that solves the problem. If a "
+            "kernel crashes Triton, you will then see the real error.",
             "Kernels compile one after another.",
             safe=True,
         ),
@@ -198,7 +199,7 @@ CAUSES: list[Cause[Message]] = [
         Cure(
             "update-torch-for-the-platform",
             "Install a newer torch: Inductor came to Windows in 2.5, and to Apple's GPUs in 2.7. For another device, "
-            "use the backend that its maker gives.",
+            "use the backend that the device's maker provides.",
             safe=True,
         ),
     ),
@@ -211,7 +212,7 @@ CAUSES: list[Cause[Message]] = [
         "memory ran out",
         Cure(
             "use-less-memory",
-            "Use a smaller batch, or leave `max-autotune` off, which runs kernels while it compiles.",
+            "Use a smaller batch, or leave `max-autotune` off, since that mode runs kernels while it compiles.",
             'Without that mode there are no CUDA graphs either, unless you pass `mode="reduce-overhead"`.',
             when=lambda message: "Killed signal" not in message.text,
         ),

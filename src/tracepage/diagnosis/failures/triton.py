@@ -59,7 +59,8 @@ CAUSES: list[Cause[Message]] = [
         _THE_PINNED_VERSION,
         _FOR_WINDOWS,
         refines=("no-triton", "triton-refuses-a-kernel"),
-        explanation="Each torch works with one version of Triton. Installing another package often replaces it.",
+        explanation="Each version of torch works with one version of Triton. Installing another package often "
+        "replaces that Triton.",
     ),
     fault(
         "gpu-too-old",
@@ -101,9 +102,9 @@ CAUSES: list[Cause[Message]] = [
         "Triton cannot find the driver's library, `libcuda.so`",
         Cure(
             "show-the-way-to-libcuda",
-            "Find it with `find / -name 'libcuda.so*'`. Run `ldconfig` on its folder, or set `TRITON_LIBCUDA_PATH` to "
-            "that folder; if it has only `libcuda.so.1`, link `libcuda.so` to that. A container has the file only "
-            "when it is started with the GPU, as by `--gpus all`.",
+            "Find the library with `find / -name 'libcuda.so*'`. Run `ldconfig` on its folder, or set "
+            "`TRITON_LIBCUDA_PATH` to that folder; if it has only `libcuda.so.1`, link `libcuda.so` to that. A "
+            "container has the file only when it is started with the GPU, as by `--gpus all`.",
             safe=True,
         ),
         refines=("triton-build-failed", "cpp-compiler-failed"),
@@ -153,8 +154,9 @@ CAUSES: list[Cause[Message]] = [
         "NVIDIA's assembler `ptxas` failed",
         Cure(
             "use-a-fitting-ptxas",
-            "Set `TRITON_PTXAS_PATH` to the `ptxas` of a CUDA toolkit that knows your GPU, or unset it if it names an "
-            "old one. If `ptxas` was killed (code -9), memory ran out: set `TORCHINDUCTOR_COMPILE_THREADS=1`.",
+            "Set `TRITON_PTXAS_PATH` to the `ptxas` of a CUDA toolkit that knows your GPU, or unset the variable if "
+            "it names an old toolkit. If `ptxas` was killed (code -9), memory ran out: set "
+            "`TORCHINDUCTOR_COMPILE_THREADS=1`.",
             safe=True,
         ),
         refines=("triton-refuses-a-kernel", "no-kernel-to-choose"),
@@ -168,8 +170,8 @@ CAUSES: list[Cause[Message]] = [
         "this build of torch or Triton does not know the GPU",
         Cure(
             "install-a-build-for-the-gpu",
-            "Install a torch that was built for your GPU, which for a new one is the newest, with the newest CUDA. "
-            "If only `ptxas` refuses it, set `TRITON_PTXAS_PATH` to that of a newer CUDA toolkit.",
+            "Install a torch that was built for your GPU. For a new GPU, that means the newest torch with the newest "
+            "CUDA. If only `ptxas` refuses the GPU, set `TRITON_PTXAS_PATH` to the `ptxas` of a newer CUDA toolkit.",
             safe=True,
         ),
         refines=("ptxas-failed",),
@@ -219,13 +221,13 @@ CAUSES: list[Cause[Message]] = [
         ),
         Cure(
             "shrink-the-blocks",
-            "For a Triton kernel of your own or a library's, lower its block sizes or `num_stages`. For one that "
-            'autotuning made, compile with `mode="reduce-overhead"` in place of `max-autotune`.',
+            "For a Triton kernel in your code or in a library, lower its block sizes or `num_stages`. For a kernel "
+            'that autotuning made, compile with `mode="reduce-overhead"` in place of `max-autotune`.',
             safe=True,
         ),
         refines=("no-kernel-to-choose", "out-of-memory"),
-        explanation="The limit is the chip's, and the need comes from the kernel's block sizes. A smaller batch or "
-        "more free memory changes neither.",
+        explanation="The limit is fixed by the GPU's hardware, and what the kernel needs depends on its block sizes. "
+        "A smaller batch or more free memory does not help.",
     ),
     fault(
         "no-kernel-to-choose",
@@ -240,8 +242,8 @@ CAUSES: list[Cause[Message]] = [
         ),
         Cure(
             "give-attention-other-blocks",
-            "`flex_attention` has only Triton's kernels. Pass it smaller `BLOCK_M` and `BLOCK_N` in `kernel_options`; "
-            "they must divide the block size of its mask.",
+            "`flex_attention` has only Triton's kernels. Pass it smaller `BLOCK_M` and `BLOCK_N` in "
+            "`kernel_options`; both must divide the block size of the attention mask.",
             safe=True,
             when=says(r"flex_"),
         ),

@@ -36,7 +36,9 @@ _LONGEST_ERROR = 3000
 
 def _what_was_new(guard: GuardFailure) -> str:
     values = history(guard, [guard.old, guard.new], is_whole=True) if guard.old and guard.new else ""
-    return f"Earlier calls compiled. For this one, {change_in_words(guard)}" + (f" ({values})." if values else ".")
+    return f"Earlier calls compiled without an error. In this call, {change_in_words(guard)}" + (
+        f" ({values})." if values else "."
+    )
 
 
 def _is_understood(finding: Finding[Failed]) -> bool:
@@ -67,13 +69,13 @@ def failure(finding: Finding[Failed]) -> Wording:
     if error.backward and error.suppressed:
         outcome, hidden = (
             "failed to compile",
-            "Torch went on, in case it is never needed. `backward()` would raise this.",
+            "Torch carried on, because the backward may never be needed. Calling `backward()` would raise this error.",
         )
     elif error.suppressed:
         outcome, hidden = "failed to compile and runs uncompiled", "The error was hidden by `suppress_errors`."
     elif error.at_run_time and not finding.has(Trait.AT_RUN_TIME):
         subject, outcome = "The program", "failed at run time, in compiled code"
-        hidden = "Compiling had ended, so this is no failed compile."
+        hidden = "Compiling had already finished, so this is not a failed compile."
     elif finding.function and finding.function.place:
         outcome = "failed to compile"
     return Wording(
@@ -103,10 +105,10 @@ def unfinished(finding: Finding[Unfinished]) -> Wording:
         doing = "being traced by Dynamo" if evidence.phase is Phase.DYNAMO else f"compiling{phase}"
         title = f"The run was interrupted while {subject} was {doing}"
     detail = lines(
-        "It was stopped from outside, as by Ctrl-C." if evidence.was_interrupted else None,
+        "The run was stopped from outside, for instance by Ctrl-C." if evidence.was_interrupted else None,
         None
         if evidence.was_interrupted
-        else "Its time counts only up to the last record, so it may have run for longer.",
+        else "The compile's time is counted only up to the last record in the log, so it may have run for longer.",
         f"Still running: {' › '.join(as_code(evidence.running[-4:]))}" if evidence.running else None,
         f"The last output was `{evidence.last_output.name}`." if evidence.last_output else None,
         f"The processes that compile kernels last said: {clip(evidence.workers, 300)}" if evidence.workers else None,

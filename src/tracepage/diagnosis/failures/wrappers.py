@@ -6,8 +6,9 @@ from tracepage.model.finding import Trait
 
 _COMPILE_IN_PLACE: Cure[Message] = Cure(
     "compile-in-place",
-    "Call `model.compile()` in place of `model = torch.compile(model)`, and the model keeps its class. That compiles "
-    "nothing of a bare `nn.Sequential`: there, keep the original for all but the calls. It is also `model._orig_mod`.",
+    "Call `model.compile()` in place of `model = torch.compile(model)`, so that the model keeps its class. On a bare "
+    "`nn.Sequential`, `.compile()` compiles nothing. In that case use the wrapper only to call the model, and use "
+    "the original, `model._orig_mod`, for everything else.",
     safe=True,
 )
 _USE_THE_ORIGINAL: Cure[Message] = Cure(
@@ -25,9 +26,9 @@ CAUSES: list[Cause[Message]] = [
             both(lambda message: not message.text.startswith("Unsupported"), says(r"\A[^\n]*\bOptimizedModule\b")),
             says(r"^TypeError \w+ does not support len\(\)"),
         ),
-        phrase="it took a compiled model's wrapper for the model",
-        explanation="`torch.compile(model)` gives an `OptimizedModule`. That passes calls and attributes on, but it is "
-        "of another class, cannot be indexed or iterated, and raises in `if model:`.",
+        phrase="it used the wrapper from `torch.compile` as if it were the model",
+        explanation="`torch.compile(model)` gives an `OptimizedModule`. This wrapper passes calls and attributes on "
+        "to the model. But it has a different class, cannot be indexed or iterated, and raises in `if model:`.",
         cures=(_USE_THE_ORIGINAL, _COMPILE_IN_PLACE),
         traits=(Trait.AT_RUN_TIME,),
     ),
@@ -39,7 +40,7 @@ CAUSES: list[Cause[Message]] = [
             r"|Can't (?:pickle|get) local object '(?:convert_frame|_TorchDynamoContext|catch_errors|OptimizeContext)"
         ),
         phrase="a wrapped function, such as `torch.compile` gives, cannot be pickled",
-        explanation="`torch.save`, `copy.deepcopy` and starting a process all pickle, or go the same way.",
+        explanation="`torch.save`, `copy.deepcopy` and starting a process all use pickling or the same mechanism.",
         cures=(
             Cure(
                 "pickle-the-original",
@@ -69,9 +70,10 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "mend-the-compile-arguments",
-                "Give `mode` or `options`, and not both; `torch._inductor.list_mode_options()` has the options of each "
-                "mode. `torch._inductor.list_options()` and `torch.compiler.list_backends()` have the names that your "
-                "torch knows. Another package's backend is known once that package is imported.",
+                "Pass either `mode` or `options`, and not both. `torch._inductor.list_mode_options()` lists the "
+                "options of each mode. `torch._inductor.list_options()` and `torch.compiler.list_backends()` list "
+                "the names that your torch knows. A backend from another package is known only once that package is "
+                "imported.",
                 safe=True,
             ),
         ),
@@ -91,9 +93,9 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "match-the-versions",
-                "The code that asks for it was written for another version. Install the torch that it requires, or a "
-                "version of that package which fits your torch. If torch's own code asks, install torch afresh and "
-                "restart Python, since files of two versions are mixed.",
+                "The code that uses this name was written for another version of torch. Install the torch that this "
+                "code requires, or a version of that package which fits your torch. If torch's own code uses the "
+                "name, install torch afresh and restart Python, since files of two versions are mixed.",
                 safe=True,
             ),
         ),
@@ -107,8 +109,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "set-tf32-the-old-way",
-                'Set it only with `torch.set_float32_matmul_precision("high")` or `allow_tf32`, and nowhere with '
-                "`fp32_precision`. A library may set that for you, as `tf32=True` does in transformers.",
+                'Set TF32 only with `torch.set_float32_matmul_precision("high")` or `allow_tf32`, and nowhere with '
+                "`fp32_precision`. A library may set `fp32_precision` for you, as `tf32=True` does in transformers.",
                 safe=True,
             ),
         ),

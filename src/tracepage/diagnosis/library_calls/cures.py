@@ -11,14 +11,14 @@ from tracepage.model.text import Public
 COMPILE_THE_MODULES: AnyCure = Cure(
     "compile-only-the-modules",
     "Leave the calls into the library uncompiled, and compile only the modules that do the heavy work.",
-    gives_up="What lies outside those modules runs uncompiled.",
+    gives_up="The code outside those modules runs uncompiled.",
     safe=True,
 )
 COMPILE_EACH_LAYER: AnyCure = Cure(
     "compile-each-layer",
-    "Compile each layer in place of the whole model: "
-    "`for layer in layers: layer.forward = torch.compile(layer.forward)`.",
-    gives_up="What lies outside the layers runs uncompiled.",
+    "Compile each layer instead of the whole model: `for layer in layers: layer.forward = "
+    "torch.compile(layer.forward)`.",
+    gives_up="The code outside the layers runs uncompiled.",
     safe=True,
 )
 
@@ -55,7 +55,7 @@ def _statement(name: str, module: Module) -> str:
 def _for_layers(layers: list[str]) -> AnyCure:
     classes = [f"`{{part{number}}}`" for number in range(len(layers))]
     text = (
-        "The layers trace cleanly, so compile them in place of the whole model: go through its `modules()`, and call "
-        f"`.compile()` on each {' and '.join(classes)}, with the same options."
+        "The layers trace cleanly, so compile them instead of the whole model: go through the model's `modules()`, "
+        f"and call `.compile()` on each {' and '.join(classes)}, with the same options."
     )
     return replace(COMPILE_EACH_LAYER, text=text)

@@ -40,7 +40,8 @@ BY_CHECK: dict[Check, Cause[None]] = {
         cures=(
             Cure(
                 "warm-every-cache",
-                "A rank that misses compiles while the others wait. Warm every machine's cache alike, or share one.",
+                "A rank that misses the cache has to compile while the others wait. Warm the cache in the same way "
+                "on every machine, or share one cache.",
                 safe=True,
             ),
         ),
@@ -51,7 +52,8 @@ BY_CHECK: dict[Check, Cause[None]] = {
             Cure(
                 "call-each-collective-everywhere",
                 "Ranks that issue different collectives hang or mix up their data. Call each collective on every "
-                "rank, whatever its data; a rank that has nothing to add can give a value that is weighted by zero.",
+                "rank, whatever data the rank has. A rank that has nothing to add can give a value that is weighted "
+                "by zero.",
             ),
         ),
     ),
@@ -60,7 +62,8 @@ BY_CHECK: dict[Check, Cause[None]] = {
         cures=(
             Cure(
                 "check-the-waits",
-                "Check in the output code that each collective is there and is waited for before its result is used.",
+                "In the code that Inductor generated, check that each collective is present and is waited for before "
+                "its result is used.",
                 safe=True,
             ),
         ),

@@ -67,7 +67,10 @@ def divergence(finding: Finding[Diverged], wording_of: Callable[[AnyFinding], Wo
     title = f"{which_ranks(finding.ranks).capitalize()} {what}"
     if evidence.is_a_tie:
         title += f" (or {which_ranks(evidence.norm)} may be at fault)"
-        detail += "\nBoth groups have as many ranks, and neither fared worse, so the log cannot tell which is at fault."
+        detail += (
+            "\nBoth groups have the same number of ranks, and neither had more failures or recompiles, so the log "
+            "cannot tell which is at fault."
+        )
     return Wording(title=title, detail=detail, advice=advice_of(finding), links=links)
 
 
@@ -90,7 +93,7 @@ def _in_sequence(evidence: Diverged, reasons: list[Wording | None]) -> tuple[str
     if evidence.consequences:
         told.append(f"As a result, these differ too: {', '.join(check.lower() for check in evidence.consequences)}.")
     if len(evidence.sequences) > 1:
-        return "compiled other things than the rest", lines(*told)
+        return "compiled different code from the other ranks", lines(*told)
     return _what_it_did(evidence.sequences[0], reasons[0], norm), lines(*told)
 
 
@@ -110,7 +113,7 @@ def _where_it_parted(difference: SequenceDifference, norm: str) -> str:
     instead = f"compiled {_label(usual)} ({usual.status})" if usual else "compiled nothing more"
     if own:
         status = "" if own.status in (Status.OK, Status.GRAPH_BREAK, Status.EMPTY) else f" ({own.status})"
-        return f"{who} parted at compile {difference.position + 1}, {_label(own)}{status}, where {norm} {instead}."
+        return f"{who} diverged at compile {difference.position + 1}, {_label(own)}{status}, where {norm} {instead}."
     assert usual, "where two sequences differ, one of them has a compile"
     return f"{who} never compiled {_label(usual)}, which {norm} compiled next."
 

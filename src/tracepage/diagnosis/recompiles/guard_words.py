@@ -54,7 +54,7 @@ _BY_TEXT = {
     r"(?:G\[')?(\w+)(?:'\])?\.__(?:kw)?defaults__.*": "a default argument of `{0}` changed",
     r"(.*) is not None": "`{0}` became `None`",
     rf"{_SIZE} == {_SIZE}": "dimension {1} of `{0}` was no longer equal to dimension {3} of `{2}`",
-    rf"\({_SIZE} % (\d+)\) [=!]= \d+": "the remainder of dimension {1} of `{0}` by {2} changed",
+    rf"\({_SIZE} % (\d+)\) [=!]= \d+": "dimension {1} of `{0}` left a different remainder when divided by {2}",
     rf"(?:\d+ <=? )?{_SIZE}(?: <=? \d+)?": "dimension {1} of `{0}` left the range that it was compiled for",
 }
 _OF_THE_SUBJECT = {Change.LENGTH: "length", Change.KEYS: "keys", Change.RANK: "dimensions"}

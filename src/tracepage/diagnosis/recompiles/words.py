@@ -14,14 +14,14 @@ from tracepage.spelling import after, clip, some, times
 from tracepage.urls import Link, diff_page, function_page
 
 _DISPATCH_KEYS = re.compile(r"Tensor, DispatchKeySet\(.*?\), ")
-_HARMLESS = "One more compile is harmless if it stays at that."
+_HARMLESS = "One extra compile is harmless, as long as no more follow."
 _NO_REASON = "What kept changing is not shown here; `TORCH_LOGS=recompiles` prints it."
 _COURSES = {
-    Course.SETTLED: "It has settled: this needs no further compile.",
-    Course.ONCE: "It happened once, and not again before the log ended.",
-    Course.PAUSED: "It had stopped well before the log ended, but a new value would compile again.",
-    Course.ONGOING: "It was still recompiling when the log ended.",
-    Course.STOPPED: "It went on until torch refused to compile more.",
+    Course.SETTLED: "The recompiles have settled: this change needs no further compile.",
+    Course.ONCE: "The function recompiled for this reason once, and not again before the log ended.",
+    Course.PAUSED: "The recompiles had stopped well before the log ended, but a new value would cause another.",
+    Course.ONGOING: "The function was still recompiling when the log ended.",
+    Course.STOPPED: "The recompiles went on until torch refused to compile more.",
     Course.UNKNOWN: "",
 }
 
@@ -33,7 +33,7 @@ def recompile(finding: Finding[Recompiled]) -> Wording:
     happened = f"recompiled {times(evidence.times)}" if evidence.times else "had to recompile"
     advice = advice_of(finding)
     if finding.severity is Severity.INFO and not finding.diagnosis.is_normal:
-        advice = after(f"{_HARMLESS} To save it:", advice) if finding.diagnosis.cures else _HARMLESS
+        advice = after(f"{_HARMLESS} To avoid it:", advice) if finding.diagnosis.cures else _HARMLESS
     failed = (f"[{blamed.id}] {blamed.guard.text}" for blamed in evidence.blamed)
     hint = guards[0].hint
     reason, values = (
@@ -62,12 +62,12 @@ def _what_changed(finding: Finding[Recompiled]) -> str:
     if finding.has(Trait.VALUES_SAY_NOTHING):
         return ""
     if len(subjects) > 1:
-        return f"It showed in {some(as_code(subjects), 3)}."
+        return f"The change showed in {some(as_code(subjects), 3)}."
     if first.change is Change.CONDITION or (first.change is Change.UNKNOWN and not finding.cause):
-        return f"It was compiled for `{clip(spoken(first.text), 300)}`."
+        return f"The earlier compile assumed `{clip(spoken(first.text), 300)}`."
     values = evidence.values or [value for value in (first.old, first.new) if value is not None]
     told = clip(history(first, values, is_whole=evidence.has_last_value or first.new is not None), 400)
-    return f"{told} (there may have been others, which torch did not tell)" if told and evidence.lacks_values else told
+    return f"{told} (there may have been others, which torch did not log)" if told and evidence.lacks_values else told
 
 
 def _unexplained(finding: Finding[Recompiled]) -> Wording:
@@ -100,7 +100,7 @@ def _without_a_reason(evidence: Recompiled) -> str:
     if difference is None:
         return "The log lacks the guards of this compile or the one before, so they cannot be compared."
     if not difference.differs:
-        return "The guards differ only in the identity of objects, as when each instance is compiled apart."
+        return "The guards differ only in the identity of objects, as when each instance is compiled separately."
     examples = (f"`{clip(_DISPATCH_KEYS.sub('', line), 240)}`" for line in _signed(difference, 1))
     return lines(f"The guards of [{difference.earlier}] and [{difference.later}] differ:", *examples)
 
@@ -110,9 +110,15 @@ def limit(finding: Finding[HitLimit]) -> Wording:
     reason = recompile(evidence.main_reason) if evidence.main_reason else None
     title = f"{subject_of(finding.function)} hit the recompile limit"
     effect = (
-        "torch raised an error" if evidence.raised else "a call that fits none of them runs without `torch.compile`"
+        "torch raised an error"
+        if evidence.raised
+        else "a call that matches no earlier compile runs without `torch.compile`"
     )
-    no_main_reason = "No one reason dominates: the variants add up." if evidence.has_reasons else _NO_REASON
+    no_main_reason = (
+        "No single reason dominates: several reasons together used up the limit."
+        if evidence.has_reasons
+        else _NO_REASON
+    )
     stopped = f"After {evidence.compiles} compiles torch stopped" if evidence.compiles > 1 else "Torch stopped"
     return Wording(
         title=title if evidence.raised else f"{title} and now runs uncompiled",

@@ -14,10 +14,11 @@ REPETITIONS: list[Cause[Repeated]] = [
         cures=(
             Cure(
                 "compile-each-block",
-                "Compile each block in place of the whole model: "
-                "`for block in {what}: block.forward = torch.compile(block.forward)`. They then "
-                "share one small graph. In transformers, set `use_cache=False` too.",
-                gives_up="Nothing is fused from one block to the next, and what lies outside them runs uncompiled.",
+                "Compile each block instead of the whole model: `for block in {what}: block.forward = "
+                "torch.compile(block.forward)`. The blocks then share one small graph. In transformers, set "
+                "`use_cache=False` too.",
+                gives_up="Nothing is fused from one block to the next, and the code outside the blocks runs "
+                "uncompiled.",
                 safe=True,
             ),
         ),
@@ -25,13 +26,13 @@ REPETITIONS: list[Cause[Repeated]] = [
     Cause(
         name="unrolled-loop",
         shows=lambda repeated: not repeated.blocks,
-        explanation="Torch unrolls a Python loop, and compiles every round.",
+        explanation="Torch unrolls a Python loop, and compiles every iteration.",
         cures=(
             Cure(
                 "compile-the-unrolled-body",
                 "Compile only the loop's body, as a function of its own with `{code}`, and "
                 "leave the loop outside in Python.",
-                gives_up="Nothing is fused from one round to the next, and the lines around the loop run uncompiled.",
+                gives_up="Nothing is fused across iterations, and the lines around the loop run uncompiled.",
                 edits=True,
                 safe=True,
                 action=COMPILE_THE_BODY,
@@ -50,7 +51,7 @@ STEPS: list[Cause[SlowStep]] = [
             Cure(
                 "avoid-the-slow-backend",
                 "The time goes to the backend that you chose, and not to torch. While you develop, use `{code}`.",
-                gives_up="That backend generates no faster code.",
+                gives_up="That backend generates no kernels, so the code gets no faster.",
                 safe=True,
                 action=Argument("backend", '"aot_eager"'),
                 retreats=True,
@@ -65,10 +66,10 @@ STEPS: list[Cause[SlowStep]] = [
         cures=(
             Cure(
                 "keep-the-tuning-cache",
-                "Keep `TORCHINDUCTOR_CACHE_DIR` between runs, so that the choices are made once, or leave "
+                "Keep `TORCHINDUCTOR_CACHE_DIR` between runs, so that autotuning runs only once, or leave "
                 "`max-autotune` off.",
-                gives_up="Without it, some kernels may be slower, and CUDA graphs are off unless you pass "
-                '`mode="reduce-overhead"`.',
+                gives_up="Without `max-autotune`, some kernels may be slower, and CUDA graphs are off unless you "
+                'pass `mode="reduce-overhead"`.',
                 safe=True,
             ),
         ),
@@ -81,7 +82,8 @@ STEPS: list[Cause[SlowStep]] = [
         cures=(
             Cure(
                 "keep-the-kernel-cache",
-                "Point `TORCHINDUCTOR_CACHE_DIR` at a folder that is kept, so that later runs load them.",
+                "Point `TORCHINDUCTOR_CACHE_DIR` at a folder that is kept, so that later runs load the compiled "
+                "kernels.",
                 safe=True,
             ),
         ),
@@ -93,9 +95,9 @@ STEPS: list[Cause[SlowStep]] = [
         cures=(
             Cure(
                 "leave-the-pass-out",
-                "If that pass is your own or one that you turned on, leave it out or make it faster. If it is "
-                "torch's, report it with this report attached (`--bundle`).",
-                gives_up="What the pass gained is lost.",
+                "If that pass is your own or one that you turned on, leave it out or make it faster. If it is one of "
+                "torch's own, tell the PyTorch project, with this report attached (`--bundle`).",
+                gives_up="Without the pass, you lose whatever it optimized.",
             ),
         ),
     ),

@@ -15,7 +15,8 @@ def repetition(finding: Finding[Repeated]) -> Wording:
         title=f"{took}, as its graph repeats {what} {evidence.times:,} times",
         detail=lines(
             f"The graph has {plural(evidence.operations, 'operation')}. {explanation_of(finding)}",
-            f"Compiling it once would save about {duration(finding.seconds)}, if each operation costs the same.",
+            f"Compiling the repeated part only once would save about {duration(finding.seconds)}, if each operation "
+            "costs the same.",
         ),
         advice=advice_of(finding),
         links=viewer_links("The graph", evidence.graph),

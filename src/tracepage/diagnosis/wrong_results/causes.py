@@ -20,7 +20,7 @@ _EXCLUDE_THE_LINE: AnyCure = Cure(
 )
 _STOP_BEFORE_INDUCTOR: AnyCure = Cure(
     "avoid-the-wrong-backend",
-    "Until that is mended, compile with `{code}`.",
+    "Until the fault is fixed, compile with `{code}`.",
     "No kernels are generated, so the program is no faster than uncompiled.",
     safe=True,
     action=Argument("backend", '"aot_eager"'),
@@ -29,7 +29,8 @@ _STOP_BEFORE_INDUCTOR: AnyCure = Cure(
 )
 _LEAVE_IT_UNCOMPILED: AnyCure = Cure(
     "compile-without-the-wrong-part",
-    "Compile the model's parts one by one, and leave out the one with which `tracepage measure` says that it differs.",
+    "Compile the model's parts one by one, and run `tracepage measure` each time. Leave uncompiled the part that "
+    "makes the results differ.",
     safe=True,
 )
 
@@ -46,15 +47,21 @@ CAUSE_OF: dict[Why | FaultKind | SuspectKind | None, AnyCause] = {
                 action=Setting(("torch._dynamo.config.skip_nnmodule_hook_guards = False",)),
             ),
             Cure(
-                "add-the-hook-first", "Register the hook before the first call, and let a tensor turn it on.", safe=True
+                "add-the-hook-first",
+                "Register the hook before the first call, and use a tensor as a flag to turn the hook on.",
+                safe=True,
             ),
         ),
     ),
     SuspectKind.CONSTANT: Cause(
         name="result-assumed-constant",
         phrase="probably, the result of `{what}` was frozen",
-        explanation="It is marked with `assume_constant_result`, so torch calls it once, while it traces.",
-        cures=(Cure("drop-assume-constant", "Remove that mark, or pass the value in as a tensor.", safe=True),),
+        explanation="The function is marked with `assume_constant_result`, so torch calls it once, while it traces.",
+        cures=(
+            Cure(
+                "drop-assume-constant", "Remove `assume_constant_result`, or pass the value in as a tensor.", safe=True
+            ),
+        ),
     ),
     SuspectKind.CACHE: Cause(
         name="lru-cache-ignored",
@@ -63,7 +70,7 @@ CAUSE_OF: dict[Why | FaultKind | SuspectKind | None, AnyCause] = {
         cures=(
             Cure(
                 "call-the-cached-function-outside",
-                "Call it outside the compiled code, and pass its result in.",
+                "Call the cached function outside the compiled code, and pass its result in.",
                 safe=True,
             ),
         ),
@@ -71,20 +78,21 @@ CAUSE_OF: dict[Why | FaultKind | SuspectKind | None, AnyCause] = {
     SuspectKind.QUESTION: Cause(
         name="other-code-when-compiling",
         phrase="probably, the program runs other code when it is compiled",
-        explanation="It asks `{what}()`, and the results differ from the first call that passes there.",
-        cures=(Cure("match-both-paths", "Make both sides of that test compute the same.", safe=True),),
+        explanation="The program calls `{what}()`, and the results start to differ at the first call that passes "
+        "through that test.",
+        cures=(Cure("match-both-paths", "Make both sides of that test compute the same result.", safe=True),),
     ),
     Why.GUARDS_SKIPPED: Cause(
         name="guards-skipped",
         phrase="probably, a change went unnoticed because guards are skipped",
         explanation="With `guard_filter_fn` or `skip_guard_eval_unsafe`, torch goes on using code that no longer fits.",
-        cures=(Cure("keep-the-guards", "Remove that option.", "Each call checks more.", safe=True),),
+        cures=(Cure("keep-the-guards", "Remove that option.", "Each call spends more time on checks.", safe=True),),
     ),
     Why.TRACING: Cause(
         name="traced-otherwise",
         phrase="tracing changes what the program does",
-        explanation='They differ with `backend="eager"` too, so no generated code is at fault. If the first steps '
-        "are right, look for Python state that changes at this step and that torch has frozen.",
+        explanation='The results differ with `backend="eager"` too, so no generated code is at fault. If the first '
+        "steps are right, look for Python state that changes at this step and that torch has frozen.",
         cures=(_LEAVE_IT_UNCOMPILED,),
     ),
     Why.ERROR_LOST: Cause(
@@ -94,7 +102,7 @@ CAUSE_OF: dict[Why | FaultKind | SuspectKind | None, AnyCause] = {
         cures=(
             Cure(
                 "mend-the-hidden-error",
-                "Run the program with `TORCH_COMPILE_DISABLE=1`, and mend that error.",
+                "Run the program with `TORCH_COMPILE_DISABLE=1`, and fix that error.",
                 safe=True,
             ),
         ),
@@ -102,24 +110,24 @@ CAUSE_OF: dict[Why | FaultKind | SuspectKind | None, AnyCause] = {
     Why.SHARED_MEMORY: Cause(
         name="output-shares-memory",
         phrase="probably, an output shares its memory with another tensor",
-        explanation="Each call is right by itself. But the compiled outputs share memory otherwise than the uncompiled "
-        "ones, so a later write in place changes other tensors.",
+        explanation="Each call is right by itself. But the compiled outputs share memory in a different way from the "
+        "uncompiled ones, so a later write in place changes other tensors.",
         cures=(Cure("clone-the-output", "Call `.clone()` on the output, outside the compiled code.", safe=True),),
     ),
     Why.WHOLE_RUNS: Cause(
         name="differs-in-whole-runs",
-        phrase="it is neither rounding nor other random numbers",
+        phrase="neither rounding nor different random numbers explain the difference",
         explanation="The graphs could not be checked one by one, so the operator is not known.",
         cures=(_STOP_BEFORE_INDUCTOR, _LEAVE_IT_UNCOMPILED),
     ),
     FaultKind.MUTATION: Cause(
         name="undeclared-mutation",
         phrase="`{operator}` writes to `{what}`, and does not declare that",
-        explanation="The compiler takes such an operator to have no effect, and may drop or move it.",
+        explanation="The compiler assumes that such an operator has no side effects, and may drop or move it.",
         cures=(
             Cure(
                 "declare-the-mutation",
-                "Declare it with `{code}`, or with `Tensor(a!)` in a schema." + _CLEAR_THE_CACHE,
+                "Declare the write with `{code}`, or with `Tensor(a!)` in a schema." + _CLEAR_THE_CACHE,
                 safe=True,
                 action=DECLARE_THE_MUTATION,
             ),
@@ -128,13 +136,14 @@ CAUSE_OF: dict[Why | FaultKind | SuspectKind | None, AnyCause] = {
     FaultKind.ALIAS: Cause(
         name="undeclared-alias",
         phrase="`{operator}` returns the memory of an input",
-        explanation="The compiler takes the result for a new tensor, and may use its memory for something else.",
+        explanation="The compiler assumes that the result is a new tensor, and may use its memory for something else.",
         cures=(Cure("return-a-clone", "Return a `.clone()` from the operator." + _CLEAR_THE_CACHE, safe=True),),
     ),
     FaultKind.FAKE_KERNEL: Cause(
         name="wrong-fake-kernel",
         phrase="the fake kernel of `{operator}` does not describe its real result",
-        explanation="The shape, the type or the strides differ, and the generated code relies on the fake ones.",
+        explanation="The shape, the type or the strides differ, and the generated code relies on what the fake "
+        "kernel gave.",
         cures=(
             Cure(
                 "match-the-fake-kernel",
@@ -178,7 +187,7 @@ CAUSE_OF: dict[Why | FaultKind | SuspectKind | None, AnyCause] = {
         cures=(
             Cure(
                 "measure-without-the-pass",
-                "Measure again without the pass. If that is right, mend the pass.",
+                "Measure again without the pass. If the results are then right, fix the pass.",
                 safe=True,
             ),
         ),
@@ -186,14 +195,14 @@ CAUSE_OF: dict[Why | FaultKind | SuspectKind | None, AnyCause] = {
     FaultKind.BACKEND: Cause(
         name="wrong-backend",
         phrase="the backend changes what the graph computes",
-        explanation="On the same inputs, the graph is right when it runs plainly or with `aot_eager`.",
+        explanation="On the same inputs, the graph is right when it runs uncompiled or with `aot_eager`.",
         cures=(_EXCLUDE_THE_LINE, _STOP_BEFORE_INDUCTOR),
     ),
     FaultKind.COMPILER: Cause(
         name="miscompile",
         phrase="torch compiles this code wrongly",
-        explanation="On the same inputs, the compiled graph is further from the plain one than rounding can explain. "
-        "That is a fault of torch, and worth a bug report.",
+        explanation="On the same inputs, the compiled graph is further from the uncompiled one than rounding can "
+        "explain. That is a fault of torch, and worth a bug report.",
         cures=(_EXCLUDE_THE_LINE, _STOP_BEFORE_INDUCTOR, _LEAVE_IT_UNCOMPILED),
     ),
 }

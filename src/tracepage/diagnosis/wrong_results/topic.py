@@ -56,7 +56,7 @@ def value_of(difference: Difference) -> str:
 def first_difference(difference: Difference) -> str:
     """People count steps from 1."""
     if difference.raised:
-        return f"It happens at step {difference.step + 1}, in `{difference.callee}`."
+        return f"The error is raised at step {difference.step + 1}, in `{difference.callee}`."
     is_finite = math.isfinite(difference.size)
     # A digest gives only an estimate of the distance.
     how = f"by roughly {relative(difference.size)}" if is_finite else "in its shape, its type or its NaNs"
@@ -65,9 +65,9 @@ def first_difference(difference: Difference) -> str:
 
 def _words(finding: Finding[Results]) -> Wording:
     results = finding.evidence
-    stage = (
-        results.stage
-        and f'The first stage that has it is {STAGES[results.stage]} (`backend="{_BACKENDS[results.stage]}"`).'
+    stage = results.stage and (
+        f"The first compiler stage that gives wrong results is {STAGES[results.stage]} "
+        f'(`backend="{_BACKENDS[results.stage]}"`).'
     )
     operator = results.operator and f"The operator is `{results.operator}`."
     first = first_difference(results.first) if results.first else None
@@ -81,7 +81,7 @@ def _words(finding: Finding[Results]) -> Wording:
         ),
         advice=advice_of(finding),
         stacks=[("Where it is called", results.stack)] if len(results.stack) > 1 else [],
-        listings=[("A script that shows it", results.script or "")],
+        listings=[("A script that shows the fault", results.script or "")],
         links=[Link(REPRODUCTION, REPRODUCTION)] if results.script else [],
     )
 

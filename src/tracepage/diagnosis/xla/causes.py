@@ -14,8 +14,7 @@ CHANGING_OPERATIONS: Cause[None] = Cause(
     cures=(
         Cure(
             "take-the-branch-out",
-            "The step runs other operations from one time to the next. Take the branch out of it, or use "
-            "`torch.where`.",
+            "The operations differ from one step to the next. Take the branch out of the step, or use `torch.where`.",
             safe=True,
         ),
     ),
@@ -41,14 +40,15 @@ CHANGE_NOT_DUMPED: Cause[None] = Cause(
 )
 WARM_UP: Cause[None] = Cause(
     name="xla-warm-up",
-    normal="This is normal: the first step also holds the set-up, and then it settled.",
+    normal="This is normal: the first step also does the set-up, so its graph differs. After that, the graph stayed "
+    "the same.",
 )
 READ_IN_MID_STEP: Cause[None] = Cause(
     name="xla-read-in-mid-step",
     cures=(
         Cure(
             "read-after-the-step",
-            "Read it after `torch_xla.sync()`, only every so many steps, or in `xm.add_step_closure`.",
+            "Read the value after `torch_xla.sync()`, only every so many steps, or in `xm.add_step_closure`.",
             safe=True,
         ),
     ),
@@ -58,8 +58,8 @@ UNLOWERED_OPERATOR: Cause[None] = Cause(
     cures=(
         Cure(
             "use-lowered-operators",
-            "Each time, the graph is cut and tensors go to the host and back. Use operators that XLA supports, or move "
-            "this out of the step.",
+            "Each time, the graph is cut and tensors go to the host and back. Use operators that XLA supports, or "
+            "move this operator out of the step.",
             safe=True,
         ),
     ),

@@ -49,7 +49,7 @@ def recompile(finding: Finding[NewGraphs]) -> Wording:
         links.append(Link("Diff of the two graphs", diff_page(texts[0], texts[1])))
     return Wording(
         title=f"XLA recompiled {how_often}{where}",
-        detail=lines(f"It gave {plural(evidence.graphs, 'graph')}{runs}.", change),
+        detail=lines(f"XLA compiled {plural(evidence.graphs, 'graph')}{runs}.", change),
         advice=advice_of(finding),
         stacks=[("Cut at", evidence.stack)],
         links=links,
@@ -64,8 +64,8 @@ def host_read(finding: Finding[HostRead]) -> Wording:
         effect = "`full_graph=True` refused the cut and raised an error"
     return Wording(
         title=f"A tensor's value is read in the middle of a step{where}",
-        detail=f"{effect}, {times(finding.count)}{_inside(evidence.stack)}. It is an `.item()`, a `print`, a branch on "
-        "a tensor or an operator that ran on the CPU.",
+        detail=f"{effect}, {times(finding.count)}{_inside(evidence.stack)}. The read comes from an `.item()`, a "
+        "`print`, a branch on a tensor or an operator that ran on the CPU.",
         advice=advice_of(finding),
         stacks=[("Cut at", evidence.stack)],
         links=list(map(_graph_link, evidence.graphs)),
@@ -75,7 +75,10 @@ def host_read(finding: Finding[HostRead]) -> Wording:
 def fallback(finding: Finding[RanOnCpu]) -> Wording:
     evidence, operators = finding.evidence, as_code(finding.evidence.unlowered)
     is_known = evidence.is_sure and len(operators) == 1
-    told = ["The log does not say where: the exit summary of `PT_XLA_DEBUG=1` would."]
+    told = [
+        "The log does not say where the operator is called. The summary that `PT_XLA_DEBUG=1` prints at exit would "
+        "show the line."
+    ]
     if evidence.stack:
         told = [f"It happened {times(finding.count)}{_inside(evidence.stack)}."]
     if operators:

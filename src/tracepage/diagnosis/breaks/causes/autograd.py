@@ -17,14 +17,16 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "move-the-side-effect-out",
-                "Make that change outside the checkpointed function, which can return what it needs.",
+                "Have the checkpointed function return the values that are needed, and make the change outside the "
+                "checkpointed function.",
                 edits=True,
                 safe=True,
             ),
             Cure(
                 "skip-side-effects-in-backward",
                 "Before compiling, set `{code}`.",
-                gives_up="The change is made in the forward alone, and not again when the backward repeats it.",
+                gives_up="The change is made only in the forward pass, and not again when the backward pass "
+                "recomputes the function.",
                 since=(2, 10),
                 # That library sets a variable for the length of a call and then sets it back, which leaves no trace.
                 safe=lambda message: message.library == "kernels",
@@ -38,7 +40,7 @@ CAUSES: list[Cause[Message]] = [
         refines=("backward-call",),
         shows=both(says(r"Tensor\.backward"), lambda message: message.compiles_autograd),
         phrase="a call to `backward()`",
-        normal="This is normal: compiled autograd makes a graph of its own from the backward.",
+        normal="This is normal: compiled autograd compiles the backward pass as a separate graph.",
     ),
     Cause(
         name="backward-call",
@@ -47,8 +49,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "call-backward-outside",
-                "Compile the forward pass and the loss alone, and call `backward()` outside. The backward is "
-                "compiled all the same.",
+                "Compile only the forward pass and the loss, and call `backward()` outside the compiled function. "
+                "Torch still compiles the backward pass.",
                 edits=True,
                 safe=True,
             ),
@@ -92,8 +94,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "drop-requires-grad",
-                "If nothing reads its gradient, drop `requires_grad=True`. Otherwise make it outside the compiled "
-                "function, and pass it in.",
+                "If nothing reads the tensor's gradient, drop `requires_grad=True`. Otherwise make the tensor "
+                "outside the compiled function, and pass it in.",
                 edits=True,
                 safe=True,
             ),
@@ -106,8 +108,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "drop-retain-grad",
-                "Remove it, or end the compiled function at that tensor and call `retain_grad()` on its result.",
-                gives_up="Without it, the tensor has no `.grad`.",
+                "Remove the call, or end the compiled function at that tensor and call `retain_grad()` on its result.",
+                gives_up="Without `retain_grad()`, the tensor has no `.grad`.",
                 edits=True,
             ),
         ),
@@ -120,7 +122,7 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "remove-the-backward-hook",
                 "Remove the hook while the model is compiled. Tools that watch gradients add such hooks.",
-                gives_up="What the hook did is no longer done.",
+                gives_up="You lose whatever the hook did.",
             ),
         ),
         traits=(Trait.ONE_CURE_FOR_ALL,),
@@ -131,7 +133,10 @@ CAUSES: list[Cause[Message]] = [
         phrase="an autograd function that defines `jvp`",
         cures=(
             Cure(
-                "remove-jvp", "Remove the `jvp` method.", gives_up="Forward-mode differentiation needs it.", edits=True
+                "remove-jvp",
+                "Remove the `jvp` method.",
+                gives_up="Forward-mode differentiation needs that method.",
+                edits=True,
             ),
         ),
     ),

@@ -17,7 +17,7 @@ from tracepage.source_code.trees import last_name
 def _exclude(name: str, what: str, *packages: str) -> Cure[Message]:
     return Cure(
         name,
-        f"Put {what} in a function of its own, and decorate that with `{{code}}`.",
+        f"Put {what} in a function of its own, and decorate that function with `{{code}}`.",
         action=excluding(*packages),
         gives_up="That part runs uncompiled, and one graph break stays.",
         edits=True,
@@ -65,12 +65,14 @@ CAUSES: list[Cause[Message]] = [
             r"(?P<space>\w+)(?:::|\.)(?P<what>\w+)"
         ),
         phrase="the custom operator `{space}::{what}` has no fake kernel",
-        explanation="Torch traces without data, and needs a function that gives the shape and dtype of the output.",
+        explanation="Torch traces without real data, so it needs a fake kernel: a function that gives only the shape "
+        "and dtype of the operator's output.",
         cures=(
             Cure(
                 "register-a-fake-kernel",
-                'Register one: `@torch.library.register_fake("{space}::{what}")` on a function with the same arguments '
-                "that returns an empty tensor like the real result, such as `torch.empty_like(x)`.",
+                'Register a fake kernel: put `@torch.library.register_fake("{space}::{what}")` on a function that '
+                "takes the operator's arguments. That function must return an empty tensor shaped like the real "
+                "result, such as `torch.empty_like(x)`.",
                 safe=True,
             ),
         ),
@@ -90,8 +92,8 @@ CAUSES: list[Cause[Message]] = [
             ),
             Cure(
                 "see-whose-exception-it-is",
-                "Run the call without `torch.compile`. If it raises there too, fix that. If not, only torch's stand-in "
-                "for a value fails at this line, so move the line out of the compiled code.",
+                "Run the call without `torch.compile`. If it raises there too, fix that. If not, the line fails only "
+                "on the placeholder values that torch traces with, so move the line out of the compiled code.",
                 when=unless(_raises_openly),
             ),
         ),
@@ -126,7 +128,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "tag-the-operator",
-                "Check it with `torch.library.opcheck`, and define it with `tags=[torch.Tag.pt2_compliant_tag]`.",
+                "Check the operator with `torch.library.opcheck`, and define it with "
+                "`tags=[torch.Tag.pt2_compliant_tag]`.",
                 edits=True,
                 safe=True,
             ),
@@ -140,8 +143,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "take-the-time-outside",
-                "Take the time outside the compiled function, around the call. If it is only printed, put those "
-                "lines under `{code}`.",
+                "Read the clock outside the compiled function, before and after the call. If the time is only "
+                "printed, put the timing lines under `{code}`.",
                 edits=True,
                 safe=True,
                 action=SKIP_THE_TIMING,
@@ -156,7 +159,7 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "seed-outside",
-                "Set the seed outside the compiled function: call `{code}` before it.",
+                "Set the seed outside the compiled function: call `{code}` before you call that function.",
                 edits=True,
                 safe=True,
                 action=SEED_BEFORE_THE_CALL,
@@ -183,7 +186,7 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "draw-before-the-call",
-                "Make that draw before the compiled call, and pass its result in as a tensor.",
+                "Draw the random number before the compiled call, and pass the result in as a tensor.",
                 edits=True,
                 safe=True,
             ),
@@ -201,7 +204,9 @@ CAUSES: list[Cause[Message]] = [
         phrase="making a parameter or a layer",
         cures=(
             Cure(
-                "make-the-parameter-once", "Make it once, in `__init__` or before the first compiled call.", edits=True
+                "make-the-parameter-once",
+                "Create the parameter or layer once, in `__init__` or before the first compiled call.",
+                edits=True,
             ),
         ),
     ),
@@ -209,14 +214,14 @@ CAUSES: list[Cause[Message]] = [
         name="recurrent-module",
         shows=says(r"RNN, GRU,? (?:or )?LSTM"),
         phrase="an `nn.RNN`, `nn.GRU` or `nn.LSTM`",
-        explanation="Torch does not trace these. Each already runs as one fast operator.",
+        explanation="Torch does not trace recurrent layers. Each of them already runs as one fast operator.",
         cures=(
             _exclude("exclude-the-layer", "the call of that layer"),
             Cure(
                 "allow-recurrent-layers",
                 "Before compiling, set `{code}`.",
-                gives_up="The layer may be unrolled over the sequence, which compiles slowly and again for each "
-                "length. Training an `nn.LSTM` on the CPU can fail with it.",
+                gives_up="The layer may be unrolled over the sequence, which compiles slowly and recompiles for each "
+                "sequence length. With this setting, training an `nn.LSTM` on the CPU can fail.",
                 # Where a break is allowed, an LSTM is better left out than risked.
                 when=lambda message: not (message.may_break and "LSTM(" in message.text),
                 safe=True,
@@ -233,7 +238,7 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "use-the-jagged-layout",
                 "Make the nested tensor with `layout=torch.jagged`, outside the compiled function.",
-                gives_up="Its parts may then differ in one dimension only.",
+                gives_up="The tensors inside it may then differ in one dimension only.",
                 safe=True,
             ),
         ),
@@ -256,13 +261,14 @@ CAUSES: list[Cause[Message]] = [
         name="opaque-tensor-subclass",
         shows=_uses_an_opaque_subclass,
         phrase="the tensor subclass `{what}`, which torch cannot take apart",
-        explanation="Torch traces a subclass with `__torch_dispatch__` only if that says which tensors it holds.",
+        explanation="Torch can trace a subclass with `__torch_dispatch__` only if the class tells torch which "
+        "tensors it holds.",
         cures=(
             Cure(
                 "flatten-the-subclass",
-                "Give `{what}` the method `__tensor_flatten__`, which returns the names of its inner tensors and any "
-                "other state, and the static method `__tensor_unflatten__(tensors, state, size, stride)`, which builds "
-                "it again. If the class is a library's, pass plain tensors to the compiled code.",
+                "Give `{what}` two methods. `__tensor_flatten__` returns the names of the inner tensors and any "
+                "other state. The static method `__tensor_unflatten__(tensors, state, size, stride)` builds the "
+                "object again. If the class comes from a library, pass plain tensors to the compiled code instead.",
                 safe=True,
             ),
         ),
@@ -272,12 +278,12 @@ CAUSES: list[Cause[Message]] = [
         name="inference-mode-test",
         shows=says(r"Encountered (?:tensor\.is_inference|torch\.is_inference_mode_enabled)\(\)"),
         phrase="asking whether inference mode is on",
-        explanation="Torch traces with inference mode off, so it has no true answer.",
+        explanation="Torch traces with inference mode off, so it cannot give the true answer.",
         cures=(
             Cure(
                 "ask-for-inference-mode-outside",
-                "Ask before the compiled call, and pass the answer in as a `bool`. If the code only needs to know "
-                "whether gradients are recorded, `torch.is_grad_enabled()` can be traced.",
+                "Test for inference mode before the compiled call, and pass the answer in as a `bool`. If the code "
+                "only needs to know whether gradients are recorded, `torch.is_grad_enabled()` can be traced.",
                 edits=True,
                 safe=True,
             ),
@@ -327,7 +333,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "mend-the-backend",
-                "A backend gets tensors without data. Make it leave `{what}` in the graph, or use another.",
+                "A backend gets tensors without data. Change the backend so that it leaves `{what}` in the graph, or "
+                "use another backend.",
                 safe=True,
             ),
         ),
@@ -339,8 +346,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "call-it-outside",
-                "Make the call at this line outside the compiled function, and pass its result in. If it is a kernel "
-                "that takes tensors, wrap it with `torch.library.custom_op` instead.",
+                "Make the call at this line outside the compiled function, and pass its result in. If the function "
+                "is a kernel that takes tensors, wrap it with `torch.library.custom_op` instead.",
                 edits=True,
                 safe=True,
             ),

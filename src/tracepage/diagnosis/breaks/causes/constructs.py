@@ -55,14 +55,18 @@ CAUSES: list[Cause[Message]] = [
         (
             "use-a-plain-container",
             "Keep the values in a plain `dict`, tuple or dataclass here, and make the object from them outside the "
-            "traced code. If it does not depend on the inputs, make it once, in `__init__`.",
+            "traced code. If the object does not depend on the inputs, make it once, in `__init__`.",
         ),
     ),
     _construct(
         "weak-proxy",
         says(r"weakref\.(?:Callable)?ProxyType"),
         "an object that is reached through `weakref.proxy`",
-        ("read-the-proxy-outside", "Read what you need from it before the compiled call, or keep a plain reference."),
+        (
+            "read-the-proxy-outside",
+            "Read what you need from the object before the compiled call, or keep a plain reference instead of the "
+            "proxy.",
+        ),
     ),
     _construct(
         "standard-library-call",
@@ -70,8 +74,8 @@ CAUSES: list[Cause[Message]] = [
         "a call to `{what}` of Python's `{module}`, which torch does not trace",
         (
             "work-it-out-beforehand",
-            "Work its result out before the compiled call, and pass it in. If that is the same for every call, keep "
-            "it in an attribute, in `__init__`.",
+            "Make this call before the compiled call, and pass the result in. If the result is always the same, "
+            "compute it in `__init__` and keep it in an attribute.",
         ),
     ),
     _construct(
@@ -80,8 +84,8 @@ CAUSES: list[Cause[Message]] = [
         "an `out=` tensor whose shape or layout does not fit",
         (
             "use-the-result",
-            "Leave out `out=` and use the result. If it has to be in that tensor, give the tensor the result's shape "
-            "and write `out.copy_(result)`.",
+            "Leave out `out=` and use the result. If the result has to be in the `out` tensor, give the tensor the "
+            "result's shape and write `out.copy_(result)`.",
         ),
     ),
     _construct(
@@ -105,8 +109,8 @@ CAUSES: list[Cause[Message]] = [
         "a call to `{what}`, which changes a tensor's shape or memory in place",
         (
             "make-a-new-tensor",
-            "Make a new tensor, with `reshape`, a slice or `new_empty`, and assign it to the name. Other names for the "
-            "old tensor then keep it as it was.",
+            "Make a new tensor, with `reshape`, a slice or `new_empty`, and assign it to the variable. Other "
+            "variables that refer to the old tensor will not see the change.",
         ),
         safe=False,
     ),
@@ -116,8 +120,8 @@ CAUSES: list[Cause[Message]] = [
         "an assignment to a tensor's `.data`",
         (
             "copy-into-the-tensor",
-            "With the same shape and dtype, write `tensor.copy_(value)` under `torch.no_grad()`. Otherwise make the "
-            "assignment before the compiled call.",
+            "If the new value has the same shape and dtype, write `tensor.copy_(value)` under `torch.no_grad()`. "
+            "Otherwise make the assignment before the compiled call.",
         ),
         safe=False,
     ),
@@ -127,8 +131,8 @@ CAUSES: list[Cause[Message]] = [
         "an assignment to an `nn.Buffer`",
         (
             "register-a-plain-buffer",
-            "In `__init__`, make it with `self.register_buffer(name, tensor)` in place of `nn.Buffer`. Torch can "
-            "trace an assignment to such a buffer.",
+            "In `__init__`, create the buffer with `self.register_buffer(name, tensor)` in place of `nn.Buffer`. "
+            "Torch can trace an assignment to such a buffer.",
         ),
     ),
     _construct(
@@ -144,9 +148,10 @@ CAUSES: list[Cause[Message]] = [
         "a call that needs the exact value of a number that depends on the data",
         (
             "use-a-call-that-takes-a-symbol",
-            "A bound in `torch._check` does not help here. Use an operator that takes such a number, as "
-            "`torch.tensor([n])`, `torch.full`, `torch.arange` and `narrow` do, and not `new_tensor`, `int()` or an "
-            "index into a list. Or work the number out before the call, and pass it in.",
+            "A bound in `torch._check` does not help here. Use an operator that accepts a number which is unknown "
+            "while tracing, such as `torch.tensor([n])`, `torch.full`, `torch.arange` or `narrow`. Avoid "
+            "`new_tensor`, `int()` and indexing a list with the number. Or compute the number before the call, and "
+            "pass it in.",
         ),
         refines=("data-dependent-guard", "loop-on-tensor"),
     ),

@@ -13,8 +13,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "make-the-collective-synchronous",
-                "If the handle is a collective's, call the collective without `async_op=True`, and remove the "
-                "`wait()`. Torch then puts both into the graph.",
+                "If the handle comes from a collective, call the collective without `async_op=True`, and remove the "
+                "`wait()`. Torch then puts the collective and the wait into the graph.",
                 gives_up="The compiler decides what overlaps with the communication.",
                 edits=True,
                 safe=True,
@@ -43,9 +43,9 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "wrap-the-triton-kernel",
-                "Launch the kernel in a function that is decorated with `torch.library.custom_op`, and give that a "
-                "fake kernel with `register_fake`. Torch then calls it without looking inside.",
-                gives_up="If gradients flow through it, it also needs `register_autograd`.",
+                "Launch the kernel in a function that is decorated with `torch.library.custom_op`, and give that "
+                "function a fake kernel with `register_fake`. Torch then calls the function without looking inside.",
+                gives_up="If gradients flow through the kernel, the operator also needs `register_autograd`.",
                 edits=True,
                 safe=True,
             ),

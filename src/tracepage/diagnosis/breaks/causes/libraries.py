@@ -66,7 +66,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "exclude-the-library-call",
-                "Exclude it: put this call in a function of its own, and decorate that with `{code}`.",
+                "Exclude the call from compiling: put it in a function of its own, and decorate that function with "
+                "`{code}`.",
                 gives_up="One graph break stays, at the call.",
                 breaks=True,
                 safe=True,
@@ -83,9 +84,9 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "turn-off-the-cache-for-training",
-                "Set `{code}` while you train. Checkpointing turns the cache off anyway. T5 and its like copy "
-                "their config, so give those `use_cache=False` in the call.",
-                gives_up="`generate` is slow until you turn it on again.",
+                "Set `{code}` while you train. Checkpointing turns the cache off anyway. Models such as T5 copy "
+                "their config, so pass `use_cache=False` when you call them.",
+                gives_up="`generate` is slow until you turn the cache on again.",
                 safe=True,
                 action=ModelSetting("$model.config.use_cache = False"),
             ),
@@ -98,14 +99,15 @@ CAUSES: list[Cause[Message]] = [
         shows=both(says(r"requires_grad_"), lambda message: "make_inputs_require_grad" in message.site),
         phrase="a hook that turns on the gradient of the embedding's output",
         explanation="`enable_input_require_grads` adds the hook, and so do peft and `gradient_checkpointing_enable`. "
-        "Only reentrant checkpointing needs it.",
+        "Only reentrant checkpointing needs the hook.",
         cures=(
             Cure(
                 "remove-the-input-hook",
-                "After the model is set up, call `model.gradient_checkpointing_enable("
-                'gradient_checkpointing_kwargs={{"use_reentrant": False}})` if you use checkpointing, and then '
-                "`{code}`. Register any hook of your own on the embedding after that. With `Trainer`, also take "
-                "`gradient_checkpointing=True` out of `TrainingArguments`, or it adds the hook again.",
+                "After the model is set up, call "
+                '`model.gradient_checkpointing_enable(gradient_checkpointing_kwargs={{"use_reentrant": False}})` if '
+                "you use checkpointing, and then `{code}`. Register any hook of your own on the embedding after "
+                "that. With `Trainer`, also take `gradient_checkpointing=True` out of `TrainingArguments`, or "
+                "`Trainer` adds the hook again.",
                 safe=True,
                 action=TAKE_THE_HOOK_OFF,
             ),
@@ -117,11 +119,12 @@ CAUSES: list[Cause[Message]] = [
         refines=EVERY_OTHER,
         shows=_beneath(r"output_capturing\.py maybe_install_capturing_hooks"),
         phrase="transformers adding the hooks that collect hidden states or attentions",
-        explanation="It adds them in the first call that needs such outputs, and torch cannot trace that.",
+        explanation="The library adds these hooks in the first call that needs such outputs, and torch cannot trace "
+        "that.",
         cures=(
             Cure(
                 "add-the-output-hooks-first",
-                "Add them before compiling: `import transformers.utils.output_capturing`, and call `{code}`.",
+                "Add the hooks before compiling: `import transformers.utils.output_capturing`, and call `{code}`.",
                 safe=True,
                 action=_ADD_THE_OUTPUT_HOOKS,
             ),
@@ -133,13 +136,13 @@ CAUSES: list[Cause[Message]] = [
         refines=EVERY_OTHER,
         shows=both(says(r"ContextVar"), _beneath(r"output_capturing\.py output_capturing_hook")),
         phrase="a hook of transformers that collects hidden states or attentions",
-        explanation="Torch can trace it only where the whole model is one graph.",
+        explanation="Torch can trace this hook only if the whole model is one graph.",
         cures=(
             Cure(
                 "compile-the-model-with-its-hooks",
-                "Compile the whole model in place of its layers. Before that, `import "
+                "Compile the whole model instead of its layers. Before that, `import "
                 f"transformers.utils.output_capturing`, and call `{_ADD_THE_OUTPUT_HOOKS.shown}`.",
-                gives_up="Its one compile takes longer.",
+                gives_up="One large compile takes longer.",
                 safe=True,
             ),
         ),
@@ -170,9 +173,9 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "use-the-default-rope",
-                "If no input is longer than the model was first trained for, and its `rope_type` is `dynamic`, load "
-                'it with `"rope_type": "default"` in the config.',
-                gives_up="Longer inputs would then give other results.",
+                "If the model's `rope_type` is `dynamic`, and no input is longer than the length that the model was "
+                'first trained for, load the model with `"rope_type": "default"` in its config.',
+                gives_up="Longer inputs would then give different results.",
             ),
             COMPILE_EACH_LAYER,
         ),
@@ -187,7 +190,7 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "batch-the-experts",
                 "With transformers 5 or later, call `{code}` before compiling.",
-                gives_up="It needs more memory for long inputs.",
+                gives_up="The model then needs more memory for long inputs.",
                 when=lambda message: message.library == "transformers",
                 safe=True,
                 action=ModelSetting('$model.set_experts_implementation("batched_mm")'),
@@ -195,7 +198,7 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "run-every-expert",
                 "Run every expert on all tokens, and weight each result by its gate, which is 0 for the tokens that "
-                "did not choose it.",
+                "did not choose that expert.",
                 gives_up="The work grows with the number of experts.",
                 edits=True,
                 safe=True,

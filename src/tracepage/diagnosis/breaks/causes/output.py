@@ -61,7 +61,7 @@ def _skip_it(name: str, call: str) -> Cure[Message]:
         name,
         f"Move the {call} out of the compiled code, or put it under `{{code}}`.",
         action=SKIP_WHEN_COMPILING,
-        gives_up="Nothing is written there while the code runs compiled.",
+        gives_up="The message no longer appears when the code runs compiled.",
         edits=True,
         safe=True,
     )
@@ -80,7 +80,7 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "print-after-the-graph",
                 "Before compiling, call `{code}`.",
-                gives_up="It then prints after the graph has run, so it shows later changes to a tensor.",
+                gives_up="The `print` then runs after the graph, so it shows any later changes to a tensor.",
                 when=_can_be_put_off,
                 safe=True,
                 action=Setting(("torch._dynamo.config.reorderable_logging_functions.add(print)",)),
@@ -137,8 +137,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "heed-the-warning",
-                "Run the call once without `torch.compile`, and mend what the warning says. Hiding it with a filter "
-                "does not remove the break.",
+                "Run the call once without `torch.compile`, and fix what the warning describes. Hiding the warning "
+                "with a filter does not remove the break.",
             ),
         ),
     ),
@@ -150,7 +150,7 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "use-the-file-outside",
-                "Do it before or after the compiled function, and pass the data in or out.",
+                "Read or write the file before or after the compiled function, and pass the data in or out.",
                 edits=True,
                 safe=True,
             ),

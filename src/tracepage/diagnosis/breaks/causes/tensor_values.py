@@ -36,8 +36,8 @@ _CANNOT_DECIDE = says(
 )
 
 _UNKNOWN_USE = (
-    "What the value is then used for is unknown, and the cure depends on it. `tracepage run` and `--source-root` read "
-    "that from your code."
+    "The right cure depends on what your code does with the value, which the log does not show. Use `tracepage run` "
+    "or `--source-root` so that tracepage can read your code."
 )
 _LOOK_FOR_BAD_VALUES = ("isnan", "isinf", "isfinite")
 
@@ -137,15 +137,15 @@ def _read_with_a_note(message: Message) -> object:
 _CAPTURE_SCALARS: Cure[Message] = Cure(
     "capture-scalar-outputs",
     "Before compiling, set `{code}`.",
-    gives_up="A branch or a loop on the number still breaks the graph, and a GPU still waits for it. A float that is "
-    "kept for the next call makes that call recompile.",
+    gives_up="A branch or a loop on the number still breaks the graph, and on a GPU the program still waits for the "
+    "number. If you keep a float for the next call, that call recompiles.",
     safe=True,
     action=Setting(("torch._dynamo.config.capture_scalar_outputs = True",)),
 )
 _ONLY_THE_BODY: Cure[Message] = Cure(
     "compile-the-loop-body",
     "Compile only the loop's body, as a function of its own with `{code}`, and leave the loop and its test in Python.",
-    gives_up="Nothing is fused from one round to the next, and the lines around the loop run uncompiled.",
+    gives_up="Nothing is fused across iterations, and the lines around the loop run uncompiled.",
     edits=True,
     breaks=True,
     safe=True,
@@ -163,8 +163,8 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "give-a-momentum",
                 "Give the layer a momentum, such as the default `momentum=0.1`.",
-                gives_up="Its running statistics become a moving average, so results in `eval()` change. To keep "
-                "them, leave the layer out of the compiled code.",
+                gives_up="The layer's running statistics become a moving average, so results in `eval()` change. To "
+                "keep the old results, leave the layer out of the compiled code.",
             ),
         ),
         traits=(Trait.ONE_CURE_FOR_ALL,),
@@ -175,7 +175,11 @@ CAUSES: list[Cause[Message]] = [
         shows=both(either(_READS, says(r"[Dd]ynamic shape")), _lets_one_hot_count),
         phrase="`one_hot` finding the number of classes from the data",
         cures=(
-            Cure("give-the-number-of-classes", "Give it the number: `one_hot(labels, num_classes=...)`.", edits=True),
+            Cure(
+                "give-the-number-of-classes",
+                "Pass the number of classes: `one_hot(labels, num_classes=...)`.",
+                edits=True,
+            ),
         ),
     ),
     Cause(
@@ -188,7 +192,8 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "use-while-loop",
                 "Write the loop with `torch.while_loop(test, body, (state,))`.",
-                gives_up="The state must keep its shapes, and older releases give no gradient through it.",
+                gives_up="The loop's state must keep the same shapes, and older releases of torch cannot compute "
+                "gradients through the loop.",
                 edits=True,
                 since=(2, 7),
                 when=lambda message: any(
@@ -206,8 +211,8 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "assert-async",
                 "If the check only raises, write it as `{code}`, where the condition is a tensor that must be true.",
-                gives_up="It raises a `RuntimeError` whose message holds no values, and on a GPU the process cannot go "
-                "on after it.",
+                gives_up="A failed check raises a `RuntimeError` whose message holds no values. On a GPU, the "
+                "process cannot continue after that error.",
                 edits=True,
                 when=_check_may(ast.Raise),
                 safe=True,
@@ -215,13 +220,13 @@ CAUSES: list[Cause[Message]] = [
             ),
             Cure(
                 "mend-with-where",
-                "If it mends the values, do that without an `if`: `torch.where(is_bad, mended, x)`.",
+                "If the check replaces bad values, do that without an `if`: `torch.where(is_bad, replacement, x)`.",
                 edits=True,
                 when=_check_may(ast.Assign),
             ),
             Cure(
                 "test-outside",
-                "If it prints or logs, return the condition, and test it outside the compiled function.",
+                "If the check prints or logs, return the condition, and test it outside the compiled function.",
                 edits=True,
                 when=_check_may(ast.Expr),
                 safe=True,
@@ -237,8 +242,10 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "keep-both-sides",
-                "If both answers occur, keep both sides: `torch.cond(test, if_true, if_false, (inputs,))`.",
-                gives_up="Both functions must return new tensors of the same shape and dtype, and change nothing.",
+                "If the test is sometimes true and sometimes false, keep both branches: `torch.cond(test, if_true, "
+                "if_false, (inputs,))`.",
+                gives_up="Both functions must return new tensors of the same shape and dtype, and must have no side "
+                "effects.",
                 edits=True,
                 when=_may_go_both_ways,
                 safe=True,
@@ -246,7 +253,7 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "check-the-condition",
                 "If the test always holds, say so on the line before: `torch._check({condition})`. If it never does, "
-                "check the opposite. A test of tensors needs `.item()` there.",
+                "check the opposite. If the test gives a tensor, call `.item()` on it inside `torch._check`.",
                 gives_up="`torch._check` raises when its test is false.",
                 edits=True,
                 when=_condition,
@@ -255,8 +262,8 @@ CAUSES: list[Cause[Message]] = [
                 "check-the-number",
                 "On the line before, state what always holds for that number, by its name in your code: "
                 "`torch._check(n > 0)` for a size that is never 0, or `torch._check(n <= x.shape[0])` for a bound.",
-                gives_up="It raises when that is false. What holds is often the opposite of the expression in torch's "
-                "message.",
+                gives_up="`torch._check` raises when its test is false. The condition that you need is often the "
+                "opposite of the expression in torch's message.",
                 edits=True,
                 when=unless(_condition),
             ),
@@ -271,7 +278,7 @@ CAUSES: list[Cause[Message]] = [
             _ONLY_THE_BODY,
             Cure(
                 "run-every-round",
-                "Run every round, and keep the right values with `torch.where(test, old, new)`.",
+                "Run every iteration, and keep the right values with `torch.where(test, old, new)`.",
                 gives_up="The loop can no longer end early.",
                 edits=True,
             ),
@@ -285,10 +292,10 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "use-cond",
-                "Write it as `{code}`, with the test left as a tensor.",
-                gives_up="Both functions must return new tensors of the same shape, dtype and strides, and change "
-                "nothing; `.contiguous()` on both results gives equal strides. If one side only raises, write "
-                "`torch._assert_async(condition, message)` instead.",
+                "Write the branch as `{code}`, with the test left as a tensor.",
+                gives_up="Both functions must return new tensors of the same shape, dtype and strides, and must have "
+                "no side effects. Calling `.contiguous()` on both results gives equal strides. If one side only "
+                "raises, write `torch._assert_async(condition, message)` instead.",
                 edits=True,
                 safe=True,
                 action=COND,
@@ -310,8 +317,8 @@ CAUSES: list[Cause[Message]] = [
         cures=(
             Cure(
                 "mask-beyond-the-bound",
-                "Keep the full size, and mask what lies beyond the bound: `torch.arange(size) < bound`. Divide by "
-                "the bound where you took a mean.",
+                "Keep the full size, and mask what lies beyond the bound: `torch.arange(size) < bound`. If you took "
+                "a mean of the slice, take the sum and divide by the bound.",
                 edits=True,
                 safe=True,
             ),
@@ -342,8 +349,8 @@ CAUSES: list[Cause[Message]] = [
                 "detach-the-value",
                 "Keep the value in a tensor, with `{code}` in place of `.item()` or `float()`. If you need the "
                 "number, read it outside the compiled function.",
-                gives_up="Whatever keeps the value then holds a tensor. A sum adds up in that tensor's dtype, `+=` "
-                "changes it in place, and JSON refuses it.",
+                gives_up="Code that stores the value then gets a tensor instead of a number. A running sum then uses "
+                "that tensor's dtype, `+=` changes the tensor in place, and JSON cannot store it.",
                 edits=True,
                 when=unless(_is_an_integer),
                 action=DETACH,
@@ -378,7 +385,8 @@ CAUSES: list[Cause[Message]] = [
             Cure(
                 "capture-dynamic-sizes",
                 "Before compiling, set `{code}`.",
-                gives_up="A branch or a loop on the size still breaks the graph, and CUDA graphs cannot hold it.",
+                gives_up="A branch or a loop on the size still breaks the graph, and CUDA graphs cannot capture such "
+                "an operator.",
                 when=unless(says(r"no meta kernel")),
                 safe=True,
                 action=Setting(("torch._dynamo.config.capture_dynamic_output_shape_ops = True",)),

@@ -5,7 +5,7 @@ from tracepage.diagnosis.cause import Blanks, Cause, Cure
 from tracepage.model.recording import Release
 from tracepage.model.text import Public
 
-_COST = "Each variant costs a compile, and a call may check the guards of all of them."
+_COST = "Each variant costs a compile, and each call may have to check its inputs against every variant."
 _ARGUMENT = ", or a higher `recompile_limit=` where `torch.compile` is given one"
 _ARGUMENT_SINCE = (2, 13)
 
@@ -43,14 +43,14 @@ ACCUMULATED: Cause[None] = Cause(
 )
 APART: Cause[None] = Cause(
     name="compiled-apart",
-    phrase="was compiled apart for another `torch.compile` call",
+    phrase="was compiled separately for another `torch.compile` call",
     explanation="With `isolate_recompiles=True`, each call of `torch.compile` keeps a cache of its own.",
-    normal="This is normal, and is no recompile.",
+    normal="This is normal, and does not count as a recompile.",
 )
 PRECOMPILE_MISSED: Cause[None] = Cause(
     name="precompile-missed",
     phrase="was compiled although it had been loaded from the precompile cache",
-    explanation="The call fitted none of the loaded entries. Torch does not log which guard failed.",
+    explanation="The call matched none of the loaded entries. Torch does not log which guard failed.",
     normal="This is normal for inputs that the run which saved the cache did not have.",
 )
 NO_REASON: Cause[None] = Cause(
@@ -58,7 +58,7 @@ NO_REASON: Cause[None] = Cause(
     cures=(
         Cure(
             "log-the-reason",
-            "Keep whatever differs the same from call to call. `TORCH_LOGS=recompiles` prints torch's reason.",
+            "Run with `TORCH_LOGS=recompiles` to see what changed, and keep that the same from call to call.",
             safe=True,
         ),
     ),

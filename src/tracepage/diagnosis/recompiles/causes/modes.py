@@ -18,11 +18,11 @@ CAUSES: list[Cause[Changed]] = [
         name="new-backend",
         # Some versions give an empty reason for it.
         shows=changed(text=r"BACKEND_MATCH|check_current_backend|^[\d/]+:$"),
-        explanation="Compiled code belongs to the backend object that made it, and to that backend's options.",
+        explanation="Torch reuses compiled code only with the backend object that made it, and with the same options.",
         cures=(
             Cure(
                 "make-the-backend-once",
-                "Make the `{code}` once, and give that same object and options to every `torch.compile` call.",
+                "Create the `{code}` object once, and give that same object and options to every `torch.compile` call.",
                 safe=True,
                 action=BACKEND_ONCE,
             ),
@@ -51,7 +51,7 @@ CAUSES: list[Cause[Changed]] = [
         cures=(
             Cure(
                 "use-one-autocast",
-                "Make every call, the warm-up too, under the same `torch.autocast`.",
+                "Make every call under the same `torch.autocast`, including the warm-up calls.",
                 gives_up="A call that was meant to run in full precision no longer does.",
             ),
         ),
@@ -61,7 +61,8 @@ CAUSES: list[Cause[Changed]] = [
         name="function-mode",
         refines=("global-setting",),
         shows=changed(Change.GLOBAL_STATE, subject=r"function_mode|CURRENT_DEVICE|torch_function"),
-        explanation="`with torch.device(...)`, `set_default_device` and a `TorchFunctionMode` are such modes.",
+        explanation="Torch compiles separately for each function mode. `with torch.device(...)`, "
+        "`set_default_device` and a `TorchFunctionMode` each turn on such a mode.",
         cures=(
             Cure("use-one-function-mode", "Call the compiled function always inside that mode, or always outside it."),
         ),

@@ -85,7 +85,7 @@ def _is_a_plain_number(clue: Changed) -> bool:
 _LET_IT_VARY: Cure[Changed] = Cure(
     "allow-module-integers-to-vary",
     "Before compiling, set `{code}`.",
-    gives_up="It holds for the integer attributes of all modules.",
+    gives_up="The setting applies to the integer attributes of all modules.",
     since=(2, 7),
     safe=True,
     action=Setting(("torch._dynamo.config.allow_unspec_int_on_nn_module = True",)),
@@ -94,7 +94,7 @@ _LET_IT_VARY: Cure[Changed] = Cure(
 
 _MAKE_IT_A_TENSOR: Cure[Changed] = Cure(
     "make-the-number-a-tensor",
-    "Make it a tensor, as in `{of} = {code}`, wherever it gets its value.",
+    "Make the number a tensor wherever it gets its value, as in `{of} = {code}`.",
     safe=True,
     when=_could_be_a_tensor,
     action=NUMBER_AS_A_TENSOR,
@@ -113,12 +113,13 @@ CAUSES: list[Cause[Changed]] = [
         name="int-in-schema",
         refines=("loop-count",),
         shows=lambda clue: _is_fixed_integer(clue) and clue.custom_operator and {"operator": clue.custom_operator},
-        explanation="The custom operator `{operator}` takes it as a plain `int`, which fixes its value.",
+        explanation="The custom operator `{operator}` takes this value as a plain `int`, so torch builds the exact "
+        "value into the graph.",
         cures=(
             Cure(
                 "declare-a-symint",
                 "In the schema of `{operator}`, declare that argument as `SymInt` in place of `int`, and do not call "
-                "`int()` on it in the fake kernel.",
+                "`int()` on the argument in the fake kernel.",
                 edits=True,
                 safe=True,
             ),
@@ -128,13 +129,13 @@ CAUSES: list[Cause[Changed]] = [
         name="loop-count",
         refines=("python-index",),
         shows=counts_a_loop,
-        explanation="Torch unrolls a Python loop, so each number of rounds gives another graph.",
+        explanation="Torch unrolls a Python loop, so each number of iterations gives a different graph.",
         cures=(
             Cure(
                 "compile-the-counted-body",
                 "Compile only the loop's body, as a function of its own with `{code}`, and "
                 "leave the loop outside in Python.",
-                gives_up="Nothing is fused from one round to the next, and the lines around the loop run uncompiled.",
+                gives_up="Nothing is fused across iterations, and the lines around the loop run uncompiled.",
                 edits=True,
                 safe=True,
                 action=COMPILE_THE_BODY,
@@ -146,7 +147,8 @@ CAUSES: list[Cause[Changed]] = [
         name="python-index",
         refines=("number-decides-branch", "hooks-changed", "different-functions"),
         shows=_picks_an_item,
-        explanation="It picks an item of a Python container, and each item needs a compile of its own.",
+        explanation="The code picks a different item of a Python container from call to call, and each item needs a "
+        "compile of its own.",
         cures=(
             Cure(
                 "pick-the-item-outside",
@@ -183,14 +185,14 @@ CAUSES: list[Cause[Changed]] = [
         name="module-counter",
         refines=("module-integer",),
         shows=_is_counted_up,
-        explanation="Torch takes the integer attributes of a module for constants.",
+        explanation="Torch treats the integer attributes of a module as constants.",
         cures=(
             _LET_IT_VARY,
             Cure(
                 "count-in-a-tensor",
-                "Wrap its first value in `{code}`, and update that tensor with "
-                "`{of} = {of} + 1`. Avoid `+=` there: an update in place can change the gradients.",
-                gives_up="An `if` or an index that uses it then breaks the graph.",
+                "Wrap the counter's first value in `{code}`, and update that tensor with `{of} = {of} + 1`. Avoid "
+                "`+=` there: an update in place can change the gradients.",
+                gives_up="An `if` or an index that uses the counter then breaks the graph.",
                 edits=True,
                 safe=True,
                 action=COUNTER_AS_A_TENSOR,
@@ -202,7 +204,7 @@ CAUSES: list[Cause[Changed]] = [
         name="module-integer",
         refines=("changing-number",),
         shows=_is_a_modules_integer,
-        explanation="Torch takes the integer attributes of a module for constants.",
+        explanation="Torch treats the integer attributes of a module as constants.",
         cures=(_LET_IT_VARY, _MAKE_IT_A_TENSOR),
         traits=(Trait.FROM_SHARING,),
     ),
@@ -210,13 +212,13 @@ CAUSES: list[Cause[Changed]] = [
         name="float-needed",
         refines=("changing-constant",),
         shows=lambda clue: _is_a_pinned_float(clue) and not _is_only_for_arithmetic(clue),
-        explanation="It goes to an operator that needs a Python number, so its value is built into the graph.",
+        explanation="This number goes to an operator that needs a Python number, so its value is built into the graph.",
         cures=(
             Cure(
                 "write-the-operator-out",
-                "Pass `torch.tensor({of})`, and write that operator out with tensor operations such as `torch.where`. "
-                "Dropout is `x * (torch.rand_like(x) > p) / (1 - p)`. Do both: the operator itself breaks the graph "
-                "on a tensor.",
+                "Pass `torch.tensor({of})`, and write that operator out with tensor operations such as "
+                "`torch.where`. For example, dropout is `x * (torch.rand_like(x) > p) / (1 - p)`. You need both "
+                "changes, because the original operator breaks the graph if it gets a tensor.",
                 edits=True,
             ),
         ),
@@ -232,11 +234,12 @@ CAUSES: list[Cause[Changed]] = [
         name="value-needed",
         refines=("changing-constant", "container-length"),
         shows=_is_fixed_integer,
-        explanation="It cannot stay dynamic, because the code needs its exact value.",
+        explanation="This size or number cannot stay dynamic, because the code needs its exact value.",
         cures=(
             Cure(
                 "use-the-value-outside",
-                "Work out what depends on it outside the compiled function, and pass the result in as a tensor.",
+                "Work out whatever depends on this value outside the compiled function, and pass the result in as a "
+                "tensor.",
                 edits=True,
                 safe=True,
             ),

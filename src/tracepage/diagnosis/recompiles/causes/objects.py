@@ -57,8 +57,8 @@ CAUSES: list[Cause[Changed]] = [
         cures=(
             Cure(
                 "copy-the-adapter-weights",
-                "Leave one adapter active, and copy each one's weights into it in place of `set_adapter`: "
-                "`peft.set_peft_model_state_dict(model, weights, adapter_name=active)`.",
+                "Leave one adapter active. Instead of calling `set_adapter`, copy the weights of the adapter that "
+                "you want into the active one: `peft.set_peft_model_state_dict(model, weights, adapter_name=active)`.",
                 gives_up="The adapters must have the same rank, scale and target modules.",
                 safe=True,
             ),
@@ -70,12 +70,13 @@ CAUSES: list[Cause[Changed]] = [
         refines=("shared-code", "static-parameters"),
         shows=_reads_its_cache_slot,
         phrase="each layer reads its own slot of the KV cache",
-        explanation="The blocks share their code, but each picks its slot by its `layer_idx`, so each compiles apart.",
+        explanation="The blocks share their code, but each block picks its slot of the cache by its `layer_idx`. So "
+        "torch compiles each block separately.",
         cures=(
             Cure(
                 "turn-off-the-kv-cache",
                 "If you are not generating, turn the cache off: set `{code}`, and do not pass `use_cache=True`. "
-                "T5 and its like copy their config, so give those `use_cache=False` in the call.",
+                "Models such as T5 copy their config, so pass `use_cache=False` when you call them.",
                 gives_up="`generate` is much slower without the cache.",
                 when=lambda clue: not clue.is_generating,
                 safe=True,
@@ -83,8 +84,8 @@ CAUSES: list[Cause[Changed]] = [
             ),
             Cure(
                 "compile-the-whole-model",
-                "Compile the whole model in place of each block.",
-                gives_up="Its one compile takes longer.",
+                "Compile the whole model instead of each block.",
+                gives_up="One large compile takes longer.",
                 safe=True,
             ),
         ),
@@ -95,12 +96,12 @@ CAUSES: list[Cause[Changed]] = [
         refines=("int-in-schema", "size-stays-fixed", "static-module-tensor"),
         shows=_has_a_growing_cache,
         phrase="the KV cache grew",
-        explanation="`generate` adds to the cache with each token, and compiles for several of its states.",
+        explanation="`generate` adds to the cache with each token, and torch compiles for several states of the cache.",
         cures=(
             Cure(
                 "use-a-static-cache",
                 "Give `generate` a cache of a fixed size: set `{code}`.",
-                gives_up="It takes the memory for the longest output from the start.",
+                gives_up="The cache takes the memory for the longest output from the start.",
                 safe=True,
                 action=ModelSetting('$model.generation_config.cache_implementation = "static"'),
             ),
@@ -111,14 +112,15 @@ CAUSES: list[Cause[Changed]] = [
         name="shared-code",
         refines=("python-index", "argument-type"),
         shows=_serves_several_modules,
-        explanation="Different modules or functions run through this code, and share its limit on compiles. "
-        "A parametrization such as `weight_norm` gives each layer a class of its own.",
-        normal="This is normal: each of them needs a compile of its own.",
+        explanation="Different modules or functions run through this code, and they all count towards its recompile "
+        "limit. A parametrization such as `weight_norm` gives each layer a class of its own.",
+        normal="This is normal: each module or function needs a compile of its own.",
         cures=(
             Cure(
                 "compile-around-the-shared-code",
-                "To stay under the limit, compile the model around them as a whole: `model = torch.compile(model)`. "
-                "If they are functions that share a decorator, put `@torch.compile` below that decorator.",
+                "To stay under the limit, compile the whole model that contains these modules: `model = "
+                "torch.compile(model)`. For functions that share a decorator, put `@torch.compile` below that "
+                "decorator.",
                 safe=True,
             ),
         ),
@@ -129,7 +131,8 @@ CAUSES: list[Cause[Changed]] = [
         refines=("argument-type",),
         shows=lambda clue: _is_a_new_class(clue) and {"what": str(clue.guard.old).rpartition(".")[2]},
         phrase="the class of `{of}` was a new one",
-        explanation="A class or `namedtuple` that is defined inside a function is a new type each time that runs.",
+        explanation="A class or `namedtuple` that is defined inside a function is a new type each time that function "
+        "runs.",
         cures=(
             Cure(
                 "define-the-class-once",
@@ -148,7 +151,8 @@ CAUSES: list[Cause[Changed]] = [
         cures=(
             Cure(
                 "pass-one-type",
-                "Convert `{of}` to one type before the call; a number with `torch.as_tensor({of}, dtype=...)`.",
+                "Convert `{of}` to the same type before each call. For a number, use `torch.as_tensor({of}, "
+                "dtype=...)`.",
             ),
         ),
         traits=(Trait.BOUNDED, Trait.FROM_SHARING),
@@ -158,7 +162,7 @@ CAUSES: list[Cause[Changed]] = [
         refines=("new-object",),
         shows=changed(Change.IDENTITY, text=r"__code__|function|method"),
         phrase="`{of}` was a different function",
-        explanation="A function that is called is traced into the graph.",
+        explanation="Torch traces each called function into the graph, so a different function needs a new compile.",
         cures=(
             Cure(
                 "call-the-function-outside",
@@ -172,11 +176,12 @@ CAUSES: list[Cause[Changed]] = [
     Cause(
         name="new-object",
         shows=changed(Change.IDENTITY),
-        explanation="Torch knows this object by its identity, so each one needs a compile of its own.",
+        explanation="Torch checks that it gets the very same object each time, so each new object needs a compile of "
+        "its own.",
         cures=(
             Cure(
                 "reuse-the-object",
-                "If `{of}` is made anew for each call or for each block, make it once and give all of them that one.",
+                "If `{of}` is made anew for each call or for each block, make it once and reuse that same object.",
                 safe=True,
             ),
         ),

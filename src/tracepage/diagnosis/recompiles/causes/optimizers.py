@@ -9,7 +9,8 @@ from tracepage.model.reasons import Change
 _LEAVE_IT_OUT: Cure[Changed] = Cure(
     "step-outside",
     "Call `optimizer.step()` outside the compiled function.",
-    gives_up="The update is not fused; `foreach=True` or `fused=True` on the optimizer makes up for most of that.",
+    gives_up="Torch no longer fuses the update. Passing `foreach=True` or `fused=True` on the optimizer makes up for "
+    "most of that.",
     safe=True,
 )
 _NUMBER = (Change.CONSTANT, Change.GLOBAL)
@@ -26,8 +27,8 @@ CAUSES: list[Cause[Changed]] = [
                 "tensor-learning-rate",
                 # Not with the logged value, which a scheduler may have changed already.
                 "Give the optimizer its learning rate as a tensor: `lr={code}`. Do the same for each group of "
-                "parameters that has a rate of its own. Torch's schedulers then update it in place; "
-                'if you set it yourself, write `group["lr"].fill_(value)`.',
+                "parameters that has a rate of its own. Torch's schedulers then update the tensor in place. If you "
+                'set the rate yourself, write `group["lr"].fill_(value)`.',
                 safe=True,
                 action=LEARNING_RATE_AS_A_TENSOR,
             ),
@@ -38,7 +39,7 @@ CAUSES: list[Cause[Changed]] = [
         name="optimizer-gradients",
         refines=("optional-argument", "shared-code"),
         shows=changed(text=r"\['params'\]\[\d+\]\.grad\b"),
-        phrase="other parameters had gradients",
+        phrase="a different set of parameters had gradients",
         explanation="A compiled step is made for one set of parameters that have gradients.",
         cures=(_LEAVE_IT_OUT,),
     ),

@@ -66,7 +66,8 @@ CAUSES: list[Cause[Changed]] = [
         refines=("static-parameters", "kernel-choice"),
         shows=lambda clue: clue.is_zero_or_one,
         phrase="sizes of `{of}` and other inputs kept passing through 0 and 1",
-        explanation="Sizes 0 and 1 are never dynamic, so each combination of them needs a compile.",
+        explanation="Sizes 0 and 1 are never dynamic. So torch compiles again for each combination of dimensions "
+        "that have one of these sizes.",
         cures=(
             Cure(
                 "mark-unbacked",
@@ -82,7 +83,8 @@ CAUSES: list[Cause[Changed]] = [
         name="static-parameters",
         refines=("dynamic-shapes-off",),
         shows=lambda clue: _size_stayed_static(clue) and clue.is_parameter,
-        explanation="It is a parameter, whose size stays static even when it is marked or under `dynamic=True`.",
+        explanation="This tensor is a parameter. Torch keeps a parameter's size static, even if you mark it as "
+        "dynamic or pass `dynamic=True`.",
         cures=(_LET_PARAMETERS_VARY,),
         traits=(Trait.FROM_SHARING,),
     ),
@@ -90,8 +92,8 @@ CAUSES: list[Cause[Changed]] = [
         name="size-of-a-parameter",
         refines=("int-in-schema",),
         shows=lambda clue: clue.fixing_parameter and {"parameter": clue.fixing_parameter},
-        explanation="It must equal a size of the parameter `{parameter}`, which stays static. Modules of different "
-        "widths run through this code, and each compiles apart.",
+        explanation="This size must equal a size of the parameter `{parameter}`, which stays static. Modules of "
+        "different widths run through this code, and torch compiles each width separately.",
         cures=(_LET_PARAMETERS_VARY,),
         traits=(Trait.FROM_SHARING,),
     ),
@@ -105,7 +107,8 @@ CAUSES: list[Cause[Changed]] = [
                 "drop-dynamic-false",
                 "Remove `{code}` from `torch.compile`, and leave `torch._dynamo.config.automatic_dynamic_shapes` "
                 "on. One more compile then serves every value.",
-                gives_up="Kernels for any size can be slower; if that matters, pad to a few fixed sizes instead.",
+                gives_up="Kernels that handle any size can be slower. If that matters, pad to a few fixed sizes "
+                "instead.",
                 safe=True,
                 action=DroppedArgument("dynamic", "False"),
                 when=lambda clue: not clue.is_off_by_a_setting,
@@ -113,7 +116,8 @@ CAUSES: list[Cause[Changed]] = [
             Cure(
                 "turn-on-automatic-dynamic-shapes",
                 "Set `{code}`, which is the default. One more compile then serves every value.",
-                gives_up="Kernels for any size can be slower; if that matters, pad to a few fixed sizes instead.",
+                gives_up="Kernels that handle any size can be slower. If that matters, pad to a few fixed sizes "
+                "instead.",
                 safe=True,
                 action=Setting((f"{AUTOMATIC_DYNAMIC_SHAPES} = True",)),
                 when=lambda clue: clue.is_off_by_a_setting,
@@ -141,13 +145,13 @@ CAUSES: list[Cause[Changed]] = [
         name="size-stays-fixed",
         refines=("int-in-schema",),
         shows=lambda clue: _size_stayed_static(clue) and (clue.is_printed or not clue.logs_its_settings),
-        explanation="By default a size is dynamic from its second value on. Either that is turned off, or a line needs "
-        "the exact size; this input does not say which.",
+        explanation="By default, torch makes a size dynamic once it has seen two values. Here either dynamic shapes "
+        "are turned off, or a line needs the exact size. The log does not say which.",
         cures=(
             Cure(
                 "drop-dynamic-false-if-given",
-                "If you pass `{code}`, remove it. Otherwise a log from `TORCH_TRACE` names the line, on torch 2.6 "
-                "or later.",
+                "If you pass `{code}`, remove it. Otherwise record a log with `TORCH_TRACE`: on torch 2.6 or later, "
+                "it names the line that needs the exact size.",
                 safe=True,
                 action=DroppedArgument("dynamic", "False"),
             ),
@@ -158,7 +162,8 @@ CAUSES: list[Cause[Changed]] = [
         refines=("kernel-choice", "loop-count"),
         shows=lambda clue: "duck siz" in (clue.guard.hint or ""),
         phrase="two sizes that were equal by chance came to differ",
-        explanation="Sizes that have the same value in the first call get one symbol (duck sizing).",
+        explanation="If two sizes have the same value in the first call, torch assumes that they are always equal "
+        "(duck sizing).",
         cures=(
             Cure(
                 "turn-off-duck-sizing",
@@ -212,12 +217,13 @@ CAUSES: list[Cause[Changed]] = [
     Cause(
         name="size-branch",
         shows=lambda clue: clue.guard.change is Change.CONDITION and not counts_a_loop(clue),
-        explanation="The code, or a kernel that torch chose, takes another path on each side of this condition.",
+        explanation="The code, or a kernel that torch chose, takes one path when this condition holds and another "
+        "when it does not.",
         cures=(
             Cure(
                 "test-the-size-outside",
-                "If your code tests it, work out what depends on the test before the call, and pass the result in "
-                "as a tensor.",
+                "If your own code tests the size, work out what depends on the test before the call, and pass the "
+                "result in as a tensor.",
                 edits=True,
                 safe=True,
             ),

@@ -24,7 +24,7 @@ CAUSES: list[Cause[Changed]] = [
             Cure(
                 "clone-the-view",
                 "Pass `{of}.clone()`.",
-                gives_up="It costs a copy, and writes no longer reach the original.",
+                gives_up="The clone costs a copy, and writes no longer reach the original.",
             ),
         ),
     ),
@@ -35,7 +35,8 @@ CAUSES: list[Cause[Changed]] = [
         cures=(
             Cure(
                 "cast-before-the-call",
-                "If one of them is an accident, cast before the call, as in `{of}.to(torch.{first})` for a tensor.",
+                "If one of these dtypes is an accident, cast before the call, as in `{of}.to(torch.{first})` for a "
+                "tensor.",
                 gives_up="A narrower dtype loses precision.",
             ),
         ),
@@ -48,7 +49,7 @@ CAUSES: list[Cause[Changed]] = [
         cures=(
             Cure(
                 "move-to-one-device",
-                "Move `{of}` to the device of the real calls before the first call, the warm-up included.",
+                "Put `{of}` on the same device for every call, including the warm-up calls.",
                 safe=True,
             ),
         ),
@@ -59,11 +60,13 @@ CAUSES: list[Cause[Changed]] = [
         refines=("tensor-kind",),
         shows=_inference_mode_differs,
         phrase="`{of}` was made in inference mode for one call and outside it for another",
-        explanation="A tensor that is made under `torch.inference_mode()` is of another kind than one made outside.",
+        explanation="A tensor that is made under `torch.inference_mode()` is a different kind of tensor from one "
+        "that is made outside it.",
         cures=(
             Cure(
                 "use-one-inference-mode",
-                "Make `{of}` under `torch.inference_mode()` for every call, the warm-up too, or for none.",
+                "Make `{of}` under `torch.inference_mode()` either for every call, including the warm-up calls, or "
+                "for none.",
                 safe=True,
             ),
         ),
@@ -77,7 +80,7 @@ CAUSES: list[Cause[Changed]] = [
         cures=(
             Cure(
                 "pass-one-kind-of-tensor",
-                "Pass the same kind of tensor each time; for a conjugate view, `{of}.resolve_conj()`.",
+                "Pass the same kind of tensor each time. For a conjugate view, pass `{of}.resolve_conj()`.",
                 safe=True,
             ),
         ),
@@ -86,13 +89,14 @@ CAUSES: list[Cause[Changed]] = [
     Cause(
         name="requires-grad",
         shows=changed(Change.REQUIRES_GRAD),
-        explanation="A graph that gives a gradient for an input differs from one that does not. After a frozen "
-        "embedding, the first block's input needs none and the others' do.",
+        explanation="Torch needs one graph for an input that requires a gradient, and another for an input that does "
+        "not. For example, after a frozen embedding the first block's input needs no gradient, while the inputs of "
+        "later blocks do.",
         cures=(
             Cure(
                 "require-a-gradient",
-                "Call `requires_grad_()` on `{of}` where it has none, before it goes in.",
-                gives_up="A gradient that nothing uses is worked out for it.",
+                "If `{of}` does not require a gradient, call `requires_grad_()` on it before you pass it in.",
+                gives_up="Torch then computes a gradient that nothing uses.",
                 safe=True,
             ),
         ),
@@ -105,8 +109,8 @@ CAUSES: list[Cause[Changed]] = [
         cures=(
             Cure(
                 "reshape-before-the-call",
-                "Reshape `{of}` to one number of dimensions before the call, for instance by flattening the leading "
-                "ones, and reshape the result back.",
+                "Reshape `{of}` to the same number of dimensions before each call, for instance by flattening the "
+                "leading ones. Then reshape the result back.",
                 safe=True,
             ),
         ),
@@ -116,21 +120,21 @@ CAUSES: list[Cause[Changed]] = [
         name="memory-layout",
         refines=("value-became-dynamic",),
         shows=changed(Change.STRIDE),
-        explanation="A transposed, sliced or `channels_last` tensor has other strides than a contiguous one.",
+        explanation="A transposed, sliced or `channels_last` tensor has different strides from a contiguous one.",
         cures=(
             Cure(
                 "pass-a-contiguous-copy",
                 "Pass `{code}`.",
-                gives_up="It copies each input that is not contiguous.",
+                gives_up="Each input that is not contiguous is copied.",
                 safe=lambda clue: not clue.writes_in_place,
                 when=lambda clue: not clue.has_a_size_of_one,
                 action=CONTIGUOUS_ARGUMENT,
             ),
             Cure(
                 "pass-a-fresh-copy",
-                "Pass `{code}`. A tensor with a size of 1 counts as contiguous whatever that stride is, so only a "
-                "copy gives it the same strides each time.",
-                gives_up="It copies each input.",
+                "Pass `{code}`. `.contiguous()` is not enough here, because it ignores the stride of a dimension of "
+                "size 1. Only a copy has the same strides each time.",
+                gives_up="Each input is copied.",
                 safe=lambda clue: not clue.writes_in_place,
                 when=lambda clue: clue.has_a_size_of_one,
                 action=FRESH_ARGUMENT,
@@ -141,12 +145,13 @@ CAUSES: list[Cause[Changed]] = [
     Cause(
         name="aliased-inputs",
         shows=changed(Change.ALIASING),
-        explanation="A graph that gets one tensor twice has one input for both.",
+        explanation="If the same tensor is passed twice, torch compiles a graph with a single input for both "
+        "arguments.",
         cures=(
             Cure(
                 "clone-the-second-input",
                 "Where one tensor is passed twice, pass a `.clone()` for the second.",
-                gives_up="It costs a copy, and a write to one no longer shows in the other.",
+                gives_up="The clone costs a copy, and a write to one argument no longer shows in the other.",
             ),
         ),
         traits=(Trait.BOUNDED, Trait.FROM_SHARING),

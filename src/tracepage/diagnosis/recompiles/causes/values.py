@@ -66,7 +66,7 @@ CAUSES: list[Cause[Changed]] = [
         name="lazy-set-up",
         refines=("optional-argument", "growing-list"),
         shows=_is_set_up_late,
-        explanation="It was set up in or after the first call, so the second call found it in another state.",
+        explanation="This state was set up during or after the first call, so the second call found it changed.",
         cures=(
             Cure(
                 "set-up-before-the-call",
@@ -81,7 +81,7 @@ CAUSES: list[Cause[Changed]] = [
         refines=("flag", "argument-type", "new-object"),
         shows=_is_or_was_none,
         phrase="`{of}` changed between `None` and a value",
-        normal="This is normal: with and without an optional value, the code needs one compile each.",
+        normal="This is normal: the code needs one compile with the optional value and one without it.",
         traits=(Trait.HANDED_DOWN, Trait.FROM_SHARING),
     ),
     Cause(
@@ -95,11 +95,11 @@ CAUSES: list[Cause[Changed]] = [
         name="growing-list",
         refines=("call-signature",),
         shows=_grows,
-        explanation="It keeps growing, and each length needs a compile of its own.",
+        explanation="This container keeps growing, and each length needs a compile of its own.",
         cures=(
             Cure(
                 "grow-the-list-outside",
-                "Keep `{of}` out of the compiled function: return the value and add it outside, and pass in only the "
+                "Keep `{of}` out of the compiled function. Return the new item, add it outside, and pass in only the "
                 "items that the code reads.",
                 edits=True,
                 safe=True,
@@ -122,8 +122,8 @@ CAUSES: list[Cause[Changed]] = [
         cures=(
             Cure(
                 "stack-the-items",
-                "Make one tensor of its items before the call, with `torch.stack({of})` or `torch.cat({of})`, and "
-                "pass that: a tensor's size can be dynamic.",
+                "Join the items into one tensor before the call, with `torch.stack({of})` or `torch.cat({of})`, and "
+                "pass that tensor. Unlike the length of a list, a tensor's size can be dynamic.",
                 edits=True,
                 when=lambda clue: clue.holds_tensors,
                 safe=True,
@@ -145,7 +145,8 @@ CAUSES: list[Cause[Changed]] = [
         cures=(
             Cure(
                 "pass-the-items",
-                "Take out what the code needs before the call, and pass that in, in a fixed order.",
+                "Take the items that the code needs out of the container before the call, and pass them in, always "
+                "in the same order.",
                 edits=True,
                 safe=True,
             ),
@@ -155,12 +156,12 @@ CAUSES: list[Cause[Changed]] = [
     Cause(
         name="changing-constant",
         shows=changed(*_CONSTANT),
-        explanation="Torch builds a value of this type into the graph, so each one needs a compile of its own.",
+        explanation="Torch builds a value of this type into the graph, so each value needs a compile of its own.",
         cures=(
             Cure(
                 "use-the-constant-outside",
-                "Keep `{of}` out of the compiled function: work out what depends on it before the call, and pass "
-                "the result in, a number as a tensor.",
+                "Keep `{of}` out of the compiled function: work out what depends on it before the call, and pass the "
+                "result in. If the result is a number, pass it as a tensor.",
                 edits=True,
                 safe=True,
             ),
