@@ -94,6 +94,12 @@ def test_a_recompile_that_cannot_go_dynamic_is_not_called_normal():
     assert (static.severity, [new for *_, new in changes(static)]) == ("warning", ["24", "32", "40", "48", "56"])
 
 
+def test_a_loop_in_a_library_is_not_confused_with_the_users_line():
+    root, *_ = findings_in([FIXTURES / "causes/loop-count.library/uncured.log.xz"])
+    assert root.place.file == SCRIPT
+    assert wording_of(root).advice.startswith("The loop is inside `transformers`")
+
+
 @pytest.mark.parametrize(
     ("guard", "cause", "severity"),
     [

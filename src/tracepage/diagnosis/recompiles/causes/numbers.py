@@ -102,8 +102,8 @@ _MAKE_IT_A_TENSOR: Cure[Changed] = Cure(
 
 _PAD: Cure[Changed] = Cure(
     "pad-to-one-size",
-    "That line is in `{library}`, so give it fewer sizes: pad your inputs to one size, or to a few. A tokenizer does "
-    'that with `padding="max_length"` or `pad_to_multiple_of`.',
+    "The loop is inside `{library}`, where you cannot change it. Call that code with fewer different sizes instead: "
+    'pad your inputs to one size, or to a few. A tokenizer pads with `padding="max_length"` or `pad_to_multiple_of`.',
     gives_up="The padding is computed too, and changes the results unless the model masks it.",
     when=lambda clue: clue.library and clue.guard.change in (Change.SIZE, Change.CONDITION),
 )
