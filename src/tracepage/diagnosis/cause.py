@@ -19,7 +19,7 @@ Clue = TypeVar("Clue")
 Blanks = Mapping[str, str | int | None]
 
 EVERY_OTHER = ("*",)
-"""For `refines`."""
+"""As the value of `refines`, it makes a cause win over every other cause in its list."""
 
 _RENAMED_SETTINGS = {
     "recompile_limit": ((2, 7), "cache_size_limit"),
@@ -30,7 +30,7 @@ _NO_ONES_SECRET = re.compile(
     r"\d{1,6}|b?float\d+|u?int\d+|bool|debug|info|warning(?:_once)?|error|critical|exception"
     r"|(?:Value|Type|Key|Index|Runtime|Assertion|Attribute|NotImplemented)Error"
 )
-"""Blanks that redaction leaves, since a cure would be nonsense without them."""
+"""Values of blanks that reveal nothing private. Redaction keeps them, since a cure would be nonsense without them."""
 
 
 class Circumstances(Struct, frozen=True, kw_only=True):
@@ -40,7 +40,7 @@ class Circumstances(Struct, frozen=True, kw_only=True):
     library: str | None = None
     """The package that the line at fault is in, unless it is the user's."""
     may_break: bool = True
-    """Not under `fullgraph=True` or export."""
+    """Whether a graph break is allowed. It is not under `fullgraph=True` or in an export."""
 
 
 class Cure(Struct, Generic[Clue], frozen=True):
@@ -48,14 +48,14 @@ class Cure(Struct, Generic[Clue], frozen=True):
     text: str
     gives_up: str = ""
     safe: bool | Callable[[Clue], bool] = False
-    """It cannot change the program's results, beyond rounding."""
+    """Whether the cure is sure to keep the program's results, apart from rounding."""
     action: Action | None = None
     edits: bool = False
-    """It changes the line at fault, so it is of no use in a library."""
+    """Whether the cure changes the line at fault, which is impossible if that line is in a library."""
     breaks: bool = False
-    """It leaves a graph break."""
+    """Whether the cure leaves a graph break."""
     retreats: bool = False
-    """It raises a limit or compiles less, so `fix` never applies it."""
+    """Whether the cure only raises a limit or compiles less. `fix` never applies such a cure."""
     since: Release = (0, 0)
     when: Callable[[Clue], object] | None = None
 
@@ -82,16 +82,16 @@ class Cure(Struct, Generic[Clue], frozen=True):
 class Cause(Struct, Generic[Clue], frozen=True, kw_only=True):
     name: str
     shows: Callable[[Clue], object] | None = None
-    """Whether the clue is of this cause; a match or a dict also gives blanks. None if the topic picks the cause."""
+    """Tests a clue for this cause. A match or a dict also fills blanks. None if the topic picks the cause itself."""
     refines: tuple[str, ...] = ()
-    """The causes that it is a special case of. Where it shows, it wins over them and over all that they refine."""
+    """The more general causes. Where this cause shows, it wins over them and over all that they refine."""
     phrase: str = ""
     """The cause in a few words, for the title."""
     explanation: str = ""
     cures: tuple[Cure[Clue], ...] = ()
-    """The best first."""
+    """The best cure comes first."""
     normal: str = ""
-    """Why nothing need be done. A finding with such a cause is `info`."""
+    """Why the user need not act. A finding with such a cause has the severity `info`."""
     traits: tuple[Trait, ...] = ()
 
 
@@ -100,7 +100,7 @@ AnyCure = Cure[Any]
 
 
 def refined_by(cause: AnyCause, causes: Sequence[AnyCause]) -> set[str]:
-    """Directly or through others."""
+    """The names of the causes that this cause refines, directly or through other causes."""
     by_name = {other.name: other for other in causes}
     if cause.refines == EVERY_OTHER:
         return by_name.keys() - {cause.name}
@@ -113,11 +113,11 @@ def refined_by(cause: AnyCause, causes: Sequence[AnyCause]) -> set[str]:
 
 
 def candidates(causes: Sequence[Cause[Clue]], clue: Clue) -> list[tuple[Cause[Clue], Blanks]]:
-    """The causes that show, but for those that another of them refines. More than one means a missing `refines`."""
+    """The matching causes that no other matching cause refines. More than one means that a `refines` is missing."""
     showing = [(cause, _blanks_in(shown)) for cause in causes if cause.shows and (shown := cause.shows(clue))]
     refined = {cause.name: refined_by(cause, causes) for cause, _ in showing}
     unrefined = [match for match in showing if not any(match[0].name in names for names in refined.values())]
-    # So that even a tie does not depend on the order of the list, the most special comes first.
+    # The most specific cause comes first, so that even a tie does not depend on the order of the list.
     return sorted(unrefined, key=lambda match: (-len(refined[match[0].name]), match[0].name))
 
 
@@ -149,7 +149,7 @@ def diagnosis_of(
 
 
 def blanks_for(texts: Iterable[str], known: Blanks) -> dict[Public, str | int]:
-    """Those that the texts have, and the two by which findings are grouped."""
+    """The blanks that the texts use, plus `what` and `library`, by which findings are grouped."""
     joined = "".join(texts)
     used = (name for name in known if name in ("what", "library") or f"{{{name}}}" in joined)
     return {Public(name): _marked(value) for name in used if (value := known[name]) is not None}

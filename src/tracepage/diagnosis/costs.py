@@ -6,7 +6,7 @@ from tracepage.compiles.timing import timing_of
 from tracepage.diagnosis.facts import Facts
 from tracepage.model.finding import AnyFinding, Kind, folded
 
-# A compile that need not have happened at all is charged to that. What else it suffered from gets the rest.
+# A compile that could have been avoided is charged to its reason first. Its other findings share what is left.
 _FIRST_TO_LAST = (Kind.FAILURE, Kind.UNFINISHED, Kind.RECOMPILE, Kind.SPECIALIZATION, Kind.GRAPH_BREAK)
 
 
@@ -33,7 +33,7 @@ def _turn(root: AnyFinding) -> int:
 
 
 def _compiles_of(finding: AnyFinding, facts: Facts) -> Iterator[str]:
-    """The limit lists the attempts that were refused, but costs the recompiles before them."""
+    """A recompile limit's finding lists the attempts that torch refused, but its cost is the recompiles before them."""
     yield from finding.compiles
     if finding.kind is Kind.RECOMPILE_LIMIT and finding.function:
         family = (one for one in facts.recording.compiles if one.function.id == finding.function.id)

@@ -27,9 +27,9 @@ class Facts(Struct, kw_only=True):
     kernels: list[Kernel]
     tunings: list[Tuning]
     measured: Measured | None
-    """By a profile."""
+    """The run times from a profile."""
     measurement: Measurement | None = None
     fix: Fix | None = None
     xla: XlaFacts | None
     findings: list[AnyFinding] = []
-    """Those that the earlier topics have found."""
+    """The findings of the topics that have already run."""

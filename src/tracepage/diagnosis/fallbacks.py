@@ -17,7 +17,7 @@ IN_A_LIBRARY: AnyCure = Cure(
 
 
 def offer(finding: AnyFinding, cure: AnyCure | None, library: str | None = None) -> None:
-    """A line in a library cannot be edited. Only the user's own call of it can be moved, if that is compiled too."""
+    """A library's line cannot be edited, so the advice there is to move the user's call, if that call is compiled."""
     blanks = finding.diagnosis.blanks | blanks_for([], {"library": library})
     if Public("library") in blanks:
         cure = IN_A_LIBRARY if _is_called_by_compiled_code(finding) else None

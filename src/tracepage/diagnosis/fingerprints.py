@@ -65,7 +65,7 @@ def identify(findings: list[AnyFinding], compiles: list[Compile]) -> None:
 
 
 def _frame_of(finding: AnyFinding) -> Frame | None:
-    """The line that it is about, or else the function."""
+    """The line that the finding is about, or else its function."""
     if isinstance(finding.evidence, Broke):
         return finding.evidence.graph_break.site or finding.place
     if isinstance(finding.evidence, Specialized):
@@ -112,5 +112,5 @@ def _kind_of_break(text: str, reason: str) -> str:
 
 
 def _words_of(text: str) -> str:
-    """Without folders, numbers and signs."""
+    """The words of the text, without folders, numbers and punctuation."""
     return " ".join(re.findall(r"[^\W\d]+", re.sub(r"\S*[/\\]", "", without_noise(text[:_LONGEST]))))

@@ -17,7 +17,7 @@ _FROM_BEFORE_THE_BREAK = Public("a value from before the graph break")
 
 
 def words_for(subject: str, function: Function | None) -> Public | None:
-    """None for a name of the user's own."""
+    """A description to show in place of torch's name for an input. None if the name is the user's own."""
     if subject.startswith("___stack"):
         return _FROM_BEFORE_THE_BREAK
     argument, place = _ARGUMENT.fullmatch(subject), function.place if function else None
@@ -30,7 +30,9 @@ def words_for(subject: str, function: Function | None) -> Public | None:
 
 
 def without_the_name(diagnosis: Diagnosis, words: Public) -> Diagnosis:
-    """Code in a cure gets a stand-in. What lies between two graphs cannot be reached, so no cure may name it."""
+    """Puts the description in place of the name, and `x` in code. A value that passes between two graphs is out of the
+    user's reach, so cures that name such a value are dropped.
+    """
 
     def told(text: str) -> Public:
         text = text.replace("`{of}`", words)
@@ -42,6 +44,6 @@ def without_the_name(diagnosis: Diagnosis, words: Public) -> Diagnosis:
 
 
 def in_words(text: str, subject: str, words: str | None) -> str:
-    """A title or a detail that names the subject."""
+    """Replaces the subject's name in a title or a detail with its description, if it has one."""
     name = spoken(subject)
     return text.replace(f"`{name}`", words).replace(name, words) if words else text

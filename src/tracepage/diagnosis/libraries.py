@@ -7,7 +7,7 @@ from tracepage.model.compile import Compile
 from tracepage.model.stack import Origin, Stack
 
 _FEWEST_COMPILES = 3
-# These run the user's own code, or have entries of their own.
+# These packages run the user's own code, or have causes of their own.
 _PLUMBING = {"abc", "collections", "contextlib", "copy", "dataclasses", "enum", "functools", "logging", "runpy"}
 _PLUMBING |= {"threading", "typing", "warnings", "unittest", "asyncio", "concurrent", "multiprocessing"}
 
@@ -26,7 +26,7 @@ class Libraries:
         self._foreign = (without_tensors - TENSOR_CODE) | NOT_TENSOR_CODE | (sys.stdlib_module_names - _PLUMBING)
 
     def foreign_one_in(self, stack: Stack) -> str | None:
-        """The one that the user's code calls, if the stack ends in such libraries."""
+        """If the stack ends in libraries that are not tensor code, the one of them that the user's code calls."""
         called = None
         for frame in reversed(stack):
             if frame.origin is Origin.USER:

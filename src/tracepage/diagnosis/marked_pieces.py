@@ -25,7 +25,9 @@ def mark_pieces(findings: list[AnyFinding], facts: Facts) -> None:
 
 
 def _mark_the_worst(entries: list[Entry], findings: list[AnyFinding]) -> None:
-    """By a profile, or else one that left a function uncompiled, or else the first of the ordered `findings`."""
+    """Marks each entry's worst break: the costliest in a profile, or else a break that left a function uncompiled, or
+    else the break that comes first in `findings`.
+    """
     order = {finding: position for position, finding in enumerate(findings)}
 
     def damage(finding: AnyFinding) -> tuple[float, bool, int]:

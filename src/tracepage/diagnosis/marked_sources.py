@@ -105,7 +105,7 @@ class Sources:
 
 
 def _name(reference: Reference) -> object:
-    """Two references of one name would be listed as the same."""
+    """What a reference is listed as. Two references with the same name would look like duplicates."""
     if isinstance(reference, CompileSummary):
         return reference.id
     return reference.name if isinstance(reference, Kernel) else id(reference)

@@ -1,4 +1,4 @@
-"""The clue for all that torch tells in words: graph breaks, errors and cache bypasses."""
+"""The clue for everything that torch reports as text: graph breaks, errors and cache bypasses."""
 
 import re
 from collections.abc import Callable
@@ -21,17 +21,17 @@ class Message(Struct, frozen=True, kw_only=True):
     text: str
     """Torch's words, without the lines of source that they quote."""
     line: Line = UNKNOWN_LINE
-    """The one at fault."""
+    """The line at fault."""
     quote: str = ""
-    """What the log quotes of it. A report may show this, and no more of the source."""
+    """The text of that line as the log quotes it. A report may show this, and no more of the source."""
     resumed: Line = UNKNOWN_LINE
-    """The same line as the bytecode of its resume function has it, if the file is not at hand."""
+    """The same line, rebuilt from the bytecode of its resume function when the source file is not available."""
     site: str = ""
-    """Its file and function."""
+    """The file and function of the innermost frame."""
     around: str = ""
-    """The files, functions and classes of a library through which it is reached."""
+    """The files, functions and classes of libraries that lie on the way to the line."""
     inside: str | None = None
-    """The operator that takes a function, such as `checkpoint`, in whose function the line is."""
+    """The operator, such as `checkpoint`, that was given the function which holds the line."""
     is_in_a_loop: bool = False
     library: str | None = None
     foreign: str | None = None
@@ -40,9 +40,9 @@ class Message(Struct, frozen=True, kw_only=True):
     is_export: bool = False
     is_at_run_time: bool = False
     partner: str = ""
-    """For a dynamic size that was fixed, the size of another input that it meets in the line."""
+    """For a dynamic size that became a constant, the size of another input that it has to match at this line."""
     reached_inductor: bool = False
-    """The error came when AOTAutograd had done its part."""
+    """Whether the error came after AOTAutograd had finished."""
     compiles_autograd: bool = False
     raised_through: Stack = ()
     """The traceback of an error, and the callers of its compile."""
@@ -73,7 +73,7 @@ def calls(*names: str) -> Test:
 
 
 def both(first: Test, second: Test) -> Test:
-    """The blanks are those of the second."""
+    """Both tests must pass. The second test supplies the blanks."""
     return lambda message: first(message) and second(message)
 
 

@@ -15,7 +15,7 @@ def _importance(finding: AnyFinding) -> tuple[int, bool, bool, float]:
 
 
 def _with_run_time_in_order(findings: list[AnyFinding]) -> list[AnyFinding]:
-    """Run time and compile time do not compare, so the measured findings only change places with each other."""
+    """Run time cannot be compared with compile time, so findings with a run time are sorted only among themselves."""
     measured = [finding for finding in findings if finding.run_seconds is not None]
     in_order = iter(sorted(measured, key=lambda finding: (finding.severity.order, -(finding.run_seconds or 0))))
     return [finding if finding.run_seconds is None else next(in_order) for finding in findings]
@@ -56,7 +56,7 @@ class Merger:
     @property
     def findings(self) -> list[AnyFinding]:
         findings = list(self._merged.values())
-        # What is a root on one rank may be a consequence on the first that has it.
+        # A finding may be a root on one rank, but a consequence on the first rank that has it.
         roots = {finding.identity: finding.root for finding in findings}
         for finding in findings:
             while finding.root and roots.get(finding.root) not in (None, finding.identity):

@@ -33,7 +33,9 @@ def _offer_fallbacks(findings: list[AnyFinding], facts: Facts) -> None:
 
 
 def _trust_the_clock(findings: list[AnyFinding], facts: Facts) -> None:
-    """The probe's profile has stacks, which slow Python down. Its own answers say what is slow or uncompiled."""
+    """The probe's profile records stacks, which slows Python down. So its times are only information, and the probe's
+    own measurements decide what is slow or uncompiled.
+    """
     if facts.measurement:
         for finding in findings:
             if finding.kind is Kind.SLOW_RUN and finding.run_seconds is not None:
@@ -49,10 +51,10 @@ PASSES: list[Callable[[list[AnyFinding], Facts], None]] = [
     _trust_the_clock,
     charge_breaks,
     _identify,
-    trace_to_roots,  # it refers to a root by its identity, and adds up the costs
+    trace_to_roots,  # after `_identify`, since it refers to a root by its identity
     share_out_costs,
     fit_settings,
-    _offer_fallbacks,  # a root may have become graver, or have taken the cause of its consequence
+    _offer_fallbacks,  # a root may now be more severe, or have its consequence's cause
     withdraw_actions,
     note_trials,
     _put_in_order,

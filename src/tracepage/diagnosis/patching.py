@@ -33,7 +33,7 @@ def with_torch_imported(changes: list[Change]) -> list[Change]:
 
 
 def withdraw_actions(findings: list[AnyFinding], facts: Facts) -> None:
-    """Where the source is at hand and an action gives no patch, the cure is left as words."""
+    """Removes the action from each cure that gives no patch for the source at hand. The cure's text stays."""
     if not facts.code.own_files:
         return
     # Many findings have the very same changes, and checking those means parsing whole files.

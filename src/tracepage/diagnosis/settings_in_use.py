@@ -1,4 +1,4 @@
-"""Holds each cure that is a setting against how the program ran: what it had set, and in which thread."""
+"""Checks each cure that is a setting against how the program ran: what was already set, and in which thread."""
 
 import ast
 import re
@@ -27,7 +27,7 @@ _VARIABLES = {
     "dynamic_sources": "TORCH_COMPILE_DYNAMIC_SOURCES",
     "freezing": "TORCHINDUCTOR_FREEZING",
 }
-# These variables set any switch of their config, for all frames. The limits are read before that happens.
+# These variables can set any boolean of their config, for all frames. The recompile limits are read before that.
 _OVERRIDES = {"dynamo": "TORCH_COMPILE_OVERRIDE_DYNAMO_CONFIGS", "inductor": "TORCH_COMPILE_OVERRIDE_INDUCTOR_CONFIGS"}
 _NOT_READ_WHILE_TRACING = ("optimize_ddp",)
 _STARTS_OF_A_THREAD = ("threading.py", "concurrent/futures/thread.py")

@@ -75,7 +75,7 @@ def find(facts: Facts) -> Iterator[Finding[Specialized]]:
 
 
 def _in_an_export(owner: Records, fixed: Specialization, source: str, size: str, facts: Facts) -> Diagnosis:
-    """The same as if export had raised for it."""
+    """Diagnoses the specialization as if export had raised an error for it."""
     at_fault = innermost_outside_torch(fixed.user_stack or fixed.stack)
     line = facts.code.line_at(at_fault)
     partner = partner_at(line, owner, int(size) if size.isdecimal() else None)

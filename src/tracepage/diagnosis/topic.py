@@ -14,10 +14,10 @@ from tracepage.model.finding import AnyFinding, Finding
 class Topic(Struct, frozen=True, kw_only=True):
     title: str
     find: Callable[[Facts], Iterable[AnyFinding]] = lambda facts: ()
-    """For one rank."""
+    """Makes the findings of one rank."""
     causes: Sequence[AnyCause]
     fallbacks: Sequence[AnyCure] = ()
     fall_back: Callable[[Finding[Any]], None] = lambda finding: None
     """Offers one of the `fallbacks` to a finding that has no cure."""
     words: dict[type, Callable[[Finding[Any]], Wording]] = {}
-    """By the type of the evidence."""
+    """The function that words a finding, for each type of evidence."""

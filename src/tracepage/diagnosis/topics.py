@@ -31,7 +31,7 @@ TOPICS = (
 )
 
 TOPIC_OF = {evidence: topic for topic in TOPICS for evidence in topic.words}
-"""By the type of a finding's evidence."""
+"""The topic for each type of evidence."""
 
 CAUSES = {cause.name: cause for topic in TOPICS for cause in topic.causes}
 

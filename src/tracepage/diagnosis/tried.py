@@ -40,7 +40,7 @@ def reason_of(trial: Trial, *, is_over: bool = True) -> str:
 
 
 def _known(names: tuple[str, ...]) -> tuple[str, ...]:
-    """Redaction leaves the name of a cure, so nothing else may pass for one."""
+    """Redaction keeps the names of cures, so any other text in their place is replaced."""
     return tuple(Public(name if name in CURES else "unknown-cure") for name in names)
 
 
@@ -63,7 +63,7 @@ def note_trials(findings: list[AnyFinding], facts: Facts) -> None:
         }
         cures = {str(cure.name): cure for cure in finding.diagnosis.cures}
         for name, trial in last.items():
-            # The cure of a consequence is told where it is offered.
+            # A trial of a consequence's cure is reported only on the finding that offers that cure.
             if name in cures or (name in _GENERAL and not finding.root):
                 words = IN_THE_PATCH if trial.is_kept else Public(f"Tried on this program: {reason_of(trial)}.")
                 cures[name] = replace(cures.get(name) or CURES[name].offer(None), tried=words)

@@ -23,7 +23,7 @@ _MOST_NAMES = 3
 
 class RanUncompiled(Struct, kw_only=True):
     parts: list[Uncompiled]
-    """They have one reason, at one place."""
+    """The parts that run uncompiled for the same reason, at the same place."""
     share: float
     compiled_share: float
 
@@ -147,7 +147,7 @@ REASONS = {
     Reason.NOT_ASKED: "never given to `torch.compile`",
     Reason.UNKNOWN: "reason unknown",
 }
-"""Each in a few words."""
+"""A short label for each reason."""
 
 _UNKNOWN: AnyCause = Cause(name="uncompiled", phrase="for a reason that tracepage does not know")
 
@@ -170,7 +170,7 @@ def find(facts: Facts) -> Iterator[Finding[RanUncompiled]]:
             severity=Severity.WARNING if is_grave else Severity.INFO,
             diagnosis=diagnosis if first.reason in CAUSE_OF else replace(diagnosis, cause=None),
             evidence=RanUncompiled(parts=parts, share=share, compiled_share=coverage.share),
-            # The order of the parts depends on the clock.
+            # The order of the parts depends on measured times, so it must not affect the identity.
             plain_identity=joined(
                 Kind.UNCOMPILED, first.reason, first.compiled_name and min(one.name for one in parts)
             ),

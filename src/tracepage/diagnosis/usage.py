@@ -14,21 +14,21 @@ class Use(Enum):
     CHECK = auto()
     """A branch of which one side raises."""
     LOOP = auto()
-    """It decides how many rounds a loop has."""
+    """The value decides how many iterations a loop has."""
     SLICE = auto()
     SIZE = auto()
     INDEX = auto()
     TEXT = auto()
     ARITHMETIC = auto()
     KEPT = auto()
-    """It is returned or stored, as a statistic is."""
+    """The value is returned or stored, as a statistic is."""
     PASSED = auto()
-    """It goes to a function of which nothing is known."""
+    """The value is passed to a function of which nothing is known."""
 
 
 TESTS = frozenset({Use.BRANCH, Use.CHECK})
 NEED_A_NUMBER = frozenset({*TESTS, Use.LOOP, Use.SLICE, Use.SIZE, Use.INDEX})
-"""A tensor in place of the value would break the graph."""
+"""The uses for which a tensor in place of the value would break the graph."""
 
 LOGGER_METHODS = ("debug", "info", "warning", "warning_once", "error", "critical", "exception")
 WRITE_TEXT = {"print", "warn", *LOGGER_METHODS}
@@ -81,13 +81,13 @@ class Usage(NamedTuple):
     values: list[ast.expr] = []
     ends: list[End] = []
     statements: list[ast.stmt] = []
-    """All that the value passes through."""
+    """The statements that the value passes through."""
     conversions: list[str] = []
-    """The functions of Python's own that it passes through, such as `round`."""
+    """The Python functions that the value passes through, such as `round`."""
 
     @property
     def uses(self) -> frozenset[Use]:
-        """Empty if it is unknown."""
+        """Empty if the uses are unknown."""
         return frozenset(end.use for end in self.ends)
 
     def nodes(self, *uses: Use) -> list[ast.AST]:
@@ -95,7 +95,7 @@ class Usage(NamedTuple):
 
     @property
     def writers(self) -> list[ast.Call]:
-        """The calls that print or log it, if it has no other use."""
+        """The calls that print or log the value, if it has no other use."""
         calls = [node for node in self.nodes(Use.TEXT) if isinstance(node, ast.Call) and called(node) in WRITE_TEXT]
         return calls if len(calls) == len(self.nodes(*Use)) else []
 
@@ -107,14 +107,14 @@ def usage_of(line: Line, values: Iterable[ast.expr]) -> Usage:
 
 
 def of_a_read(line: Line) -> Usage:
-    """Of what Python reads from a tensor at this line."""
+    """The usage of the value that Python reads from a tensor at this line."""
     conversions = (call for call in line.calls("int", "float", "bool") if isinstance(call.func, ast.Name))
     reads: list[ast.expr] = [*line.calls("item", "tolist", "equal", "allclose")]
     reads = reads or [call for call in conversions if call.args]
     reads = reads or [node for node in line.nodes if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)]
     if reads:
         return usage_of(line, reads)
-    # A tensor is read without a call where it stands in place of a number. For a test, torch has other words.
+    # A tensor that stands in place of a number is read without a call. Torch reports tests with another message.
     tensors = (node for node in line.nodes if isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript))
     ends = (end for node in tensors if not _is_a_size(node) for end in _Follower(line, stays=True).ends_of(node))
     return Usage([], [end for end in ends if end.use in (*NEED_A_NUMBER - TESTS, Use.TEXT)], line.statements)
@@ -134,21 +134,21 @@ def of_a_test(line: Line) -> Usage:
 
 
 def of_a_variable(line: Line, name: str) -> Usage:
-    """In the whole function, if that is known. `name` is its last name: `step` for `self.step`."""
+    """The usage of a variable in its whole function. `name` is the last part of its name: `step` for `self.step`."""
     scopes = {line.tree.scope_of(statement): None for statement in line.statements}
     nodes = [node for scope in scopes for node in ast.walk(scope)]
     updated = {node.target for node in nodes if isinstance(node, ast.AugAssign)}
     mentions = [node for node in nodes if (_loads(node) or node in updated) and last_name(node) == name]
     if mentions or any(last_name(node) == name for node in line.nodes):
         return usage_of(line, [node for node in mentions if isinstance(node, ast.expr)])
-    # It has another name here, so any variable of the line may be it.
+    # The variable has another name here, so it could be any variable of the line.
     variables = (node for node in line.nodes if isinstance(node, ast.Name) and _loads(node))
     ends = [end for node in variables for end in _Follower(line, stays=True).ends_of(node) if end.use in NEED_A_NUMBER]
     return Usage([], ends, line.statements)
 
 
 def is_counted_up(line: Line, name: str) -> bool:
-    """Somewhere in the code that is known, the variable gets a value that is made from its own."""
+    """Whether the known code ever computes the variable from its own earlier value."""
     for statement in statements_in(line.tree.root):
         if name in map(last_name, targets_of(statement)) and not isinstance(statement, ast.For):
             if isinstance(statement, ast.AugAssign):
@@ -247,7 +247,7 @@ class _Follower:
         return any(isinstance(statement, ast.Raise) for statement in last_ones)
 
     def _as_text(self, text: ast.AST) -> list[End]:
-        """Its end is the call that writes the text, if all of it goes to such calls."""
+        """If the text only goes to calls that print or log, those calls count as the value's use."""
         ends = self.ends_of(text)
         return ends if ends and all(end.use is Use.TEXT for end in ends) else [End(Use.TEXT, text)]
 
@@ -299,7 +299,7 @@ class _Follower:
         return targets
 
     def _loads_after(self, assignment: ast.stmt, name: str) -> Iterator[ast.AST]:
-        """Until the variable is sure to have another value. In a loop, the next round comes after it too."""
+        """The reads of the variable until it is surely reassigned, including those in a loop's next iteration."""
         statements = self._tree.statements_around(assignment)
         later = statements[statements.index(assignment) + 1 :]
         around = set(self._tree.ancestors(assignment))

@@ -16,7 +16,7 @@ _HIGHEST_LIKELY_RANK = 1_000_000
 
 
 def verdict_on(analysis: Analysis, *, is_one_named_log: bool, is_live: bool) -> Verdict:
-    """Whoever names the log of one rank does not ask about the others."""
+    """If the user names the log of a single rank, the other ranks do not count as missing."""
     roots = Counter(root.severity for root in folded(analysis.findings))
     command = worst_of(source.command for source in analysis.inputs)
     doubts = _while_running(analysis) if is_live else (*_of_the_command(command), *_doubts(analysis, is_one_named_log))
@@ -62,7 +62,7 @@ def _doubts(analysis: Analysis, is_one_named_log: bool) -> Iterator[Doubt]:
 
 
 def _missing_ranks(analysis: Analysis, is_one_named_log: bool) -> tuple[int, ...]:
-    """No log gives the size of the job, so the last ranks are missed only if their files are there."""
+    """No log gives the number of ranks, so the highest ranks count as missing only if their files are there."""
     present = {rank.number for rank in analysis.ranks if rank.number is not None}
     expected = {file.rank for file in analysis.skipped if file.rank is not None}
     expected |= {source.rank for source in analysis.unreadable if source.rank is not None}

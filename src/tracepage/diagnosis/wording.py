@@ -29,7 +29,7 @@ def run_cost_of(finding: AnyFinding) -> str:
 
 
 def what_it_led_to(root: AnyFinding, consequences: list[AnyFinding], most: int | None) -> list[str]:
-    """A line for each of the first, as they stand beneath their root."""
+    """The lines to show beneath a root, for at most `most` of its consequences."""
     told = list(dict.fromkeys(_beneath(root, finding) for finding in consequences[:most]))
     if more := len(consequences) - len(told):
         told.append(f"And {plural(more, 'more finding')}.")

@@ -1,4 +1,4 @@
-"""What the wordings of all kinds are made of."""
+"""The parts from which the text of every kind of finding is made."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ _HAVE_A_CAUSE = (Kind.FAILURE, Kind.GRAPH_BREAK, Kind.RECOMPILE)
 
 
 class Wording(Struct, kw_only=True):
-    """In `title`, `detail` and `advice`, backticks mark code. Links are from the finding's own folder."""
+    """In `title`, `detail` and `advice`, backticks mark code. Links are relative to the finding's folder."""
 
     title: str
     detail: str

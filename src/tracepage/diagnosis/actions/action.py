@@ -21,7 +21,7 @@ class Site(NamedTuple):
     place: Frame | None
     """The line at fault."""
     function: Function | None
-    """The one that was being compiled."""
+    """The function that was being compiled."""
     blanks: Mapping[str, str | int]
 
     def own_line(self) -> tuple[File, Line] | None:
@@ -34,11 +34,11 @@ class Action(Struct, frozen=True):
 
     @property
     def shown(self) -> str:
-        """Its code as the advice shows it, with its blanks still open."""
+        """The action's code as the advice shows it, with its blanks not yet filled."""
         raise NotImplementedError
 
     def changes(self, site: Site) -> list[Change]:
-        """Empty if it cannot be applied to this program without a person's judgement."""
+        """Empty if the action cannot be applied to this program without a person's judgement."""
         raise NotImplementedError
 
 
@@ -55,7 +55,7 @@ class Edit(Action, frozen=True):
     """The advice shows each `$part` by its name."""
     rewrite: Callable[[Site, Write], list[Change]]
     shown_as: dict[str, str] = {}
-    """For the parts that are to be shown in another way."""
+    """What the advice shows for a `$part`, where that is not the part's name."""
 
     @property
     def shown(self) -> str:

@@ -31,7 +31,7 @@ class Argument(Action, frozen=True):
         if not isinstance(call, ast.Call):
             return [Change(file, end, end, f"({text})")]
         given = {one.arg for one in call.keywords}
-        # `**options` may hold it already, and options that the user gave must not be lost.
+        # `**options` may hold the argument already, and options that the user gave must not be lost.
         if None in given or (self.name in _EXCLUDE_EACH_OTHER and "options" in given):
             return []
         if self.name == "options" and "mode" in given:
@@ -55,7 +55,7 @@ class DroppedArgument(Action, frozen=True):
 
     name: str
     value: str = ""
-    """If it is given, an argument that plainly has another value stays."""
+    """If this is set, an argument that clearly has a different value is not dropped."""
 
     @property
     def shown(self) -> str:

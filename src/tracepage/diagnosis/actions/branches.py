@@ -42,7 +42,7 @@ def _rewrite(decision: Decision, last: ast.stmt, text: str) -> Change:
 
 
 def _may_be_caught(decision: Decision) -> bool:
-    """Then the exception is a way to go on, and its type matters."""
+    """A caught exception is part of the control flow, so its type must not change."""
     raised = {last_name(node) for node in ast.walk(decision.node) if last_name(node).endswith(("Error", "Iteration"))}
     raised |= {"AssertionError"} if isinstance(decision.node, ast.Assert) else set()
     handlers = (node for node in ast.walk(decision.file.tree.root) if isinstance(node, ast.ExceptHandler) and node.type)
@@ -72,13 +72,13 @@ class _Side(NamedTuple):
 class _Branch(NamedTuple):
     sides: tuple[_Side, ...]
     variable: str = ""
-    """The one that both sides set. Empty if they return, or are expressions."""
+    """The variable that both sides set. Empty if the sides return, or are expressions."""
     last: ast.stmt | None = None
-    """The last statement that belongs to it. None for an expression."""
+    """The last statement of the branch. None for an expression."""
 
 
 def _branch_of(decision: Decision) -> _Branch | None:
-    """Only where each side does nothing but work out one value."""
+    """None unless each side does nothing but compute one value."""
     node, tree = decision.node, decision.file.tree
     if isinstance(node, ast.IfExp) and not plainly_changes_something(node):
         return _Branch((_Side([], node.body), _Side([], node.orelse)))
@@ -93,7 +93,7 @@ def _branch_of(decision: Decision) -> _Branch | None:
         return None
     if second.result is None and not _is_set_before(variable, node, tree):
         return None
-    # In a loop, the lines before it come after it too.
+    # In a loop, the lines above the branch also run after it.
     after = (
         one for one in tree.statements_around(node) if one.lineno > (node.end_lineno or 0) or tree.loop_around(node)
     )
@@ -129,7 +129,7 @@ def _side(statements: list[ast.stmt], variable: str) -> _Side | None:
 
 
 def _may_give_tensors(branch: _Branch, decision: Decision) -> bool:
-    """Not where the function itself shows a result to be a number, a container or a function."""
+    """False if the function's source shows that a result is a number, a container or a function."""
     nodes = list(ast.walk(decision.file.tree.scope_of(decision.node)))
     results = [side.result for side in branch.sides if side.result]
     names = {branch.variable, *map(dotted, results)} - {""}
@@ -224,7 +224,7 @@ def _nested_conds(decision: Decision, write: Write) -> list[Change]:
 
 
 def _is_a_plain_comparison(test: ast.expr) -> bool:
-    """It gives a bool or a tensor of one, and reads no value into Python."""
+    """Whether the test gives a bool or a boolean tensor, without reading a value into Python."""
     reads = any(called(node) in ("item", "float", "bool", "allclose") for node in ast.walk(test))
     return not reads and (isinstance(test, ast.Compare | ast.BoolOp) or called(test) in ("any", "all"))
 
@@ -241,7 +241,7 @@ def _new_tensor(file: File, side: _Side, variable: str) -> str:
 
 
 def _reassigned_inputs(side: _Side) -> list[str]:
-    """A function cannot both read a variable of its caller's and assign to it, unless that is an argument."""
+    """The variables that a side reads and then assigns. A nested function has to take those as arguments."""
     assigned = list(map(_variable_of, side.steps))
     reads = ((position, dotted(node)) for position, step in enumerate(side.steps) for node in ast.walk(step.value))
     return [name for position, name in reads if name in assigned[position:] and name not in assigned[:position]]

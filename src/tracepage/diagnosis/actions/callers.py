@@ -20,7 +20,7 @@ class Definition(NamedTuple):
 
     @property
     def parameters(self) -> list[str]:
-        """Those that a call can give by position."""
+        """The parameters that a call can give by position."""
         signature = self.function.args
         is_a_method = isinstance(self.file.tree.parent(self.function), ast.ClassDef)
         return [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)][is_a_method:]
@@ -66,7 +66,7 @@ def definition_of(site: Site) -> Definition | None:
 def callers_of(site: Site) -> list[Caller]:
     compile_calls = compile_calls_for(site)
     names = {name for compile_call in compile_calls for name in compile_call.names}
-    # A decorator of the program's own may call `torch.compile` for it.
+    # A decorator of the program's own may call `torch.compile` for the function.
     if (definition := definition_of(site)) and definition.function.decorator_list:
         names.add(definition.function.name)
     compiled = {compile_call.node for compile_call in compile_calls}

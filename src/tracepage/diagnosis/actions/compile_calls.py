@@ -13,7 +13,7 @@ from tracepage.source_code.trees import Function, dotted, last_name, targets_of
 
 _COMPILE = "torch.compile"
 _KEYWORDS = {None, "backend", "mode", "options", "dynamic", "fullgraph", "disable", "name", "recompile_limit"}
-"""Other libraries have a method `compile` too."""
+"""The keywords that `torch.compile` takes. They tell it apart from the `compile` methods of other libraries."""
 
 
 class CompileCall(NamedTuple):
@@ -21,11 +21,11 @@ class CompileCall(NamedTuple):
     node: ast.expr
     """A call, or a bare `@torch.compile`."""
     target: Function | ast.expr | None
-    """What it compiles, if that can be seen."""
+    """What the call compiles, if the source shows that."""
 
     @property
     def names(self) -> list[str]:
-        """Those by which the program calls the compiled code."""
+        """The names by which the program calls the compiled code."""
         if isinstance(self.target, Function):
             return [self.target.name]
         assigned = [dotted(target) for target in targets_of(self.file.tree.statement_of(self.node))]
@@ -55,7 +55,9 @@ def _compile_calls(file: File) -> Iterator[CompileCall]:
 
 
 def compile_calls_at(code: SourceCode, place: Frame | None) -> list[CompileCall]:
-    """Those at a line that the probe saw call `torch.compile`. Python gives a decorator its own line or the `def`'s."""
+    """The calls at a line where the probe saw `torch.compile` run. For a decorator, Python may report either the
+    decorator's line or the line of the `def`.
+    """
     file = code.own_file(place)
     if not (file and place and place.line):
         return []
@@ -71,7 +73,7 @@ def every_compile_call(site: Site) -> list[CompileCall]:
 
 
 def compile_calls_for(site: Site, fits: Callable[[CompileCall], object] = lambda call: True) -> list[CompileCall]:
-    """Those that name the finding's function, or else the only one that the program has."""
+    """The calls that compile the finding's function, or else the program's only call that fits."""
     calls = every_compile_call(site)
     if named := [call for call in calls if site.function and _compiles(call, site.function, site)]:
         return list(filter(fits, named))

@@ -18,7 +18,7 @@ class Decision(NamedTuple):
     test: str
     opposite: str
     earlier_changes: list[Change]
-    """They take the `.item()` out of the lines that the test's variables come from."""
+    """The changes that take `.item()` out of the lines that the test's variables come from."""
 
     @property
     def is_an_elif(self) -> bool:

@@ -12,7 +12,7 @@ _SUGGESTED_MULTIPLE = re.compile(r"(\w+) = (\d+)\*(_\1)((?: [-+] \d+)?)", re.ASC
 
 
 def _narrow(site: Site, write: Write) -> list[Change]:
-    """All of torch's suggestions or none. They come from the log, so only their names and numbers are used."""
+    """Applies all of torch's suggestions or none. They come from the log, so only their names and numbers are used."""
     suggestions = str(site.blanks.get("fix", "")).split("; ")
     ranges = {match[1]: match[2] for match in map(_SUGGESTED_RANGE.fullmatch, suggestions) if match}
     multiples = [match for match in map(_SUGGESTED_MULTIPLE.fullmatch, suggestions) if match]

@@ -42,7 +42,9 @@ _CHANGE_SOMETHING = {
 
 
 def only_looks(node: ast.AST) -> bool:
-    """It calls nothing but what is known to have no effect. A module may draw random numbers, or keep statistics."""
+    """Whether the code calls only functions that are known to have no side effect. A module does not count, since it
+    may draw random numbers or keep statistics.
+    """
     parts = list(ast.walk(node))
     # `self.norm` is a layer, and no method of a tensor.
     calls = (dotted(part.func) if _is_of_self(part) else called(part) for part in parts if isinstance(part, ast.Call))

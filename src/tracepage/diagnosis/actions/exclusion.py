@@ -10,7 +10,7 @@ from tracepage.source_code.trees import Function, bound_by, called, last_name
 
 
 def excluding(*packages: str) -> Place:
-    """The call is the one into these packages, or into the finding's `what`."""
+    """An action that excludes the line's call into one of these packages, or into the finding's `what`."""
     return Place("@torch.compiler.disable", lambda site, write: _exclude(site, write, packages))
 
 
@@ -40,7 +40,7 @@ def _exclude(site: Site, write: Write, packages: tuple[str, ...]) -> list[Change
 
 
 def _is_a_helper_for(part: ast.expr, function: Function, site: Site) -> bool:
-    """The function does nothing else, so all of it can be excluded."""
+    """Whether the function does nothing but this call, so that the whole function can be excluded."""
     compiled = site.function.shown_place if site.function else None
     body = function.body[ast.get_docstring(function) is not None :]
     is_another = compiled is not None and function.name not in (compiled.plain_function, "forward")
@@ -65,7 +65,7 @@ def _call_at_fault(file: File, line: Line, packages: tuple[str, ...]) -> ast.Cal
 
 
 def _with_what_takes_it_apart(file: File, call: ast.Call) -> ast.expr:
-    """Torch may not know the type of the call's result."""
+    """The call, with the indexing and conversions of its result, since torch may not know that result's type."""
     part: ast.expr = call
     while _takes_apart(parent := file.tree.parent(part), part):
         assert isinstance(parent, ast.expr)
@@ -89,7 +89,7 @@ def _extract(file: File, part: ast.expr, name: str, decorator: str) -> list[Chan
 
 
 def _needs_its_place(node: ast.AST) -> bool:
-    """It would mean something else in another function."""
+    """Whether the node would mean something else if it were moved into another function."""
     is_private = last_name(node).startswith("__") and not last_name(node).endswith("__")
     return is_private or called(node) == "super" or isinstance(node, ast.NamedExpr | ast.Yield | ast.Await)
 

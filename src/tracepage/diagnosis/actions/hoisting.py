@@ -26,7 +26,7 @@ def _names_bound_in(*nodes: ast.AST) -> set[str]:
 
 
 def _can_stand_at_the_top(file: File, node: ast.AST, own_name: str = "") -> bool:
-    """It needs only what the module has made before the statement that holds it."""
+    """Whether the node needs only names that the module defines above the top-level statement that holds the node."""
     holder, body = _outermost(file, node), file.tree.root.body
     earlier = body[: body.index(holder)]
     definitions = {one.name for one in earlier if isinstance(one, Function | ast.ClassDef)}

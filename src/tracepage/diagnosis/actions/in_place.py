@@ -19,7 +19,7 @@ def spelled_out(file: File, update: ast.AugAssign) -> list[Change]:
 
 
 def _out_of_place(site: Site, write: Write) -> list[Change]:
-    """In the function of the line at fault, and for the layers of its class."""
+    """Rewrites in-place operations in the function of the line at fault, and in the layers of its class."""
     if not (found := site.own_line()):
         return []
     file, line = found
@@ -61,7 +61,7 @@ def _only_its_result_is_used(file: File, call: ast.Call) -> bool:
 
 
 def _updates_of(variables: list[str], file: File, function: Function, *, after: int) -> list[Change]:
-    """Not of a variable that has a second name, which would no longer see the update."""
+    """Rewrites `x += y`, unless the variable has a second name, which would no longer see the update."""
     statements = [one for one in statements_in(function) if one.lineno > after]
     aliased = {dotted(one.value) for one in statements if isinstance(one, ast.Assign)}
     updates = (one for one in statements if isinstance(one, ast.AugAssign) and isinstance(one.target, ast.Name))

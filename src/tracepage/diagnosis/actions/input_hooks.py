@@ -14,7 +14,9 @@ _OF_THE_TRAINER = ("gradient_checkpointing", "gradient_checkpointing_kwargs")
 
 
 def _take_the_hook_off(site: Site, write: Write) -> list[Change]:
-    """Only reentrant checkpointing needs it. `Trainer` would add it again, so checkpointing is turned on before."""
+    """Only reentrant checkpointing needs the hook. `Trainer` would add it again when it turns checkpointing on, so the
+    patch turns checkpointing on beforehand.
+    """
     calls = site.code.own_calls
     if any(called(call) == "register_forward_hook" for _, call in calls) or not (found := _model_in(site)):
         return []
@@ -43,7 +45,7 @@ def _only_chooses_the_kind(options: ast.expr) -> bool:
 
 
 def _model_in(site: Site) -> tuple[File, ast.expr] | None:
-    """As it is given to the one trainer, or else to the one `torch.compile`."""
+    """The model that the program gives to its only trainer, or else to its only `torch.compile`."""
     found: list[tuple[File, object]] = [*given_to_a_trainer(site.code)]
     found = found or [(call.file, call.target) for call in compile_calls_for(site)]
     return (found[0][0], found[0][1]) if len(found) == 1 and isinstance(found[0][1], ast.expr) else None

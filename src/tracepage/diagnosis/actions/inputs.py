@@ -35,13 +35,13 @@ def _contiguous_reordered_arguments(site: Site, write: Write) -> list[Change]:
 
 
 def _is_reordered(file: File, argument: ast.expr) -> bool:
-    """The last thing that was done to it was to change the order of its dimensions."""
+    """Whether the last operation on the argument changed the order of its dimensions."""
     value = next((node for node in file.tree.origins(argument) if not isinstance(node, ast.Name | ast.Load)), argument)
     return (called(value) or (isinstance(value, ast.Attribute) and value.attr)) in _REORDER
 
 
 def _clone_the_results(site: Site, write: Write) -> list[Change]:
-    """Only where the source shows that the result is one tensor."""
+    """Applies only where the source shows that the result is a single tensor."""
     compile_calls = compile_calls_for(site)
     functions = [_function_behind(site, call.file, call.target) for call in compile_calls]
     callers = [one for one in callers_of(site) if not isinstance(one.file.tree.parent(one.call), ast.Expr)]

@@ -9,7 +9,7 @@ from tracepage.source_code.trees import called, keyword, last_name, own_nodes, s
 
 
 def _learning_rate_as_a_tensor(site: Site, write: Write) -> list[Change]:
-    """Only for a program with one optimizer: an uncompiled one may refuse a tensor."""
+    """Applies only to a program with one optimizer, since an uncompiled second optimizer may refuse a tensor."""
     nodes = [(file, node) for file in site.code.own_files for node in ast.walk(file.tree.root)]
     optimizers = [(file, node) for file, node in nodes if isinstance(node, ast.Call) and _is_an_optimizer(file, node)]
     if len(optimizers) != 1 or any(_keeps_the_rate(file, node) for file, node in nodes):
@@ -26,7 +26,7 @@ def _as_a_float(file: File, rate: ast.expr) -> str:
 
 
 def _keeps_the_rate(file: File, node: ast.AST) -> bool:
-    """As in `first = group["lr"]`. What was kept would change with the tensor."""
+    """Whether the code stores the rate, as in `first = group["lr"]`. The stored rate would change with the tensor."""
     is_read = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load) and _is_the_key_lr(node.slice)
     user = file.tree.parent(node)
     is_kept = isinstance(user, ast.Assign | ast.Dict | ast.List | ast.ListComp) or called(user) in (
@@ -37,7 +37,7 @@ def _keeps_the_rate(file: File, node: ast.AST) -> bool:
 
 
 def _learning_rates(file: File, optimizer: ast.Call) -> list[ast.expr]:
-    """None at all if groups of parameters could come to share one tensor."""
+    """Empty if groups of parameters could come to share one tensor."""
     parameters = list(file.tree.origins(optimizer.args[0])) if optimizer.args else []
     groups = [node for node in parameters if isinstance(node, ast.Dict)]
     if groups:

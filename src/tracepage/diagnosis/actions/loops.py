@@ -12,7 +12,7 @@ from tracepage.source_code.trees import Function, Loop, called, dotted, statemen
 
 
 def _compile_the_body(site: Site, write: Write) -> list[Change]:
-    """Only where one function of the user's does the work of each round."""
+    """Applies only where a single function of the user's does the work of each iteration."""
     frame = site.function.place if site.function else None
     file, calls = site.code.own_file(frame), compile_calls_for(site)
     if not (file and frame and len(calls) == 1):
@@ -34,7 +34,7 @@ def _compile_the_body(site: Site, write: Write) -> list[Change]:
 
 
 def _calls_that_work(file: File, function: Function) -> list[str]:
-    """Those in its only loop, without the ones that count, test or collect."""
+    """The calls in the function's only loop, except those that count, test or collect."""
     loops = [one for one in statements_in(function) if isinstance(one, Loop) and not file.tree.loop_around(one)]
     nodes = (node for loop in loops[:1] for statement in loop.body for node in ast.walk(statement))
     calls = (node for node in nodes if isinstance(node, ast.Call) and called(node) not in ("append", "range"))

@@ -25,7 +25,7 @@ def _mark(site: Site, write: Write) -> list[Change]:
 
 
 def _names_a_tensor(argument: ast.expr) -> bool:
-    """`batch["x"]` does, where `data[i]` may make a new view each time."""
+    """`batch["x"]` is the same tensor each time, while `data[i]` may make a new view."""
     match argument:
         case ast.Subscript(value=container, slice=ast.Constant(value=str())):
             return bool(dotted(container))
@@ -33,7 +33,7 @@ def _names_a_tensor(argument: ast.expr) -> bool:
 
 
 def _soften_the_marks(site: Site, write: Write) -> list[Change]:
-    """The softer mark takes no range."""
+    """`maybe_mark_dynamic` takes no range, so nothing is changed if a mark has keywords."""
     nodes = ((file, node) for file in site.code.own_files for node in ast.walk(file.tree.root))
     marks = [(file, node) for file, node in nodes if isinstance(node, ast.Call) and called(node) == "mark_dynamic"]
     if any(mark.keywords or not file.full_name(mark.func).startswith("torch.") for file, mark in marks):

@@ -9,7 +9,7 @@ from tracepage.source_code.trees import Function, dotted
 
 
 def options_of(call: CompileCall, *, after_another: bool = False) -> str:
-    """As the user wrote them."""
+    """The keyword arguments of the call, as the user wrote them."""
     keywords = call.node.keywords if isinstance(call.node, ast.Call) else []
     text = ", ".join(map(call.file.text_of, keywords))
     return f", {text}" if text and after_another else text
@@ -26,7 +26,7 @@ def assigned_name(call: CompileCall) -> str:
 
 
 def is_all_that_it_does(call: CompileCall) -> bool:
-    """Without the compile, nothing would be left of its statement, as of `net = torch.compile(net)`."""
+    """Whether the statement does nothing but compile, as `net = torch.compile(net)` does."""
     statement = call.file.tree.statement_of(call.node)
     if not (isinstance(statement, ast.Expr | ast.Assign) and statement.value is call.node and call.target):
         return False

@@ -47,14 +47,14 @@ def _in_the_calls(site: Site, definition: Definition, name: str, write: Write) -
 
 
 def _of_an_attribute(site: Site, name: str) -> list[_Mention]:
-    """None at all if two classes have one of that name, or if it is also reached by a string."""
+    """Empty if two classes have an attribute of that name, or if `getattr` or `setattr` also reaches it."""
     nodes = [(file, node) for file in site.code.own_files for node in ast.walk(file.tree.root)]
     mentions = [(file, node) for file, node in nodes if isinstance(node, ast.Attribute) and node.attr == name]
     owners = {_class_around(file, node) for file, node in mentions if dotted(node.value) == "self"}
     texts = (node for _, node in nodes if called(node) in ("getattr", "setattr") for node in ast.walk(node))
     if len(owners) > 1 or any(isinstance(node, ast.Constant) and node.value == name for node in texts):
         return []
-    # In `self.scale = args.scale`, the second is another object's.
+    # In `self.scale = args.scale`, the right side is an attribute of another object.
     return [(file, node) for file, node in mentions if not _is_a_first_value(file, node)]
 
 
@@ -70,7 +70,7 @@ def _class_around(file: File, node: ast.AST) -> ast.AST | None:
 
 
 def _of_a_global(site: Site, name: str) -> list[_Mention]:
-    """None at all if a function has a variable of its own by that name."""
+    """Empty if a function has a variable of its own by that name."""
     file = site.code.own_file(site.function.place if site.function else None)
     if file is None:
         return []
@@ -85,7 +85,7 @@ def _of_a_global(site: Site, name: str) -> list[_Mention]:
 
 
 def _for_a_mention(file: File, mention: ast.Name | ast.Attribute, site: Site, write: Write) -> list[Change] | None:
-    """None if a tensor might not do there."""
+    """The changes that this mention needs. None if a tensor might not work there."""
     statement = file.tree.statement_of(mention)
     match statement:
         case ast.AugAssign(target=target) if target is mention:

@@ -31,7 +31,7 @@ from tracepage.source_code.patches import (
 from tracepage.source_code.trees import Function, bound_by, dotted, statements_in, targets_of
 
 EACH = "[*]"
-"""In a name, it stands for every item of a list."""
+"""In the name of a part, this stands for every item of a list."""
 
 _NAME = re.compile(r"\w+(?:\.\w+|\[(?:\d+|\*|'[\w .-]*')\])*")
 _LOOP_VARIABLES = ("layer", "block", "part", "submodule")
@@ -50,13 +50,13 @@ class Wish(NamedTuple):
     """The module that is compiled so far, if the parts are all inside it."""
     keeps_the_call: bool = False
     may_set_forward: bool = True
-    """A copy of such a module would go on calling the original, and it cannot be pickled."""
+    """Whether `forward` may be replaced. Such a module cannot be pickled, and its copies would call the original."""
     avoids_hooks: bool = False
     """`.compile()` also compiles a module's hooks, and a compiled `forward` does not."""
 
 
 def _statement(module: str, part: Part, options: str, wish: Wish) -> str:
-    """`.compile()` does nothing on torch's own modules. It and a compiled `forward` keep the keys of `state_dict`."""
+    """`.compile()` does nothing on torch's own modules. Both forms keep the keys of `state_dict`."""
     if not (part.is_torchs_own or wish.avoids_hooks):
         return f"{module}.compile({options})"
     target = f"{module}.forward" if wish.may_set_forward else module
@@ -87,7 +87,7 @@ def _statements(file: File, parts: Sequence[Part], options: str, wish: Wish) -> 
 
 
 def moved(code: SourceCode, call: CompileCall | TrainerOptions, wish: Wish) -> list[Change]:
-    """The parts are compiled with the options of this call, which goes unless it is to be kept."""
+    """The parts are compiled with the options of this call, and the call is removed unless the wish keeps it."""
     if isinstance(call, TrainerOptions):
         additions = _at_the_variables(code, call.options, wish, call.condition, not_before=(call.file, call.statement))
         return [*([] if wish.keeps_the_call else call.removal), *additions] if additions else []
@@ -124,7 +124,7 @@ def _loop_over_blocks(call: CompileCall, parts: Sequence[Part]) -> ast.stmt | No
 
 
 def in_place_of_the_loop(call: CompileCall, wish: Wish) -> list[Change]:
-    """For a loop that does nothing but compile each item."""
+    """Replaces a loop that does nothing but compile each of its items."""
     file, loop = call.file, call.file.tree.loop_around(call.node)
     if not isinstance(loop, ast.For) or loop.orelse or loop.body != [file.tree.statement_of(call.node)]:
         return []
@@ -198,7 +198,7 @@ def _at_the_variables(
 
 
 def _last_assignment(file: File, function: str, variable: str, but_for: ast.stmt | None) -> ast.stmt | None:
-    """Of an assignment that is made only sometimes, the whole `if` counts."""
+    """The last assignment to the variable. If that assignment is conditional, the whole `if` is returned."""
 
     def is_in_the_function(statement: ast.stmt) -> bool:
         return getattr(file.tree.scope_of(statement), "name", "<module>") == function

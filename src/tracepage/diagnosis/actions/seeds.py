@@ -39,7 +39,7 @@ def _seed_before_the_call(site: Site, write: Write) -> list[Change]:
 
 
 def _evaluated_before(call: ast.Call, statement: ast.stmt) -> list[ast.Call]:
-    """The other calls in its statement, but for those that take its result."""
+    """The other calls in its statement, except those that take its result."""
     calls = (node for node in ast.walk(statement) if isinstance(node, ast.Call))
     return [other for other in calls if call not in ast.walk(other)]
 

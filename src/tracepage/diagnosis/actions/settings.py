@@ -44,7 +44,7 @@ class Setting(Action, frozen=True):
         changes, new = [], []
         for statement in statements:
             name, _, value = statement.partition(" = ")
-            # An assignment of the same value that is made only sometimes is in nobody's way.
+            # A conditional assignment of the same value cannot undo the setting, so it is ignored.
             made = [
                 (file, old)
                 for file, old in assignments_to(name, site.code)
@@ -86,7 +86,7 @@ def _is(setting: str, name: str) -> bool:
 
 
 def _can_be_changed(file: File, assignment: ast.Assign) -> bool:
-    """Not one that also sets something else, is made only sometimes, or holds a list of names that must stay."""
+    """False if the assignment also sets something else, is conditional, or holds a list of names that must stay."""
     is_always_made = isinstance(file.tree.parent(assignment), ast.Module | Function) or _is_under_main(file, assignment)
     is_a_text = isinstance(assignment.value, ast.Constant) and isinstance(assignment.value.value, str)
     return is_always_made and len(assignment.targets) == 1 and not is_a_text
@@ -127,7 +127,7 @@ class ModelSetting(Action, frozen=True):
     statement: str
     imports: tuple[str, ...] = ()
     suits_any_model: bool = False
-    """So it is made for each that the program compiles, and it need not be known which one is at fault."""
+    """Whether the setting can be made on every compiled model, without knowing which model is at fault."""
 
     @property
     def shown(self) -> str:
@@ -175,7 +175,7 @@ def _exported(code: SourceCode) -> list[tuple[File, ast.expr]]:
 
 
 def _model_and_its_statement(file: File, target: ast.expr) -> tuple[str, ast.stmt]:
-    """Where each of `model.layers` is compiled, those are `model` and the loop."""
+    """If a loop compiles each of `model.layers`, the result is `model` and that loop."""
     loop = file.tree.loop_around(target)
     if isinstance(loop, ast.For) and dotted(loop.target) == dotted(target):
         return dotted(loop.iter).rpartition(".")[0], loop

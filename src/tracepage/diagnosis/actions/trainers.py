@@ -16,16 +16,16 @@ _OF_ACCELERATE = "dynamo_backend"
 class TrainerOptions(NamedTuple):
     file: File
     statement: ast.stmt
-    """The model is set up by the time that this one runs."""
+    """A statement that runs after the model has been set up."""
     options: str
-    """As `torch.compile` takes them."""
+    """The options, written as arguments of `torch.compile`."""
     removal: list[Change]
     condition: str
-    """Empty if it always compiles."""
+    """The condition under which the program compiles. Empty if it always does."""
 
 
 def _given_to_accelerate(code: SourceCode) -> list[tuple[File, ast.expr]]:
-    """Of all that it prepares, a model is what the program takes parameters from, or else all that it is given."""
+    """The models among the arguments of `prepare`: its only argument, or else those whose parameters are used."""
     calls = code.own_calls
     makers = (file.tree.statement_of(call) for file, call in calls if keyword(call, _OF_ACCELERATE))
     methods = {f"{dotted(target)}.prepare" for statement in makers for target in targets_of(statement)}
@@ -66,7 +66,7 @@ def trainer_options_in(code: SourceCode) -> TrainerOptions | None:
 
 
 def _options_of_accelerate(code: SourceCode) -> TrainerOptions | None:
-    """It takes the name of a backend in capitals too, and "no" or `None` for no compiling."""
+    """accelerate also takes a backend's name in capitals, and "no" or `None` to turn compiling off."""
     given = [(file, call, one.value) for file, call in code.own_calls if (one := keyword(call, _OF_ACCELERATE))]
     match given, _given_to_accelerate(code):
         case [(file, call, value)], [(its_file, model)] if its_file is file:

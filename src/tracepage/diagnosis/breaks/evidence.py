@@ -11,13 +11,13 @@ from tracepage.model.text import Private
 
 class Broke(Struct, kw_only=True):
     graph_break: GraphBreak
-    """As it was first logged."""
+    """The first record of this break."""
     stacks: list[Stack]
     callers: list[Function]
-    """Those that were being compiled when it was hit."""
+    """The functions that were being compiled when torch hit the break."""
     resumed: list[Function]
     uncompiled: Function | None
-    """The first that torch gave up on because of it."""
+    """The first function that torch left uncompiled because of the break."""
     is_torchs_own: bool
     assigned: Private[list[str]] = []
     """The variables that the line assigns to."""
@@ -26,4 +26,4 @@ class Broke(Struct, kw_only=True):
     is_cost_a_bound: bool = False
     """A profile without stacks cannot tell the operators of an uncompiled function from others."""
     symbols: list[Symbol] = []
-    """Those in the message that stand for data."""
+    """The symbols in the message that stand for numbers read from tensors."""

@@ -35,7 +35,7 @@ _WITH_NAMES = (
         "a call to `torch.{}` whose arguments or functions do not keep to its rules",
     ),
 )
-"""Where the message names what was called, the words do too."""
+"""Patterns for messages that name what was called, so that the plain words can name it too."""
 
 _FAMILIES = (
     # Torch was told to stop, or gave up.
@@ -156,7 +156,7 @@ _FAMILIES = (
     (r"method", "a method call that torch cannot trace"),
     (r"call|inline|function|argument", "a function call that torch cannot trace"),
 )
-"""The first that matches the type wins, so the narrow ones come before the wide ones."""
+"""The first pattern that matches wins, so narrow patterns come before wide ones."""
 
 
 def in_plain_words(graph_break: GraphBreak) -> str:

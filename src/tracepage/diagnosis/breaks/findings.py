@@ -56,7 +56,7 @@ def find(facts: Facts) -> Iterator[Finding[Broke]]:
             resuming_at[BreakPlace(compile.place.file, compile.place.resumes.line)].append(compile)
     for (_, reason, _), hits in grouped.items():
         stacks = dict.fromkeys(hit.graph_break.stack for hit in hits)
-        # Taking them out keeps a resume function from being listed under two breaks.
+        # Popping the compiles keeps a resume function from being listed under two breaks.
         sites = (BreakPlace(frame.file, frame.line) for stack in stacks for frame in stack)
         resumed = [compile for site in sites for compile in resuming_at.pop(site, [])]
         yield _finding(reason, hits, resumed, messages, facts)
@@ -95,7 +95,7 @@ def _finding(reason: str, hits: list[_Hit], resumed: list[Compile], messages: Me
     )
     is_normal = not uncompiled and (diagnosis.is_normal if diagnosis.cause else evidence.is_torchs_own)
     place = place_of(owner, graph_break.stack)
-    # A recompile is charged whole to its own reason.
+    # The whole time of a recompile is charged to its own finding, and not to the break.
     lost = [one.metrics.before_restart for one in restarted if one.metrics and not one.is_recompile]
     lost += [_cost_of_being_apart(one) for one in resumed if not one.is_recompile and one.status is not Status.FALLBACK]
     lost += [one.seconds for one in uncompiled]
@@ -126,7 +126,7 @@ def _with_its_quote(graph_break: GraphBreak, compiles: list[Compile]) -> Stack:
 
 
 def _cost_of_being_apart(resumed: Compile) -> float | None:
-    """The rest of a function would have been traced and lowered without the break too, but not set up and guarded."""
+    """The time to set up and guard a resume function. Its tracing and lowering are needed without the break too."""
     if Phase.DYNAMO not in resumed.phases:
         return None
     tracing = sum(span.last - span.start for span in resumed.spans if span.name == "bytecode_tracing") / 1e6
@@ -150,7 +150,7 @@ def _in_the_bytecode(graph_break: GraphBreak, resumed: list[Compile], facts: Fac
 
 
 def _may_be_in_a_loop(line: Line) -> bool:
-    """Not if its function is known, and has no loop around it."""
+    """False only if the line's function is known and has no loop around the line."""
     in_a_function = [statement for statement in line.statements if line.tree.scope_of(statement) is not line.tree.root]
     return not in_a_function or line.loops or any(map(line.tree.loop_around, in_a_function))
 

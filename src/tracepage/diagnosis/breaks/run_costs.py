@@ -9,7 +9,9 @@ from tracepage.model.finding import AnyFinding
 
 
 def charge_breaks(findings: list[AnyFinding], facts: Facts) -> None:
-    """A break costs what runs uncompiled at it, and the calls into the fragments after it. Lost fusion is not in it."""
+    """A break costs the code that runs uncompiled at it, plus the calls into the fragments after it. Lost fusion is not
+    counted.
+    """
     # The probe's profile is of two steps, and would replace each break's compile time by a far smaller figure.
     if not (measured := facts.measured) or facts.measurement:
         return
@@ -18,7 +20,7 @@ def charge_breaks(findings: list[AnyFinding], facts: Facts) -> None:
     at_breaks = {key: cost.uncompiled for key, (_, cost) in costs.items()}
     under = _time_under_each_function(measured)
     has_stacks = any(scope.frames for scope, _ in measured.outside)
-    # Without stacks, any operator outside a compile may be a function's, but for an optimizer's.
+    # Without stacks, any uncompiled operator except an optimizer's could belong to the abandoned function.
     bound = sum(timed.seconds for scope, timed in measured.outside if not scope.is_an_optimizers)
     for finding in findings:
         if not isinstance(evidence := finding.evidence, Broke):

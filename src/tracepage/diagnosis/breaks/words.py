@@ -95,7 +95,7 @@ def _detail(finding: Finding[Broke]) -> str:
 
 
 def _torchs_words(finding: Finding[Broke]) -> str:
-    """Where the cause is unknown they are all that the reader has, so they are given whole."""
+    """If the cause is unknown, torch's message is all that the reader has, so it is given in full."""
     logged = finding.evidence.graph_break
     if not finding.cause:
         whole = f"{logged.reason}: {logged.explanation}" if logged.explanation else logged.reason

@@ -63,7 +63,7 @@ def _misses(recording: Recording) -> Iterator[_Miss]:
 
 
 def _against_the_nearest(lookup: CacheLookup, key: CacheKey, earlier: list[tuple[CacheKey, Compile]]) -> MissedCache:
-    # The later of two that are as near wins.
+    # If two keys are equally near, the later one wins.
     nearest_key, nearest = min(reversed(earlier), key=lambda candidate: len(differing(candidate[0], key)))
     changes = differences(nearest_key, key)
     return MissedCache(

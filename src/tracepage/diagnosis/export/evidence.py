@@ -9,7 +9,7 @@ from tracepage.model.text import Variable
 
 
 class Assumed(Struct, kw_only=True):
-    """A default export that logged no program, and so may have raised."""
+    """A non-strict export that logged no program, and so may have raised an error."""
 
     assumptions: list[Variable]
     inputs_with_a_one: list[Variable]

@@ -36,7 +36,7 @@ def find(facts: Facts) -> Iterator[AnyFinding]:
 
 
 def _is_plainly_static(export: Export, code: SourceCode) -> bool:
-    """The whole call is known, and marks nothing as dynamic."""
+    """Whether the whole call of export is known, and marks nothing as dynamic."""
     line = code.line_at(export.stack[-1] if export.stack else None)
     calls = line.calls("export") if line.is_whole else []
     return any(
@@ -45,7 +45,7 @@ def _is_plainly_static(export: Export, code: SourceCode) -> bool:
 
 
 def _assumed(export: Export, code: SourceCode) -> Finding[Assumed] | None:
-    """A default export logs no failure, but what it raises for is something that it had to assume."""
+    """A non-strict export logs no failure. If it raised an error, the reason is among its assumptions."""
     sources = {symbol.name: spoken(symbol.source) for symbol in export.symbols if symbol.source}
     # A size that was fixed is a finding of its own.
     guards = [guard for guard in export.guards if not _FIXED_SIZE.fullmatch(guard.expression)]
@@ -125,7 +125,7 @@ def _was_tried_again(owner: Records, recording: Recording) -> bool:
 
 
 def _read_at(owner: Records, issue: ExportIssue) -> Stack:
-    """The graph quotes only lines of a `forward`. The number that could not be decided has the whole stack."""
+    """The stack at which the undecided number was read. The graph itself quotes only lines of a `forward`."""
     if issue.obstacle is not Obstacle.TRACE_STOPPED or not issue.user_stack:
         return ()
     last = issue.user_stack[-1]

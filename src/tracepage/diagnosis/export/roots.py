@@ -1,4 +1,4 @@
-"""One export that raised leaves several signs. They follow the one that knows most."""
+"""A failed export leaves several findings. The most informative one becomes the root of the others."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +15,7 @@ def links(findings: list[AnyFinding]) -> Iterator[tuple[AnyFinding, AnyFinding]]
     signs = [one for one in findings if one.kind is Kind.EXPORT]
     fixed = [one for one in findings if one.kind is Kind.SPECIALIZATION and not one.compiles]
     raised = [one for one in failures if not (one.compiles or one.evidence.failure.at_run_time)]
-    # `torch.onnx.export` prints the error of its default export. The log has that of its second, strict try.
+    # `torch.onnx.export` prints the error of its default export. The log has the error of its second, strict try.
     first_tries = [one for one in raised if is_under_onnx(one.evidence.failure.traceback)]
     second_tries = [one for one in raised if not one.evidence.failure.traceback]
     second_tries += [one for one in failures if one.compiles and is_under_onnx(one.evidence.called_from)]

@@ -1,4 +1,4 @@
-"""Where a size that was marked as dynamic was refused, and which other input it met there."""
+"""Where a size that was marked as dynamic was refused, and which other input it had to match there."""
 
 import ast
 import re
@@ -24,7 +24,7 @@ def refused_at(owner: Records, size: int | None) -> Stack:
 
 
 def partner_at(line: Line, owner: Records, size: int | None) -> str:
-    """The size of an input that the line uses, which is as large and was not marked."""
+    """The name of an equal size in another input that the line uses, if that input was not marked as dynamic."""
     if line.calls("export"):
         return ""
     traced = owner.exports[-1] if owner.exports else owner

@@ -20,7 +20,7 @@ _OF_THE_MACHINE = says(
 
 
 def _is_inductors_own(message: Message) -> bool:
-    """Any other backend would meet what failed before Inductor began, and a broken machine is no fault of torch's."""
+    """An error from before Inductor would hit any backend, and a broken machine is not Inductor's fault."""
     return message.reached_inductor and not (message.is_export or _OF_THE_MACHINE(message))
 
 

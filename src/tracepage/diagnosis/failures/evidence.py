@@ -15,9 +15,9 @@ class Failed(Struct, kw_only=True):
     called_from: Stack
     traceback: Artifact | None
     symbols: list[Symbol] = []
-    """Those in the message that stand for data."""
+    """The symbols in the message that stand for numbers read from tensors."""
     changed: GuardFailure | None = None
-    """If it was a recompile, what was other than in the calls that worked."""
+    """If a recompile failed, the guard that shows how this call differed from the calls that worked."""
 
 
 class Unfinished(Struct, kw_only=True):
@@ -29,4 +29,4 @@ class Unfinished(Struct, kw_only=True):
     called_from: Stack
     was_interrupted: bool
     workers: Private[str | None]
-    """The last that was logged of the processes that compile kernels."""
+    """The last status that was logged for the processes that compile kernels."""

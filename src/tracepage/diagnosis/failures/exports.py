@@ -40,12 +40,12 @@ def _is_fixed(message: Message) -> object:
 
 
 def _makes_an_int(message: Message) -> bool:
-    """A loop would need the exact value without them too."""
+    """Ignores `len()` and `int()` inside `range()`, since a loop needs the exact value in any case."""
     return any(called(message.line.tree.parent(call)) != "range" for call in message.line.calls("len", "int"))
 
 
 def _writes_the_size_out(message: Message) -> bool:
-    """Where the module is one of torch's own, the line is the call of export, whose numbers are the example's."""
+    """For one of torch's own modules, the line is the call of export, and its numbers belong to the example input."""
     size = None if message.line.calls("export") else fixed_size_in(message.text)
     shapes = (argument for call in message.line.calls(*_TAKE_A_SHAPE) for argument in call.args)
     sizes = (one for shape in shapes for one in (shape.elts if isinstance(shape, ast.Tuple | ast.List) else [shape]))

@@ -42,7 +42,7 @@ from tracepage.spelling import clip
 _UNTRACEABLE = ("Unsupported", "UserError", "UncapturedHigherOrderOpError")
 _INDUCTORS_OWN_WORK = re.compile(r"torch/_inductor/(?!compile_fx|__init__|standalone_compile|decomposition)")
 _MESSAGE_ENDS = 5000
-# Each of these is called by the next.
+# Innermost first: the code of each phase is called by the next one.
 _SIGNS_OF_A_PHASE = {
     "_inductor/": Phase.INDUCTOR,
     "_aot_autograd/": Phase.AOT_AUTOGRAD,
@@ -87,7 +87,7 @@ def _diagnosis(owner: Records, failure: Failure, messages: Messages) -> Diagnosi
     is_export |= is_under_export(failure.traceback)
     # Under `mark_dynamic` a size goes by its source, and under export by the name of its `Dim`.
     is_export |= bool(re.match(r"Constraints violated \(\w+[,)]", words))
-    # What the program raises as it runs is under no compile either, but no export is going on.
+    # An error at run time has no compile either, but it does not come from an export.
     is_export &= not failure.at_run_time
     text = f"{error_type} {spoken(words) if 'Constraint' in words else words}"
     message = messages.at(_stack_at_fault(owner, failure), text)
@@ -113,7 +113,7 @@ def _diagnosis(owner: Records, failure: Failure, messages: Messages) -> Diagnosi
 
 
 def _reached_inductor(owner: Records, failure: Failure) -> bool:
-    """Inductor's `compile_fx` calls AOTAutograd, so that file alone does not tell."""
+    """`compile_fx` also calls AOTAutograd, so a frame in that file does not prove that Inductor had begun."""
     return (
         bool(re.search("InductorError|LoweringException", f"{failure.type} {failure.message[:200]}"))
         or any(_INDUCTORS_OWN_WORK.match(frame.short_file) for frame in failure.traceback)
@@ -151,7 +151,7 @@ def _failure(hits: list[tuple[Records, Failure]], messages: Messages, changed: G
 
 
 def _phase_in(traceback: Stack) -> Phase | None:
-    """Console text has no steps, but the traceback of the interrupt."""
+    """Console text records no steps, but the traceback of the interrupt shows the phase."""
     frames = " ".join(f"{frame.short_file}:{frame.function}" for frame in traceback)
     return next((phase for sign, phase in _SIGNS_OF_A_PHASE.items() if sign in frames), None)
 

@@ -12,7 +12,7 @@ _OF_WINDOWS = re.compile(r"\b[A-Za-z]:\\|\\[Ll]ib\\+site-packages|[A-Za-z]:/.*/L
 def fault(
     name: str, shows: Test, phrase: str, *cures: Cure[Message], refines: tuple[str, ...] = (), explanation: str = ""
 ) -> Cause[Message]:
-    """It hits every function alike, and is a fault of neither the program nor torch."""
+    """A cause that lies in the machine. It hits every function, and neither the program nor torch is to blame."""
     return Cause(
         name=name,
         shows=shows,
@@ -33,11 +33,11 @@ def may_be_elsewhere(message: Message) -> bool:
 
 
 def may_be_on_windows(message: Message) -> bool:
-    """An error that was pasted alone has no path to tell by."""
+    """An error that was pasted alone has no path that would reveal the system."""
     has_a_path = any(frame.file.startswith("/") for frame in message.raised_through)
     return is_on_windows(message) or not (has_a_path or re.search(r"[ (']/\w+/", message.text))
 
 
 def raised_in(pattern: str) -> Test:
-    """The innermost frame of the traceback is in such a file."""
+    """Tests whether the file of the traceback's innermost frame matches the pattern."""
     return lambda message: any(re.search(pattern, frame.short_file) for frame in message.raised_through[-1:])

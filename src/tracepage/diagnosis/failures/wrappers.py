@@ -1,4 +1,4 @@
-"""Errors that come from how `torch.compile` is called, or from taking what it returns for the original."""
+"""Errors that come from how `torch.compile` is called, or from using its result as if it were the original."""
 
 from tracepage.diagnosis.cause import Cause, Cure
 from tracepage.diagnosis.message import Message, both, either, says

@@ -1,1 +1,1 @@
-"""Problems inside a library, which all go when only the modules that trace cleanly are compiled."""
+"""Problems inside a library, which all disappear when only the modules that trace cleanly are compiled."""

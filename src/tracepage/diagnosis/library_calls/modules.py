@@ -20,19 +20,19 @@ _NAME = re.compile(r"(?!__|(?:kw)?args\b)[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[\d+\])*
 _NAMELESS = spoken("___stack0")
 _INDEX = re.compile(r"\.(\d+)\b")
 _LAYER = re.compile(r"\w*(?<!Pred)(?<!Prediction)(?<!Head)(?<!Embedding)(?:Layer|Block)(?:\d?[dD]|V?\d)?")
-"""A library's repeated block. Its head or its embedding may be called a layer too."""
+"""The class name of a library's repeated block. Heads and embeddings are excluded, even if named as layers."""
 
 
 class Module(NamedTuple):
     name: str
-    """As the program spells it."""
+    """The module's name as the program spells it."""
     size: int
     """The number of values in its parameters."""
     has_children: bool
     class_name: str = ""
-    """With its package. Empty if the log does not say."""
+    """The class name with its package. Empty if the log does not say."""
     is_a_list: bool = False
-    """Then it stands for each of its items."""
+    """Whether this stands for each item of a list of modules."""
     is_named_by_its_class: bool = False
 
     @property
@@ -58,12 +58,12 @@ def parameters_of(compile: Compile) -> dict[str, int]:
 
 
 def traced_modules(compile: Compile, facts: Facts) -> Iterator[Module]:
-    """The outermost of those with parameters that it calls."""
+    """The outermost modules with parameters that the compile calls."""
     parameters = parameters_of(compile)
     if not parameters:
         return
     guards = text_of(compile.guards, facts.read)
-    # A module's own guard comes before those of its private attributes, which have its name here.
+    # A module's private attributes get the module's name here, so the module's own guard, which is first, must win.
     classes = {name_of(source): class_name for source, class_name in reversed(_CLASS.findall(guards))}
     # A compile that failed, or that torch gave up, has no guards.
     called = set(map(name_of, _CALLED.findall(guards))) if guards else _called_in_the_source(compile.place, facts)
@@ -81,7 +81,7 @@ def traced_modules(compile: Compile, facts: Facts) -> Iterator[Module]:
 
 
 def _waiting_at_the_break(compile: Compile, facts: Facts) -> str:
-    """`unet` in `unet(scale(x))`. After a break in its argument, torch has no name for what is to be called."""
+    """Finds `unet` in `unet(scale(x))`. After a break in an argument, torch has no name for the module to be called."""
     where = compile.place and compile.place.resumes and (compile.place.file, compile.place.resumes.line)
     # The stack of the break quotes the line.
     frames = (frame for other in facts.recording.compiles for one in other.breaks for frame in one.stack)
@@ -109,7 +109,7 @@ def compiled_whole(compile: Compile, facts: Facts) -> Module | None:
 
 
 def _makes_one(value: ast.expr, class_name: str) -> bool:
-    """As in `Net().to(device)` or `Net.from_pretrained(path)`."""
+    """Whether the value makes an instance of the class, as in `Net().to(device)` or `Net.from_pretrained(path)`."""
     while isinstance(value, ast.Call | ast.Attribute) and last_name(value) != class_name:
         value = value.func if isinstance(value, ast.Call) else value.value
     return last_name(value) == class_name
@@ -129,7 +129,7 @@ def with_lists_joined(modules: Iterable[Module]) -> list[Module]:
 
 
 def _called_in_the_source(function: Frame | None, facts: Facts) -> set[str] | None:
-    """None if the source is not at hand."""
+    """The names that the function calls. None if its source is not available."""
     file = facts.code.own_file(function)
     if not (file and function):
         return None
@@ -147,7 +147,7 @@ def _may_be_a_list(parameters: Iterable[str]) -> bool:
 
 
 def clean_layers(compiles: list[Compile], facts: Facts) -> list[str]:
-    """The classes of a library model's layers, the largest first. None at all if any layer has a problem of its own."""
+    """The classes of a library model's layers, the largest first. Empty if any layer has a problem of its own."""
     sizes: Counter[str] = Counter()
     for compile in {compile.function: compile for compile in reversed(compiles)}.values():
         own_class = compile.function.class_name or ""

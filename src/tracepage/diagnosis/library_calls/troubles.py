@@ -35,9 +35,9 @@ class Trouble(NamedTuple):
     findings: list[AnyFinding]
     library: str
     modules: list[Module]
-    """Those that the user's compiled code calls beside the library."""
+    """The modules that the user's compiled code calls besides the library."""
     layers: list[str]
-    """Or else the classes of the layers of the library's model."""
+    """If there are no such modules, the classes of the layers of the library's model."""
 
     @property
     def first(self) -> AnyFinding:
@@ -45,7 +45,7 @@ class Trouble(NamedTuple):
 
     @property
     def has_cures_in_place(self) -> bool:
-        """Each problem has a safe cure that can be applied, and that leaves the compile where it is."""
+        """Whether each problem has a safe cure that can be applied without moving the `torch.compile`."""
         grave = [one for one in self.findings if one.severity is not Severity.INFO]
         if any(frame.short_file.startswith(KEEPS_COUNT) for one in grave for frame in _stack_of(one)):
             return False
@@ -66,7 +66,7 @@ def troubles_in(findings: list[AnyFinding], facts: Facts) -> Iterator[Trouble]:
 
 
 def _stack_of(finding: AnyFinding) -> Stack:
-    """Down to the line at fault."""
+    """The finding's stack, down to the line at fault."""
     function = (finding.function.place,) if finding.function and finding.function.place else ()
     match finding.evidence:
         case Broke(graph_break=graph_break):
@@ -88,7 +88,7 @@ def _beneath_the_user(stack: Stack) -> Stack:
 
 
 def _library_called_in(stack: Stack) -> str | None:
-    """If the line at fault is in it, or in another that it calls."""
+    """The library that the user's code calls, if the line at fault is in that library or in another beneath it."""
     at_fault = innermost_outside_torch(stack)
     frames = _beneath_the_user(stack) if at_fault and at_fault.library else ()
     return next((frame.library for frame in frames if frame.library), None)
@@ -115,7 +115,7 @@ def _trouble(
 
 
 def _modules_beside(grave: list[AnyFinding], involved: list[Compile], facts: Facts) -> list[Module]:
-    """Only if they hold most of the parameters, and are few and large enough to be compiled one by one."""
+    """The modules to compile instead. Empty unless they are few and hold most of the parameters."""
     modules: dict[str, Module] = {}
     parameters: dict[str, int] = {}
     for caller in _callers(grave, involved, facts):
@@ -125,7 +125,7 @@ def _modules_beside(grave: list[AnyFinding], involved: list[Compile], facts: Fac
             if is_clean and (module.class_name or module.name not in modules):
                 modules[module.name] = module
     for module in _beneath_a_function_given_up(grave, involved, facts):
-        # Torch may have traced it once already, under its name, before it gave up.
+        # Torch may already have traced this module under its own name, before it gave up on the function.
         if module.size not in (known.size for known in modules.values()):
             modules[module.name], parameters[module.name] = module, module.size
     joined = with_lists_joined(modules.values())
@@ -136,7 +136,9 @@ def _modules_beside(grave: list[AnyFinding], involved: list[Compile], facts: Fac
 
 
 def _beneath_a_function_given_up(grave: list[AnyFinding], involved: list[Compile], facts: Facts) -> Iterator[Module]:
-    """As a sampling loop is. Not if the break is itself in a library's model, whose own parts these would be."""
+    """The modules called by a function that torch left uncompiled, such as a sampling loop. There are none if the break
+    is in a library's model, since they would be parts of that model.
+    """
     gave_up = any(one.status is Status.FALLBACK and one.place and one.place.origin is Origin.USER for one in involved)
     if not gave_up or any(one.place and one.place.library and parameters_of(one) for one in involved):
         return

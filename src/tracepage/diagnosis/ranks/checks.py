@@ -32,7 +32,7 @@ def lookups(compile: CompileSummary) -> Steps | None:
 
 
 def schedule(compile: CompileSummary) -> Steps | None:
-    """An empty schedule is not logged. Nor is any on a cache hit, which leaves it unknown."""
+    """Torch does not log an empty schedule. It logs none on a cache hit either, so the schedule is then unknown."""
     was_hit = any(lookup.outcome is Outcome.HIT for lookup in compile.lookups)
     is_unknown = any(graph.schedule is None and (was_hit or graph.emitted) for graph in compile.graphs)
     if is_unknown or not compile.graphs:

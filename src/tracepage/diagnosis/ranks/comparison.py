@@ -88,7 +88,7 @@ def _stragglers(members: list[Member]) -> list[int]:
 
 
 def _ended_early(members: list[Member], sequence: Grouping) -> list[int]:
-    """Their logs stop inside a compile, or before a function that the others went on to."""
+    """The ranks whose logs stop inside a compile, or before a function that the other ranks went on to compile."""
     early = {
         member.number
         for member in members

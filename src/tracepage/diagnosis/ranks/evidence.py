@@ -15,7 +15,7 @@ class SequenceDifference(Struct, kw_only=True):
     own: CompileSummary | None
     usual: CompileSummary | None
     reason: AnyFinding | None = None
-    """The finding that explains it, on this group or on the norm."""
+    """The finding that explains the difference, either on this group or on the norm."""
     reason_is_the_norms: bool = False
 
 
@@ -41,6 +41,6 @@ class Diverged(Struct, kw_only=True):
     steps: list[StepDifference] = []
     more_groups: int = 0
     is_a_tie: bool = False
-    """The sides are as many and as healthy, so either may be the odd one."""
+    """Whether both groups have as many ranks and as much trouble, so that either may be the odd one."""
     consequences: list[Check] = []
     """The checks that differ only because one side lacks a compile."""

@@ -19,7 +19,7 @@ _EXPLAINING = (Kind.FAILURE, Kind.UNFINISHED, Kind.RECOMPILE_LIMIT, Kind.RECOMPI
 
 
 def is_only_a_lag(finding: Finding[Diverged]) -> bool:
-    """In a job that is still running: one side has yet to finish a compile that is no recompile of the other's."""
+    """Whether one side of a running job is merely behind the other. A recompile is a real difference, and no lag."""
     sides = [side for one in finding.evidence.sequences for side in (one.own, one.usual)]
     has_not_ended = any(side is None or side.status is Status.RUNNING for side in sides)
     return has_not_ended and not any(side and side.is_recompile and side.status is not Status.RUNNING for side in sides)
@@ -31,13 +31,13 @@ def find(groupings: list[Grouping]) -> Iterator[Finding[Diverged]]:
     if sequence.deviations:
         consequences = [grouping.check for grouping in others if grouping.deviations and not _own_deviations(grouping)]
         findings.insert(0, _in_sequence(sequence, [check for check in consequences if check is not Check.GRAPHS]))
-    # The traced graphs are the coarsest evidence, so they speak only of ranks that no other check has named.
+    # The traced graphs are the coarsest evidence, so they are reported only for ranks that no other check has named.
     named = {rank for finding in findings if finding.evidence.check is not Check.GRAPHS for rank in finding.ranks}
     yield from (one for one in findings if one.evidence.check is not Check.GRAPHS or not named.issuperset(one.ranks))
 
 
 def _own_deviations(grouping: Grouping) -> list[Deviation]:
-    """Those that are more than the result of a compile that one side lacks."""
+    """The deviations that do not merely follow from a compile that one side lacks."""
     return [
         deviation
         for deviation in grouping.deviations
@@ -50,7 +50,7 @@ def _is_a_librarys(compile: CompileSummary) -> bool:
 
 
 def _finding(grouping: Grouping, odd: Group, slots: list[Slot]) -> Finding[Diverged]:
-    """`slots` are where the first odd rank parts."""
+    """`slots` are the compiles at which the first odd rank diverges."""
     first, norm = odd[0], grouping.norm[0]
     compiles = [first.slots.get(slot) or norm.slots[slot] for slot in slots]
     shown = min(compiles, key=_is_a_librarys, default=None)

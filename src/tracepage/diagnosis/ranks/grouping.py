@@ -58,7 +58,7 @@ class Grouping(Struct, frozen=True):
 
 
 def trouble_of(member: Member) -> tuple[int, int]:
-    """Its compiles that failed or never ended, and its recompiles."""
+    """The number of the rank's compiles that failed or never ended, and the number of its recompiles."""
     compiles = member.rank.compiles
     broken = sum(compile.status in (Status.FAILED, Status.UNFINISHED, Status.FALLBACK) for compile in compiles)
     return broken, sum(compile.is_recompile for compile in compiles)
@@ -73,7 +73,7 @@ def groups_by(members: Iterable[Member], signature: Callable[[Member], Hashable]
 
 
 def group_by_each_check(members: list[Member]) -> list[Grouping]:
-    """The compile sequence first."""
+    """One grouping for each check. The first is for the sequence of compiles."""
     has_schedules = any(checks.has_schedule(compile) for member in members for compile in member.slots.values())
     return [
         _by_whole_run(Check.SEQUENCE, members, _sequence),
@@ -166,7 +166,7 @@ def _by_estimates(members: list[Member]) -> Grouping:
 
 
 def graph_pair(norm: Member, odd: Member, slot: Slot) -> GraphPair | None:
-    """With the same compile on the norm, or else the norm's last compile of that function."""
+    """Pairs the odd rank's graph with that of the same compile on the norm, or else of the norm's last earlier one."""
     own = odd.slots.get(slot)
     same_or_earlier = (norm.slots.get(Slot(slot.function, nth)) for nth in range(slot.nth, -1, -1))
     usual = next(filter(None, same_or_earlier), None)

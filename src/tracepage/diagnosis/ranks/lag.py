@@ -22,7 +22,9 @@ def _quiet_seconds(rank: Rank) -> float:
 
 
 def lagging(ranks: list[Rank]) -> tuple[int, ...]:
-    """A lag is at least as long as what the leader has compiled since it got ahead, and its silence after that."""
+    """The ranks that have been behind for a long time. A lag is estimated as the leader's compile time since it got
+    ahead, plus the time since the leader last wrote to its log.
+    """
     finished = {rank: _finished(rank) for rank in ranks if rank.number is not None}
     if not finished:
         return ()

@@ -25,7 +25,7 @@ _COLLECTIVE = re.compile(
 
 
 def _collective(found: re.Match[str]) -> str:
-    """Only an exchange between all may have other sizes on each rank."""
+    """Only `all_to_all` may have different sizes on each rank."""
     tensor = None if "all_to_all" in found["name"] else found["tensor"] and _SYMBOL.sub("s", found["tensor"])
     return " ".join(filter(None, (found["name"], found["reduction"], tensor)))
 
@@ -44,7 +44,7 @@ def sketch_of(graph: str) -> Sketch | None:
 
 
 def reason_of(recompile: Recompile, read: Read) -> Public:
-    """What changed, and to what."""
+    """A hash of what changed and of its new value."""
     compile, _, guard, _ = recompile
     parts = (*guard.what_changed, guard.new or value_in(compile, guard, read)) if guard else ()
     return short_hash(joined(*parts))

@@ -1,4 +1,4 @@
-"""Which compile of one rank is which of another's. Ids cannot be compared between processes."""
+"""Matches each rank's compiles with those of the other ranks. Compile ids cannot be compared between processes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -17,13 +17,13 @@ Reasons = tuple[str, ...]
 class Slot(Struct, frozen=True):
     function: str
     nth: int
-    """Which of that function's usual compiles it is, or comes after."""
+    """The position among the function's usual compiles. An extra compile has the position of the one before it."""
     extra: Reasons = ()
     """Set for a compile that most ranks lack. It has the reasons of the extra compiles in a row, up to this one."""
 
 
 def slots_of(ranks: list[Rank]) -> list[dict[Slot, CompileSummary]]:
-    """For each rank, in the order of its compiles."""
+    """Each rank's compiles by their slots, in the order in which they were compiled."""
     families = list(map(_by_function, ranks))
     votes: dict[str, Counter[Reasons]] = defaultdict(Counter)
     for function, compiles in (family for own in families for family in own.items()):
@@ -56,7 +56,7 @@ def _most_usual(counts: Counter[Reasons]) -> Reasons:
 
 
 def _aligned(function: str, own: Reasons, usual: Reasons) -> Iterator[Slot]:
-    """Ranks that compile equally often keep in step, whatever for. Otherwise the reasons tell which one is extra."""
+    """Ranks with as many compiles are matched by position. Otherwise the reasons show which compiles are extra."""
     if len(own) == len(usual):
         yield from (Slot(function, nth) for nth in range(len(own)))
         return
@@ -68,7 +68,7 @@ def _aligned(function: str, own: Reasons, usual: Reasons) -> Iterator[Slot]:
 
 
 def _stretches(own: Reasons, usual: Reasons) -> Iterator[tuple[int, int, int, int]]:
-    """The ranges of the two that belong together. Their common start and end are set aside, which is most of them."""
+    """The matching ranges of the two sequences. Their common start and end, usually most of them, need no diff."""
     head = len(commonprefix([own, usual]))
     tail = len(commonprefix([own[head:][::-1], usual[head:][::-1]]))
     yield 0, head, 0, head

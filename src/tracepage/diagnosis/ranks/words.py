@@ -44,7 +44,7 @@ _STEP_NAMES = {
 
 
 def graph_diff(graphs: GraphPair | None) -> str | None:
-    """From the top of the job."""
+    """The address of the diff page, relative to the top folder of the job's report."""
     if not (graphs and graphs.usual and graphs.odd):
         return None
     return diff_page(graphs.usual, graphs.odd, rank_folder(graphs.usual_rank), rank_folder(graphs.odd_rank))

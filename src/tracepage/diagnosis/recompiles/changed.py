@@ -14,52 +14,52 @@ from tracepage.source_code.lines import Line
 
 class Changed(Struct, kw_only=True, dict=True):
     guard: GuardFailure
-    """The first that failed."""
+    """The first guard that failed."""
     times: int
     values: list[str]
     subjects: int
-    """More than one if the guards differ in an index, as in `layers[3]`."""
+    """How many variables changed. It is more than one if the guards differ in an index, as in `layers[3]`."""
     line: Line
-    """The one that needed the exact value, or else that first used it."""
+    """The line that needed the exact value, or else the line that first used the value."""
     library: str | None
     became_dynamic: bool
     is_pinned: bool
-    """It became a symbol, but the code needed its value."""
+    """Whether torch made the value dynamic, but then had to fix it because the code needed its exact value."""
     custom_operator: str | None
-    """The one that is called where it was pinned."""
+    """The custom operator that is called at the line that pinned the value."""
     is_zero_or_one: bool
     is_printed: bool
-    """Only the guards are known, and neither the inputs nor the config."""
+    """Whether only the guards are known, as in console text, without the inputs or the config."""
     logs_its_settings: bool
     dynamic_is_off: bool
     is_off_by_a_setting: bool
     """The source shows that dynamic shapes are turned off for the whole program."""
     is_parameter: bool
     fixing_parameter: str | None
-    """The one that has the size that was pinned, and had another in an earlier compile."""
+    """The parameter that has the pinned size, and that had a different size in an earlier compile."""
     has_a_size_of_one: bool
     tensor_source: str | None
-    """As torch spells it, if what changed is an input tensor."""
+    """Torch's own name for what changed, if that is an input tensor."""
     tensor_names: frozenset[str]
     holds_tensors: bool
     writes_in_place: bool
     """The graph changes some tensor in place, which may be an input."""
     is_generating: bool
-    """It was called from the `generate` of transformers."""
+    """Whether the function was called from `generate` of transformers."""
     is_of_one_module: bool
-    """Its parameters show that the same module was compiled each time."""
+    """Whether the parameters show that the same module was compiled each time."""
     serves_several: bool
     """The function was compiled for several classes, or is a decorator's wrapper around several functions."""
 
     @property
     def name(self) -> str:
-        """The last name in what changed."""
+        """The last part of the name of what changed: `step` for `self.step`."""
         names = re.findall(r"[A-Za-z_]\w*", self.guard.subject)
         return names[-1] if names else ""
 
     @cached_property
     def usage(self) -> Usage:
-        """Of a number. The line that pinned it tells why, whatever the other lines do with it."""
+        """What the number is used for. If a line pinned the number, only the uses at that line count."""
         everywhere = usage.of_a_variable(self.line, self.name)
         here = [end for end in everywhere.ends if self.line.tree.statement_of(end.node) in self.line.statements]
         return everywhere._replace(ends=here) if self.is_pinned and here else everywhere
@@ -80,7 +80,7 @@ class Changed(Struct, kw_only=True, dict=True):
 
 
 def changed(*kinds: Change, subject: str = "", text: str = "") -> Callable[[Changed], bool]:
-    """The guard is of one of these kinds, if any are given, and its parts match these patterns."""
+    """Tests that the guard is of one of these kinds, if any are given, and that its parts match these patterns."""
 
     def shows(clue: Changed) -> bool:
         guard = clue.guard

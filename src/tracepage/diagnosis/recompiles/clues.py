@@ -29,12 +29,12 @@ def _source_of(guard: GuardFailure) -> str:
 
 
 def pinning(reason: Reason) -> tuple[Compile, Specialization] | None:
-    """Where what changed became a symbol and was fixed again."""
+    """The compile in which the changing value was made dynamic and then fixed again, with the record of that."""
     for compile, _, guard, _ in reason.done:
         if guard is None or guard.change is Change.STRIDE or reason.small_size:
             continue
         for fixed in compile.specializations:
-            # A size that must equal another takes that one's symbol.
+            # A size that must equal another size takes the other size's symbol.
             is_its_equal = guard.change is Change.SIZE and fixed.value == guard.new
             if is_its_equal or _source_of(guard) in map(plain_source, fixed.sources):
                 return compile, fixed
@@ -74,14 +74,14 @@ def _fixing_parameter(pinned: tuple[Compile, Specialization], family: list[Compi
 
 
 def _holds_tensors(guard: GuardFailure, compile: Compile, line: Line) -> bool:
-    """Console text lists no inputs, so there the line has to tell."""
+    """Console text lists no inputs, so only the source line can show that the container holds tensors."""
     if is_printed(compile) and line.calls("stack", "cat"):
         return True
     return any(plain_source(tensor.source).startswith(f"{guard.subject}[") for tensor in compile.inputs)
 
 
 def _writes_in_place(graph: str) -> bool:
-    """Without the graph, it has to be assumed."""
+    """Without the graph, an in-place write has to be assumed."""
     return not graph or any(_IN_PLACE.search(line) for line in graph.split("\n") if not line.lstrip().startswith("#"))
 
 
@@ -95,7 +95,7 @@ def _custom_operator(compile: Compile, fixed: Specialization, read: Read) -> str
 
 
 def clue_of(reason: Reason, family: list[Compile], values: list[str], facts: Facts) -> Changed:
-    """The reason has a guard."""
+    """The reason must have at least one failed guard."""
     guard, compile = reason.guards[0], reason.recompiles[0].compile
     pinned = pinning(reason)
     stack = (pinned and pinned[1].user_stack) or guard.stack

@@ -34,7 +34,7 @@ class Course(Term):
     """What changed has become dynamic, or has only a few values."""
     ONCE = "once"
     PAUSED = "paused"
-    """The log goes on for long without another."""
+    """The log continues for a long time without another recompile."""
     ONGOING = "ongoing"
     UNKNOWN = "unknown"
     STOPPED = "stopped"
@@ -43,22 +43,22 @@ class Course(Term):
 
 class Recompiled(Struct, kw_only=True):
     times: int
-    """On one rank, and without the attempts that torch refused."""
+    """The number of recompiles on one rank, without the attempts that torch refused."""
     blamed: list[Blamed]
     """Empty if torch logged no reason."""
     called_from: Stack
     guards_before: Artifact | None
     guards_after: Artifact | None
     values: list[Property] = []
-    """All that what changed has had, each once and in order."""
+    """The distinct values of the changing variable, in order."""
     has_last_value: bool = False
     lacks_values: bool = False
-    """Other than the last."""
+    """Whether any value before the last one is missing from the log."""
     subject_in_words: Public | None = None
-    """Where the name of what changed is not the user's."""
+    """A description of what changed, if torch's name for it is not one of the user's."""
     course: Course = Course.UNKNOWN
     pinned_by: Specialization | None = None
-    """What changed became a symbol, but the code needed its value."""
+    """Set if torch made the value dynamic, but the code needed its exact value."""
     difference: GuardDifference | None = None
 
     @property

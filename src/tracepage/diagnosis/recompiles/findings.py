@@ -35,7 +35,7 @@ def find(facts: Facts) -> Iterator[AnyFinding]:
 
 
 def _of_one_function(family: list[Compile], recompiles: list[Recompile], facts: Facts) -> Iterator[AnyFinding]:
-    # A recompile that raised is told of by its failure.
+    # A recompile that raised an error is reported as a failure instead.
     recompiles = [one for one in recompiles if not (one.compile.is_recompile and one.compile.status is Status.FAILED)]
     recording, reasons = facts.recording, reasons_of(family, recompiles)
     # A refused attempt is no recompile, but torch's warning on the limit may give the only reason that there is.
@@ -105,12 +105,12 @@ def _diagnosis(reason: Reason, family: list[Compile], values: list[str], facts: 
 
 
 def _is_once(reason: Reason) -> bool:
-    """Once since each `reset()`."""
+    """Whether the function recompiled for this reason only once after each `reset()`."""
     return len({recompile.generation for recompile in reason.recompiles}) == times_shown(reason)
 
 
 def _follows_unseen_recompiles(family: list[Compile]) -> bool:
-    """Pasted text may begin late, when the function has a high number already."""
+    """Pasted text may begin late in a run, after recompiles that only the high compile id reveals."""
     return is_printed(family[-1]) and (family[-1].id.number or 0) > len(family) + 1
 
 

@@ -14,9 +14,9 @@ _MOST_COMPILES = 256
 
 class History(NamedTuple):
     values: list[str]
-    """Each once, and in order."""
+    """The distinct values, in order."""
     is_whole: bool
-    """The last value is among them."""
+    """Whether `values` includes the last value."""
     has_gaps: bool = False
     """Some earlier compile's value is not logged."""
 
@@ -26,12 +26,12 @@ class _Sighting(NamedTuple):
 
     compile: Compile
     failed: list[GuardFailure]
-    """The guards on it that failed, which have the values of earlier compiles."""
+    """The failed guards on this variable. They hold the values of earlier compiles."""
     value: str | None
 
 
 def history_of(reason: Reason, family: list[Compile], read: Read) -> History:
-    """A recompile for another reason may have had a new value of this one too, so the function's others count."""
+    """Looks at all compiles of the function, since a recompile for another reason may have had a new value too."""
     if not reason.guards or reason.small_size:
         return History([], is_whole=False)
     guard, last = reason.guards[0], reason.recompiles[-1].compile
@@ -59,7 +59,7 @@ def _values_in(sightings: list[_Sighting], guard: GuardFailure) -> list[str]:
     known = {str(sighting.compile.id) for sighting in sightings if sighting.value is not None}
     values: list[str | None] = []
     for compile, failed, value in sightings:
-        # A failed guard on keys has only the first that differs.
+        # A failed guard on keys names only the first key that differs.
         if guard.change is not Change.KEYS or not compile.guards:
             values += (one.old for one in sorted(failed, key=_age) if one.entry not in known)
         values.append(value)
@@ -67,7 +67,7 @@ def _values_in(sightings: list[_Sighting], guard: GuardFailure) -> list[str]:
 
 
 def _lacks_a_value(earlier: list[_Sighting], sightings: list[_Sighting]) -> bool:
-    """A failed guard that names no compile may be of any of them."""
+    """Whether an earlier compile's value is unknown. A guard that names no compile could hold any compile's value."""
     told = {one.entry for sighting in sightings for one in sighting.failed if one.old is not None}
     untold = (not compile.guards and value is None and str(compile.id) not in told for compile, _, value in earlier)
     return "" not in told and any(untold)

@@ -20,9 +20,9 @@ Dimension = tuple[str, int]
 
 class Reason(Struct):
     recompiles: list[Recompile]
-    """With the attempts that torch refused."""
+    """Includes the attempts that torch refused."""
     small_size: Dimension | None = None
-    """Set if each is for another combination of sizes 0 and 1."""
+    """Set if each recompile is for a new combination of sizes 0 and 1."""
 
     @property
     def done(self) -> list[Recompile]:
@@ -42,17 +42,17 @@ def dynamic_is_off(compile: Compile) -> bool:
 
 
 def is_printed(compile: Compile) -> bool:
-    """Only its failed guards are known, as from console text."""
+    """Whether only the compile's failed guards are known, as in console text."""
     return not (compile.inputs or compile.configs or compile.spans or compile.forward)
 
 
 def times_shown(reason: Reason) -> int:
-    """Text may lack the earlier recompiles, but the last lists a failed guard for each value before it."""
+    """Console text may lack earlier recompiles, but the last one lists a failed guard for each earlier value."""
     compile, _, guard, _ = reason.recompiles[-1]
     if not (guard and is_printed(compile)):
         return len(reason.recompiles)
     alike = [one for one in compile.guard_failures if one.what_changed == guard.what_changed]
-    # An object has no value to show, but each compile was made for another.
+    # A guard on an object shows no value, but each compile was made for a different object.
     earlier_values = {one.old or one.entry for one in alike}
     is_cut = len(alike) == len(compile.guard_failures) == len(earlier_values) > 1
     if is_cut and compile.is_recompile:
@@ -112,7 +112,7 @@ def _new_small_sizes(compiles: list[Compile]) -> Iterator[tuple[Compile, Dimensi
 
 
 def outgrew_its_own(reason: Reason) -> bool:
-    """One of its recompiles was fixed to a value too, and a later call had another."""
+    """Whether one of these recompiles was itself fixed to a value, and a later call had a different value."""
     own: set[tuple[int, str]] = set()
     for compile, _, guard, generation in reason.recompiles:
         alike = (one for one in compile.guard_failures if guard and one.what_changed == guard.what_changed)

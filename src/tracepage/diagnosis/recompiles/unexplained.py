@@ -38,7 +38,7 @@ def guard_difference(previous: Compile, compile: Compile, read: Read) -> GuardDi
 
 
 def compiled_afresh(family: list[Compile]) -> Iterator[Finding[Recompiled]]:
-    """They look like recompiles or first compiles, and are neither."""
+    """Findings for compiles that come from `isolate_recompiles`, or from a miss in the precompile cache."""
     by_cause: dict[bool, list[Compile]] = defaultdict(list)
     was_loaded = False
     for compile in family:

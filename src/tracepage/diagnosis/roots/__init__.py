@@ -12,11 +12,13 @@ from tracepage.diagnosis.slow_runs.evidence import TimeOutside
 from tracepage.model.finding import AnyFinding, Kind
 
 _ADD_UP = (Kind.RECOMPILE, Kind.GRAPH_BREAK, Kind.FAILURE)
-"""The time of the other kinds is time that one of these has counted."""
+"""The kinds whose times are added up. The time of any other kind is already counted in one of these."""
 
 
 def trace_to_roots(findings: list[AnyFinding], facts: Facts) -> None:
-    """Sets `root`, and gives each root the severity and the cost of all that it caused, and any cure for them all."""
+    """Sets each finding's `root`. A root gets the severity and the cost of all its consequences, and any cure that ends
+    them all.
+    """
     parents: dict[AnyFinding, AnyFinding] = {}
 
     def root_of(finding: AnyFinding) -> AnyFinding:
@@ -52,7 +54,7 @@ def _is_time_in_an_abandoned_function(finding: AnyFinding) -> bool:
 
 
 def _run_cost(findings: list[AnyFinding]) -> float:
-    """The costs of breaks add up, but not bounds, which are all on the same time."""
+    """Exact costs of breaks add up. Upper bounds do not, since they all cover the same time."""
     breaks = [
         (one.run_seconds or 0, one.evidence.is_cost_a_bound) for one in findings if isinstance(one.evidence, Broke)
     ]

@@ -56,7 +56,7 @@ class RankFindings:
 
 
 def _alike(findings: Iterable[Finding[Any]], key: Callable[[Finding[Any]], Hashable | None]) -> Links:
-    """Those with the same key follow the first of the gravest."""
+    """Among findings with the same key, the first of the most severe ones becomes the cause of the others."""
     firsts: dict[Hashable, AnyFinding] = {}
     for finding in sorted(findings, key=lambda finding: finding.severity.order):
         if (shared := key(finding)) is not None:
@@ -110,7 +110,7 @@ def _one_cure_for_all(rank: RankFindings) -> Links:
 
 
 def _in_one_helper_of_a_library(rank: RankFindings) -> Links:
-    """If one break in it has no cure, the helper cannot be traced, and curing its other breaks gains nothing."""
+    """If one break in a library's helper has no cure, curing the helper's other breaks gains nothing."""
     by_helper: dict[Hashable, list[AnyFinding]] = defaultdict(list)
     for finding in (one for one in rank.breaks if one.severity is not Severity.INFO):
         if helper := _helper_in(finding.evidence.graph_break.stack):
@@ -143,7 +143,7 @@ def _line_and_tensor(finding: Finding[Specialized]) -> Hashable | None:
 
 
 def _reads_for_a_later_print(rank: RankFindings) -> Links:
-    """The print breaks the graph too, in the rest of the function. One cure ends both."""
+    """A value that is read only to be printed breaks the graph, and so does the later print. One cure ends both."""
     first_in = {(one.function.id, one.cause): one for one in reversed(rank.breaks) if one.function}
     for read in (finding for finding in rank.breaks if finding.evidence.is_for_output):
         prints = (first_in.get((function.id, read.cause)) for function in read.evidence.resumed)
@@ -165,7 +165,7 @@ def _of_one_export(rank: RankFindings) -> Links:
 
 
 def _breaks_only_in_a_fragment(rank: RankFindings) -> Links:
-    """Such as a comprehension, which gives no trouble while its function is traced."""
+    """Some code, such as a comprehension, breaks only when an earlier break makes torch compile it separately."""
     for finding in rank.breaks:
         site = finding.evidence.graph_break.site
         is_trouble_alone = _ONLY_IN_A_FRAGMENT.match(finding.evidence.graph_break.reason) or (
@@ -176,7 +176,9 @@ def _breaks_only_in_a_fragment(rank: RankFindings) -> Links:
 
 
 def _comes_from_the_break(recompile: Finding[Recompiled], cause: Finding[Broke]) -> bool:
-    """What changed is the result of the line that broke, or differs only as modules now share a compiled function."""
+    """Whether the changing value comes from the line that broke, or varies only because the break made several modules
+    share one compiled function.
+    """
     if recompile.has(Trait.FROM_SHARING) and _is_of_a_callee(recompile, cause):
         return True
     subject = recompile.evidence.guards[0].subject if recompile.evidence.guards else ""
@@ -221,7 +223,7 @@ def _sizes_only_in_a_fragment(rank: RankFindings) -> Links:
 
 
 def _is_in_the_library_that_broke(finding: AnyFinding, cause: Finding[Broke]) -> bool:
-    """In the very function of the library that has the break."""
+    """Whether the finding is in the same library function as the break."""
     place, site = finding.function.place if finding.function else None, cause.evidence.graph_break.site
     return bool(place and place.library) and named(place) == named(site)
 
@@ -237,14 +239,15 @@ def _forced_by_a_specialization(rank: RankFindings) -> Links:
     for finding in rank.recompiles:
         causes = (by_place[key, finding.place] for key in finding.compiles if (key, finding.place) in by_place)
         if finding.evidence.pinned_by and (cause := next(causes, None)):
-            # The line that needs the value is the root, and the recompiles have told what it does with it.
+            # The line that needs the value is the root. It takes the recompile's diagnosis, which knows how the value
+            # is used.
             if cause.cause is None or cause.diagnosis.is_normal:
                 cause.diagnosis = finding.diagnosis
             yield finding, cause
 
 
 def _are_two_inputs(one: Finding[Any], other: Finding[Any]) -> bool:
-    """Of one function, each with a cure in its own name."""
+    """Whether the findings are about two different inputs of one function, so that each needs its own cure."""
     in_one_function = one.function and other.function and one.function.id == other.function.id
     names = [finding.diagnosis.blanks.get(Public("of")) for finding in (one, other)]
     return bool(in_one_function) and names[0] != names[1]
@@ -255,7 +258,7 @@ def _one_input_in_many_fragments(rank: RankFindings) -> Links:
         compile, guards = rank.first_compile(finding), finding.evidence.guards
         if not (compile and guards):
             return None
-        # One size shows under many names, and as many products.
+        # One size appears under many names, and in many products of sizes.
         is_a_size = guards[0].change in OF_A_SIZE
         which = None if is_a_size else tuple(finding.evidence.values[:2]) or guards[0].subject
         return rank.fragments.entry_of(compile), finding.cause, guards[0].change is Change.CONSTANT, which
@@ -285,7 +288,8 @@ def _limits(rank: RankFindings) -> Links:
         if limit.evidence.main_reason:
             yield limit, limit.evidence.main_reason
         else:
-            # A decorator's wrapper may be the entry too, and has its other compiles only because of a break.
+            # A decorator's wrapper may also be the compiled entry. Its other compiles then exist only because of a
+            # break.
             own = rank.first_compile(limit)
             sharing = (one for one in rank.compiles.values() if own and one.place == own.place)
             causes = filter(None, (rank.break_behind(limit), *map(rank.fragments.break_behind, sharing)))
@@ -319,12 +323,12 @@ def _cut_by_breaks(rank: RankFindings) -> Links:
 
 
 def _xla_backwards(rank: RankFindings) -> Links:
-    """A backward's finding is at the line of its forward's, and comes after it."""
+    """The finding for a backward has the same line as the finding for its forward, and comes after it."""
     return _alike(rank.of_kind(Kind.XLA_RECOMPILE), lambda finding: finding.place)
 
 
 def _left_uncompiled(rank: RankFindings) -> Links:
-    """Of the findings in one compile, the last of these kinds counts. A break that was asked for leads to nothing."""
+    """Within one compile, a limit wins over a failure, and a failure over a break. An intended break is no cause."""
     breaks = [finding for finding in rank.breaks if not finding.diagnosis.is_normal]
     for effect in rank.of_kind(Kind.UNCOMPILED):
         at_its_line = [finding for finding in breaks if finding.place and finding.place == effect.place]

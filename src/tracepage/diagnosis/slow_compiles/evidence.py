@@ -16,7 +16,7 @@ class Repeated(Struct, kw_only=True):
     compile_seconds: float
     graph: Artifact | None
     blocks: Variable | None
-    """The list of modules, unless it is a loop."""
+    """The name of the list of repeated modules. None if the repetition is a loop."""
 
 
 class SlowStep(Struct, kw_only=True):

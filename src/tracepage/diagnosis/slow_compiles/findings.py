@@ -36,7 +36,7 @@ _ENTRY_ARGUMENT = re.compile(r"^(?:args\[0\]|fn|self)(?=[.\[]|$)")
 
 
 def find(facts: Facts) -> Iterator[AnyFinding]:
-    """For the slowest compile of each function: its other compiles are slow for the same reason."""
+    """Looks only at each function's slowest compile, since its other compiles are slow for the same reason."""
     slowest: dict[str, Compile] = {}
     for compile in facts.recording.compiles:
         if compile.status in (Status.OK, Status.GRAPH_BREAK) and (compile.seconds or 0) >= _LEAST_SECONDS_OF_A_GRAPH:
@@ -46,7 +46,7 @@ def find(facts: Facts) -> Iterator[AnyFinding]:
     for compile in slowest.values():
         if finding := _repetition(compile, facts.recording, facts.read) or _slow_step(compile, facts.recording):
             yield finding
-    # The pieces of one function add up, since each of them may be quick.
+    # The pieces of one function are added up, since each piece alone may be quick.
     pieces: dict[str, list[Compile]] = defaultdict(list)
     for work in facts.recording.without_id:
         if work.status is Status.OK:
@@ -64,7 +64,9 @@ def _as_one(pieces: list[Compile]) -> Compile:
 
 
 def _blocks(compile: Compile) -> tuple[str, int, float] | None:
-    """The list of modules that has the most inputs in blocks that are alike: its name, their number and their share."""
+    """Finds the module list whose identical blocks hold the most inputs. Gives its name, the number of those blocks,
+    and their share of all inputs.
+    """
     members: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for tensor in compile.inputs:
         if match := _BLOCK.match(tensor.source):
@@ -105,7 +107,7 @@ def _repetition(compile: Compile, recording: Recording, read: Read) -> Finding[R
     if not (found := blocks or loop):
         return None
     _, times, share = found
-    # Rounds that each have parameters of their own are layers, and no loop of the user's.
+    # Repetitions that each have their own parameters are layers, and not a loop that the user wrote.
     if loop and sum(tensor.is_parameter for tensor in compile.inputs) >= 2 * times:
         return None
     evidence = Repeated(
@@ -136,7 +138,9 @@ def _seconds(span: Span) -> float:
 
 
 def _dominant_step(compile: Compile) -> tuple[Span, Phase | None, float] | None:
-    """Kernels and autotuning count as a whole. Of other steps, the innermost that takes most of the time."""
+    """The step that takes most of the time. Compiling kernels and autotuning each count as one step; otherwise the
+    innermost such step is chosen.
+    """
     enough = max(_LEAST_SHARE * (compile.seconds or 0), _LEAST_SECONDS_OF_A_STEP)
     for phase, least in ((Phase.AUTOTUNING, enough), (Phase.KERNELS, max(enough, _LEAST_SECONDS_OF_KERNELS))):
         spans = [span for span in compile.spans if span.phase is phase]

@@ -1,4 +1,4 @@
-"""The causes of wrong results. The probe's evidence picks each, so none has to show in a clue."""
+"""The causes of wrong results. The probe's evidence picks the cause directly, so none of them has a `shows` test."""
 
 from tracepage.diagnosis.actions.arguments import Argument
 from tracepage.diagnosis.actions.declarations import DECLARE_THE_MUTATION

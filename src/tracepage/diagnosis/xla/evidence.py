@@ -29,7 +29,7 @@ class FirstChange(Struct, frozen=True):
 class NewGraphs(Struct, kw_only=True):
     is_a_backward: bool
     shapes: list[Shapes]
-    """All that the input which changed has had."""
+    """Every shape that the changing input has had."""
     graphs: int
     runs: int
     first_two: dict[Public, Artifact | None]
@@ -45,7 +45,7 @@ class HostRead(Struct, kw_only=True):
 
 class RanOnCpu(Struct, kw_only=True):
     unlowered: list[Operator]
-    """In the whole run."""
+    """The operators that XLA could not lower, anywhere in the run."""
     is_sure: bool
-    """Otherwise it may be a plain read."""
+    """False if the cut may be a plain read of a value instead."""
     stack: Stack

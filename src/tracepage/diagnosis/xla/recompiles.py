@@ -68,7 +68,7 @@ class _History(Struct, eq=False):
     """The graphs from one call stack."""
 
     first: Cut
-    """For a backward, that of its forward."""
+    """The first cut. For a backward, it is the first cut of the matching forward."""
     is_a_backward: bool = False
     compiled: list[_Compiled] = []
     hashes: set[Public | None] = set()
@@ -89,7 +89,7 @@ class _History(Struct, eq=False):
 
 
 def _is_of_a_backward(cut: Cut) -> bool:
-    """Autograd calls it, so it has no frame of the user's."""
+    """Autograd calls a backward, so its stack has no frame of the user's code."""
     is_a_graph = cut.trigger in (Trigger.DYNAMO_COMPILE, Trigger.DYNAMO_RUN)
     return is_a_graph and not line_of(cut.stack) and any(frame.function == "backward" for frame in cut.stack)
 
@@ -140,7 +140,7 @@ def _shapes_of_the_input(change: FirstChange, usual: Graph, graphs: list[Graph])
         is_alike = len(sizes) == len(before) and dtype_of(shape) == dtype_of(change.before or "")
         return is_alike and shape not in usual.input_shapes and all(sizes[at] == size for at, size in fixed.items())
 
-    # A graph with other inputs has this one elsewhere.
+    # In a graph with a different number of inputs, this input is at another position.
     shapes = (
         graph.input_shapes[change.input]
         if len(graph.input_shapes) == len(usual.input_shapes)

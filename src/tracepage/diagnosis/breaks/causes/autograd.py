@@ -10,7 +10,7 @@ CAUSES: list[Cause[Message]] = [
         name="side-effect-in-checkpoint",
         shows=both(
             says(r"HOP: .*[Ss]ide effect|Mutating a variable not in the current scope"),
-            # Torch does not always name the operator, and by far the commonest is this one.
+            # Torch does not always name the operator, and `checkpoint` is by far the most common.
             lambda message: "checkpoint" in (message.inside or "checkpoint"),
         ),
         phrase="a checkpointed function that changes something outside itself",
@@ -28,7 +28,7 @@ CAUSES: list[Cause[Message]] = [
                 gives_up="The change is made only in the forward pass, and not again when the backward pass "
                 "recomputes the function.",
                 since=(2, 10),
-                # That library sets a variable for the length of a call and then sets it back, which leaves no trace.
+                # `kernels` sets a variable during a call and then restores it, so no change remains.
                 safe=lambda message: message.library == "kernels",
                 action=Setting(("torch._dynamo.config.skip_fwd_side_effects_in_bwd_under_checkpoint = True",)),
             ),

@@ -44,7 +44,7 @@ def _raises(message: Message) -> object:
 
 
 def _uses_an_opaque_subclass(message: Message) -> object:
-    """Torch takes it for any object. Only a tensor's method, or the class's own source, shows that it is a tensor."""
+    """Torch reports the subclass as a plain object. Only a tensor method or the class's source shows what it is."""
     if by_its_method := re.search(r"type=(?P<what>\w+), method=<\w+ '\w+' of 'torch\._C\._?TensorBase'", message.text):
         return by_its_method
     named = re.findall(r"(?:UserDefinedObjectVariable\(|of class `)(\w+)", message.text)
@@ -222,7 +222,7 @@ CAUSES: list[Cause[Message]] = [
                 "Before compiling, set `{code}`.",
                 gives_up="The layer may be unrolled over the sequence, which compiles slowly and recompiles for each "
                 "sequence length. With this setting, training an `nn.LSTM` on the CPU can fail.",
-                # Where a break is allowed, an LSTM is better left out than risked.
+                # This setting can make an LSTM fail, so excluding the layer is better where a break is allowed.
                 when=lambda message: not (message.may_break and "LSTM(" in message.text),
                 safe=True,
                 action=Setting(("torch._dynamo.config.allow_rnn = True",)),

@@ -31,7 +31,7 @@ def _loops_over_experts(message: Message) -> object:
 
 
 def _sends_rows_through_a_module(line: Line) -> bool:
-    """In one round of the loop, a function gets the rows at an index, and results are stored at that same index."""
+    """Whether the loop passes the rows at some index to a function, and stores results at that same index."""
     if not line.statements:
         return False
     nodes = list(ast.walk(line.tree.loop_around(line.statements[-1]) or line.statements[-1]))
@@ -46,13 +46,13 @@ def _sends_rows_through_a_module(line: Line) -> bool:
 
 
 def _drops_layers(message: Message) -> object:
-    """These are a library's own names, which a user cannot spell otherwise. Speech models test only the second."""
+    """These names belong to a library, so a user cannot rename them. Speech models test only `skip_the_layer`."""
     names = map(last_name, message.line.origins())
     return message.library and any(name.endswith(("layerdrop", "skip_the_layer")) for name in names)
 
 
 def _beneath(function: str) -> Test:
-    """It is reached through this function of a library, which is given with the end of its file's path."""
+    """Tests whether the line is reached through a library's function, given as the end of its path and its name."""
     return lambda message: re.search(rf"{function}(?!\S)", message.around)
 
 

@@ -16,7 +16,7 @@ _READS_A_VALUE = says(r"Tensor\.(?:item|tolist)|operator `(?:str|repr|format)`|[
 
 
 def _writers(message: Message, *names: str) -> list[ast.Call]:
-    """The calls of these names that the value which the line reads is for."""
+    """The calls with these names that print or log the value which the line reads."""
     writers = message.read.writers or usage.of_a_read(message.line).writers
     return [call for call in writers if called(call) in names] if _READS_A_VALUE(message) else []
 
@@ -35,7 +35,7 @@ def _logs(message: Message) -> object:
 
 
 def _can_be_ignored(message: Message) -> bool:
-    """Not a function of the module `logging` itself, and not where the break comes from reading an argument."""
+    """The setting covers neither functions of the `logging` module nor a break that comes from reading an argument."""
     is_of_the_module = any(
         dotted(call.func).startswith("logging.") for call in message.line.calls(*LOGGER_METHODS, "log")
     )

@@ -18,7 +18,7 @@ from tracepage.source_code.lines import quoted_line
 from tracepage.source_code.trees import called
 
 _READS = says(r"Tensor\.item|\.item\(\)|Tensor\.tolist|_local_scalar_dense|Dynamic slicing")
-# A default export reads a tensor that is tested as a number, which it then compares with 1.
+# When code tests a tensor, a non-strict export reads it as a number and compares that number with 1.
 _TESTS_IN_AN_EXPORT = both(
     says(r"data-dependent expression (?:Eq|Ne)\(u\d+, 1\)(?s:.*)Caused by: \(\S*non_strict_utils"),
     lambda message: message.line.tests or not message.line.statements,
@@ -43,7 +43,7 @@ _LOOK_FOR_BAD_VALUES = ("isnan", "isinf", "isfinite")
 
 
 def _needs_it_for(*uses: Use) -> Test:
-    """Whether Python reads the tensor's value openly, or tests the tensor itself."""
+    """Tests whether the value has one of these uses, either through an explicit read or a test of the tensor."""
 
     def shows(message: Message) -> object:
         if _BRANCHES(message):
@@ -71,7 +71,7 @@ def _is_a_check(message: Message) -> object:
 
 
 def _check_may(kind: type[ast.stmt]) -> Test:
-    """Whether what it does about a bad value may be a statement of this kind."""
+    """Tests whether the check may respond to a bad value with a statement of this kind."""
 
     def may(message: Message) -> bool:
         match message.line.statements if message.line.is_whole else []:
@@ -91,7 +91,7 @@ def _asserts_on_a_number_in_a_library(message: Message) -> object:
 
 
 def _lets_one_hot_count(message: Message) -> object:
-    """A number of classes that is itself read from a tensor is another matter."""
+    """Excludes a call whose number of classes is read from a tensor with `.item()`."""
     one_hots = message.line.calls("one_hot")
     return any(all(called(node) != "item" for node in ast.walk(call)) for call in one_hots)
 
@@ -114,7 +114,7 @@ _CAPTURED_IN_ANY_RELEASE = either(_is_an_integer, says(r"Graph break from `Tenso
 
 
 def _condition(message: Message) -> dict[str, str]:
-    """Only one that the log quotes whole, since a report shows no other source."""
+    """The condition of the line, but only if the log quotes all of it. A report shows no other source."""
     line = quoted_line(message.quote)
     tests = [one.test for one in line.statements if isinstance(one, ast.If | ast.Assert) and line.is_whole]
     return {"condition": ast.unparse(tests[0])} if tests else {}
@@ -355,7 +355,7 @@ CAUSES: list[Cause[Message]] = [
                 when=unless(_is_an_integer),
                 action=DETACH,
             ),
-            # For a float, it makes torch 2.8 fail.
+            # With a float, this setting makes torch 2.8 fail.
             replace(_CAPTURE_SCALARS, when=unless(_CAPTURED_IN_ANY_RELEASE), since=(2, 13)),
             replace(_CAPTURE_SCALARS, when=_CAPTURED_IN_ANY_RELEASE),
         ),

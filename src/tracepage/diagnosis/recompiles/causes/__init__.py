@@ -1,4 +1,6 @@
-"""Why a function compiled again. The blanks are `{of}`, what changed, `{dim}` and `{first}`, its first value."""
+"""Why a function compiled again. In the texts, `{of}` is what changed, `{dim}` is its dimension, and `{first}` is its
+first value.
+"""
 
 from tracepage.diagnosis.cause import AnyCause, AnyCure, Cause, Cure
 from tracepage.diagnosis.recompiles.causes import limits, modes, numbers, objects, optimizers, sizes, tensors, values

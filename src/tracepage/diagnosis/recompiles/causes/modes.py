@@ -16,7 +16,7 @@ def _autocast_changed(clue: Changed) -> bool:
 CAUSES: list[Cause[Changed]] = [
     Cause(
         name="new-backend",
-        # Some versions give an empty reason for it.
+        # Some versions log an empty reason when the backend changes.
         shows=changed(text=r"BACKEND_MATCH|check_current_backend|^[\d/]+:$"),
         explanation="Torch reuses compiled code only with the backend object that made it, and with the same options.",
         cures=(

@@ -58,7 +58,7 @@ def _is_a_modules_integer(clue: Changed) -> bool:
 
 
 def _is_counted_up(clue: Changed) -> bool:
-    """The code adds to it, or one module has had a higher value each time."""
+    """Whether the code adds to the attribute, or its value in one module rose with each compile."""
     numbers = [int(value) for value in clue.values if re.fullmatch(r"-?\d{1,18}", value)]
     keeps_rising = clue.is_of_one_module and len(numbers) > 1 and numbers == sorted(numbers)
     return _is_a_modules_integer(clue) and (keeps_rising or is_counted_up(clue.line, clue.name))

@@ -25,7 +25,7 @@ CAUSES: list[Cause[Changed]] = [
         cures=(
             Cure(
                 "tensor-learning-rate",
-                # Not with the logged value, which a scheduler may have changed already.
+                # The advice does not show the logged rate, which a scheduler may have changed already.
                 "Give the optimizer its learning rate as a tensor: `lr={code}`. Do the same for each group of "
                 "parameters that has a rate of its own. Torch's schedulers then update the tensor in place. If you "
                 'set the rate yourself, write `group["lr"].fill_(value)`.',

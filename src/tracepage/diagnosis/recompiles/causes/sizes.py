@@ -32,7 +32,7 @@ def _is_a_module_tensor(clue: Changed) -> object:
 
 
 def _decides_on_a_kernel(clue: Changed) -> bool:
-    """The condition is a bound, which a convolution has tested."""
+    """Whether the failed guard is a bound on a size that a convolution tested."""
     guard = clue.guard
     is_in_a_convolution = any(frame.short_file == "torch/nn/modules/conv.py" for frame in guard.stack[-1:])
     is_a_bound = guard.change is Change.CONDITION and bool(re.search(" [<>]=? ", guard.text))

@@ -21,12 +21,12 @@ def _is_set_up_late(clue: Changed) -> bool:
     guard = clue.guard
     if guard.change is Change.ATTRIBUTE or guard.subject.endswith(".__dict__"):
         return True
-    # One that goes on changing is a counter that began as None.
+    # An attribute that keeps changing is a counter that began as None, and not late set-up.
     return guard.subject.startswith("self.") and guard.old == "None" and clue.times == 1
 
 
 def _has_other_arguments(clue: Changed) -> bool:
-    """Without the function's source, only the customary names tell."""
+    """Without the function's source, only the usual names `args` and `kwargs` can be recognized."""
     scopes = (clue.line.tree.scope_of(statement) for statement in clue.line.statements)
     signatures = [scope.args for scope in scopes if isinstance(scope, Function)]
     names = {rest.arg for signature in signatures for rest in (signature.vararg, signature.kwarg) if rest}
