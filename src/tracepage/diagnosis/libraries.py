@@ -43,8 +43,6 @@ def _takes_tensors(compile: Compile) -> bool:
     return any("___from_numpy" not in tensor.source for tensor in compile.inputs)
 
 
-KEEPS_COUNT = ("diffusers/schedulers/",)
-"""This code counts its calls in Python. A setting that ends its breaks only brings its recompiles to light."""
 NOT_TENSOR_CODE = frozenset(
     {
         "PIL",

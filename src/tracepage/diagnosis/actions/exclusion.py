@@ -3,6 +3,7 @@
 import ast
 
 from tracepage.diagnosis.actions.action import Place, Site, Write
+from tracepage.diagnosis.actions.hoisting import top_level_statement
 from tracepage.source_code.files import File
 from tracepage.source_code.lines import Line
 from tracepage.source_code.patches import Change, indent_of, insert_before, one_indent, replace
@@ -76,7 +77,7 @@ def _with_what_takes_it_apart(file: File, call: ast.Call) -> ast.expr:
 def _extract(file: File, part: ast.expr, name: str, decorator: str) -> list[Change]:
     if any(map(_needs_its_place, ast.walk(part))):
         return []
-    outermost = [node for node in file.tree.ancestors(part) if isinstance(node, ast.stmt)][-1]
+    outermost = top_level_statement(file, part)
     inside = set(ast.walk(part))
     functions = (node for node in file.tree.ancestors(part) if isinstance(node, Function))
     local = {bound_by(node) for one in functions for node in ast.walk(one) if node not in inside and node is not one}

@@ -11,7 +11,7 @@ from tracepage.source_code.patches import Change, has_its_lines_to_itself, inser
 from tracepage.source_code.trees import Function, Loop, bound_by, called, dotted, keyword, statements_in
 
 
-def _outermost(file: File, node: ast.AST) -> ast.stmt:
+def top_level_statement(file: File, node: ast.AST) -> ast.stmt:
     return [one for one in (node, *file.tree.ancestors(node)) if isinstance(one, ast.stmt)][-1]
 
 
@@ -27,7 +27,7 @@ def _names_bound_in(*nodes: ast.AST) -> set[str]:
 
 def _can_stand_at_the_top(file: File, node: ast.AST, own_name: str = "") -> bool:
     """Whether the node needs only names that the module defines above the top-level statement that holds the node."""
-    holder, body = _outermost(file, node), file.tree.root.body
+    holder, body = top_level_statement(file, node), file.tree.root.body
     earlier = body[: body.index(holder)]
     definitions = {one.name for one in earlier if isinstance(one, Function | ast.ClassDef)}
     others = _names_bound_in(*(one for one in earlier if not isinstance(one, Function | ast.ClassDef)))
@@ -47,7 +47,7 @@ def _backend_once(site: Site, write: Write) -> list[Change]:
         name += "_"
     loops = [one for one in file.tree.ancestors(call) if isinstance(one, Loop)]
     if _can_stand_at_the_top(file, backend) and (loops or file.tree.scope_of(call) is not file.tree.root):
-        before = _outermost(file, call)
+        before = top_level_statement(file, call)
     elif loops and _free_names(backend).isdisjoint(_names_bound_in(loops[-1])) and file.tree.loop_around(call):
         before = loops[-1]
     else:
@@ -80,7 +80,7 @@ def _class_made_by(statement: ast.stmt) -> str:
 
 
 def _to_the_top(file: File, statement: ast.stmt) -> list[Change]:
-    name, holder = _class_made_by(statement), _outermost(file, statement)
+    name, holder = _class_made_by(statement), top_level_statement(file, statement)
     same_name = [
         node
         for node in ast.walk(file.tree.root)

@@ -11,7 +11,7 @@ from tracepage.source_code.trees import called, keyword, last_name, own_nodes, s
 def _learning_rate_as_a_tensor(site: Site, write: Write) -> list[Change]:
     """Applies only to a program with one optimizer, since an uncompiled second optimizer may refuse a tensor."""
     nodes = [(file, node) for file in site.code.own_files for node in ast.walk(file.tree.root)]
-    optimizers = [(file, node) for file, node in nodes if isinstance(node, ast.Call) and _is_an_optimizer(file, node)]
+    optimizers = [(file, call) for file, call in site.code.own_calls if _is_an_optimizer(file, call)]
     if len(optimizers) != 1 or any(_keeps_the_rate(file, node) for file, node in nodes):
         return []
     file, optimizer = optimizers[0]

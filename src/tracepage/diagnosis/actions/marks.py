@@ -34,8 +34,7 @@ def _names_a_tensor(argument: ast.expr) -> bool:
 
 def _soften_the_marks(site: Site, write: Write) -> list[Change]:
     """`maybe_mark_dynamic` takes no range, so nothing is changed if a mark has keywords."""
-    nodes = ((file, node) for file in site.code.own_files for node in ast.walk(file.tree.root))
-    marks = [(file, node) for file, node in nodes if isinstance(node, ast.Call) and called(node) == "mark_dynamic"]
+    marks = [(file, call) for file, call in site.code.own_calls if called(call) == "mark_dynamic"]
     if any(mark.keywords or not file.full_name(mark.func).startswith("torch.") for file, mark in marks):
         return []
     return [Change(file, *file.span(mark.func), write()) for file, mark in marks]

@@ -95,10 +95,9 @@ def _obstacles(recording: Recording, read: Read) -> Iterator[Finding[ExportObsta
         owner = hits[0][0]
         fullest = max((issue for _, issue in hits), key=lambda issue: issue.origin is not None)
         partial_graph = owner.artifact("make_fx_fail_partial")
+        graph = text_of(partial_graph, read)
         clue = causes.Stop(
-            fullest,
-            is_in_transformers="/transformers/" in text_of(partial_graph, read),
-            is_packed=_stopped_in_a_packed_layer(text_of(partial_graph, read)),
+            fullest, is_in_transformers="/transformers/" in graph, is_packed=_stopped_in_a_packed_layer(graph)
         )
         diagnosis = diagnose(causes.CAUSES, clue, Circumstances(library=place and place.library), {"what": subject})
         yield Finding(

@@ -4,6 +4,7 @@ from tracepage.diagnosis.actions.arguments import Argument, DroppedArgument
 from tracepage.diagnosis.actions.in_place import OUT_OF_PLACE
 from tracepage.diagnosis.cause import AnyCause, Cause, Cure
 from tracepage.diagnosis.failures import exports, run_time, setups, toolchain, triton, wrappers
+from tracepage.diagnosis.failures.general import GENERAL_ERRORS
 from tracepage.diagnosis.message import Message, both, calls, either, says, unless
 from tracepage.model.finding import Trait
 
@@ -33,7 +34,7 @@ CAUSES: list[Cause[Message]] = [
     *wrappers.CAUSES,
     Cause(
         name="overwritten-for-the-backward",
-        refines=("backend-failed", "error-in-the-program"),
+        refines=GENERAL_ERRORS,
         shows=says(r"needed for gradient computation has been modified by an inplace operation"),
         phrase="an in-place operation overwrites a tensor that the backward needs",
         explanation="Torch compiles the backward pass along with the forward pass, so this error appears even if you "
@@ -82,7 +83,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="inference-tensors",
-        refines=("backend-failed", "error-in-the-program"),
+        refines=GENERAL_ERRORS,
         shows=says(r"Inference tensors (?:do not track|cannot be saved)|[Ii]nplace update to inference tensor"),
         phrase="it met a tensor that was made in inference mode",
         cures=(
@@ -103,7 +104,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="missing-backward",
-        refines=("backend-failed", "error-in-the-program"),
+        refines=GENERAL_ERRORS,
         shows=says(r"backward through (?P<space>\w+)\.(?P<what>\w+)\S* but no autograd formula"),
         phrase="the custom operator `{space}::{what}` has no backward",
         explanation="The operator's input needs a gradient, so torch compiles the backward pass along with the "
@@ -119,7 +120,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="missing-derivative",
-        refines=("backend-failed", "error-in-the-program"),
+        refines=GENERAL_ERRORS,
         shows=says(r"derivative for '?(?:aten::)?(?P<what>\w+)[^\n]{0,40} is not implemented"),
         phrase="torch has no derivative for `{what}`",
         explanation="The operator's input needs a gradient, so torch compiles the backward pass along with the "
@@ -134,7 +135,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="data-pointer",
-        refines=("backend-failed", "error-in-the-program", "untraceable-branch"),
+        refines=(*GENERAL_ERRORS, "untraceable-branch"),
         shows=says(r"Cannot access data pointer|\.numpy\(\) is not supported for tensor subclasses|not allocated yet"),
         phrase="a function reads a tensor's memory, which does not exist while tracing",
         cures=(
@@ -150,7 +151,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="cond-branches",
-        refines=("untraceable-branch", "error-in-the-program", "backend-failed"),
+        refines=("untraceable-branch", *GENERAL_ERRORS),
         shows=says(r"merging two branches|[Ee]xpected branches to return|true_fn.*false_fn.*same"),
         phrase="the two branches of `torch.cond` give different kinds of result",
         cures=(

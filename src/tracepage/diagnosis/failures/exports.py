@@ -8,6 +8,7 @@ from tracepage.diagnosis.actions.marks import SOFTEN_THE_MARKS
 from tracepage.diagnosis.actions.settings import ModelSetting
 from tracepage.diagnosis.cause import Blanks, Cause, Cure
 from tracepage.diagnosis.export.causes import PAD_AND_MASK
+from tracepage.diagnosis.failures.general import GENERAL_ERRORS
 from tracepage.diagnosis.message import Message, both, says, unless
 from tracepage.diagnosis.torchs_advice import suggested_fixes
 from tracepage.model.finding import Trait
@@ -23,7 +24,6 @@ _TIED = re.compile(r"The values of (\S+) = .*? and (\S+) = .* must always be equ
 _RETURNS_A_CACHE = says(r"Found <class 'transformers\.[\w.]*Cache'>")
 _NEEDS_DATA = says(r"\.numpy\(\) is not supported for tensor subclasses|convert all Tensors to FakeTensors")
 _TAKE_A_SHAPE = ("view", "reshape", "expand", "unflatten", "zeros", "ones", "empty", "full", "new_zeros", "new_ones")
-_OTHER_ERRORS = ("backend-failed", "error-in-the-program")
 
 
 def fixed_size_in(message: str) -> int | None:
@@ -225,7 +225,7 @@ _RANGES: list[Cause[Message]] = [
 _INPUTS_AND_OUTPUTS: list[Cause[Message]] = [
     Cause(
         name="export-unknown-input",
-        refines=_OTHER_ERRORS,
+        refines=GENERAL_ERRORS,
         shows=both(
             _is_export,
             says(r"(?:Unsupported input type|one of the inputs with type `?) ?<class '[\w.<>]*?(?P<what>\w+)'>"),
@@ -342,7 +342,7 @@ _INPUTS_AND_OUTPUTS: list[Cause[Message]] = [
 _UNTRACEABLE: list[Cause[Message]] = [
     Cause(
         name="export-packed-sequence",
-        refines=(*_OTHER_ERRORS, "data-pointer"),
+        refines=(*GENERAL_ERRORS, "data-pointer"),
         shows=both(_is_export, _packs_sequences),
         phrase="a packed sequence, whose sizes depend on the data",
         cures=(PAD_AND_MASK,),
@@ -362,7 +362,7 @@ _UNTRACEABLE: list[Cause[Message]] = [
     ),
     Cause(
         name="traced-tensor-kept",
-        refines=("data-pointer", *_OTHER_ERRORS),
+        refines=("data-pointer", *GENERAL_ERRORS),
         shows=_meets_a_traced_tensor,
         phrase="it met a tensor without data, such as tracing leaves behind",
         explanation="Export runs `forward` on tensors without data. If `forward` stores such a tensor, as a cache "
@@ -393,7 +393,7 @@ _UNTRACEABLE: list[Cause[Message]] = [
     ),
     Cause(
         name="export-loop-on-data",
-        refines=_OTHER_ERRORS,
+        refines=GENERAL_ERRORS,
         shows=both(_is_export, _counts_by_the_data),
         phrase="the number of iterations of a loop depends on the data",
         explanation="Export unrolls the loop, so `torch._check` cannot help.",
@@ -409,7 +409,7 @@ _UNTRACEABLE: list[Cause[Message]] = [
     ),
     Cause(
         name="export-packed-weights",
-        refines=_OTHER_ERRORS,
+        refines=GENERAL_ERRORS,
         shows=both(_is_export, says(r"torch\.classes\.quantized\.\w*PackedParams")),
         phrase="the model is quantized already, and export cannot read its packed weights",
         cures=(

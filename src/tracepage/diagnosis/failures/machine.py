@@ -3,6 +3,7 @@
 import re
 
 from tracepage.diagnosis.cause import Cause, Cure
+from tracepage.diagnosis.failures.general import GENERAL_ERRORS
 from tracepage.diagnosis.message import Message, Test
 from tracepage.model.finding import Trait
 
@@ -16,7 +17,7 @@ def fault(
     return Cause(
         name=name,
         shows=shows,
-        refines=("backend-failed", "error-in-the-program", "data-parallel", *refines),
+        refines=(*GENERAL_ERRORS, "data-parallel", *refines),
         phrase=phrase,
         explanation=explanation,
         cures=cures,

@@ -4,10 +4,10 @@ from tracepage.diagnosis.actions.arguments import Argument, DroppedArgument
 from tracepage.diagnosis.actions.inputs import CLONE_THE_RESULTS, CONTIGUOUS_IF_REORDERED
 from tracepage.diagnosis.actions.settings import Setting
 from tracepage.diagnosis.cause import Cause, Cure
+from tracepage.diagnosis.failures.general import GENERAL_ERRORS
 from tracepage.diagnosis.message import Message, says, unless
 from tracepage.model.finding import Trait
 
-_GENERAL = ("backend-failed", "error-in-the-program")
 _WRONG_LAYOUT = r"expected size \d+==\d+, stride -?\d+==-?\d+ at dim=|wrong number of dimensions\d* for op"
 _IN_A_CUSTOM_OPERATOR = says(r"Error in op: torch\.ops\.(?!aten\.|prims\.)(?P<space>\w+)\.(?P<what>\w+)")
 _IN_THE_FAST_PATH = says(r"Error in op: torch\.ops\.aten\._(?:transformer_encoder_layer_fwd|native_multi_head)")
@@ -32,7 +32,7 @@ def _has_another_layout(message: Message) -> object:
 CAUSES: list[Cause[Message]] = [
     Cause(
         name="donated-buffers",
-        refines=_GENERAL,
+        refines=GENERAL_ERRORS,
         shows=says(r"compiled with non-empty donated buffers"),
         phrase="a backward that reuses its saved tensors (donated buffers) was asked to keep them",
         explanation="`retain_graph=True` and `create_graph=True` need the saved tensors again later. The first "
@@ -53,7 +53,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="second-derivative",
-        refines=_GENERAL,
+        refines=GENERAL_ERRORS,
         shows=says(r"does not currently support double backward|in backward for create_graph=True"),
         phrase="a compiled backward cannot be differentiated again",
         explanation="A gradient penalty, a Hessian and meta-learning all take the gradient of a gradient.",
@@ -76,7 +76,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="unexpected-strides",
-        refines=_GENERAL,
+        refines=GENERAL_ERRORS,
         shows=_has_another_layout,
         phrase="an operator's result had other sizes or strides than it was compiled for",
         explanation="Torch predicts each result with the operator's fake kernel, and this prediction was wrong.",
@@ -111,7 +111,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="group-norm-layout",
-        refines=_GENERAL,
+        refines=GENERAL_ERRORS,
         shows=says(r"Expected X\.is_contiguous\(memory_format\) to be true"),
         phrase="a `GroupNorm` got a tensor with a layout that it cannot take",
         explanation="The backend `aot_eager` can get this wrong for a batch of one, and Inductor does not.",
@@ -129,7 +129,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="wrapper-in-the-keys",
-        refines=(*_GENERAL, "wrapper-for-the-model"),
+        refines=(*GENERAL_ERRORS, "wrapper-for-the-model"),
         shows=says(r'key\(s\) in state_dict: "(?:\w+\.)*_orig_mod\.'),
         phrase="a checkpoint does not fit, because a compiled model's keys have `_orig_mod.` in them",
         explanation="`torch.compile(model)` gives a wrapper, which holds the model under that name.",
@@ -146,7 +146,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="outside-the-exported-sizes",
-        refines=_GENERAL,
+        refines=GENERAL_ERRORS,
         shows=says(r"^AssertionError Guard failed: |^RuntimeError Expected input at \*args\S*\.shape"),
         phrase="an exported program was called with sizes that it was not exported for",
         cures=(
@@ -161,7 +161,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="deterministic-too-late",
-        refines=_GENERAL,
+        refines=GENERAL_ERRORS,
         shows=says(r"backward function is being run with torch\.use_deterministic_algorithms\(True\)"),
         phrase="deterministic algorithms were turned on between a forward and its backward",
         cures=(
@@ -175,7 +175,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="cudagraph-output-overwritten",
-        refines=_GENERAL,
+        refines=GENERAL_ERRORS,
         shows=says(r"output of CUDAGraphs that has been overwritten"),
         phrase="a result was used after the next call had overwritten it",
         explanation="With CUDA graphs, as under `reduce-overhead` and `max-autotune`, every call writes its results "

@@ -2,6 +2,7 @@
 
 from tracepage.diagnosis.actions.settings import Setting
 from tracepage.diagnosis.cause import Cause, Cure
+from tracepage.diagnosis.failures.general import GENERAL_ERRORS
 from tracepage.diagnosis.failures.machine import raised_in
 from tracepage.diagnosis.message import Message, both, either, says
 from tracepage.model.finding import Trait
@@ -24,7 +25,7 @@ def _is_in_the_splitter(message: Message) -> bool:
 CAUSES: list[Cause[Message]] = [
     Cause(
         name="ddp-splitter",
-        refines=("backend-failed", "error-in-the-program"),
+        refines=GENERAL_ERRORS,
         shows=either(
             says(r"DDPOptimizer backend|While executing %submod_\d+ "),
             both(says(r"backend='compile_fn'"), says(r"'(?:int|float|Sym\w+)' object has no attribute 'meta'")),

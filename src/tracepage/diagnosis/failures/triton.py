@@ -50,9 +50,7 @@ CAUSES: list[Cause[Message]] = [
         either(
             says(r"cannot import name '\w+' from 'triton|No module named 'triton\.|module 'triton[\w.]*' has no attr"),
             says(r"'(?:CompiledKernel|KernelMetadata|JITFunction|ASTSource|AttrsDescriptor)' (?:object )?has no attr"),
-            says(
-                r"(?:ASTSource|AttrsDescriptor)[\w.]*\(\) (?:got an unexpected|missing|takes)|libtriton\S*: undefined"
-            ),
+            says(r"(?:ASTSource|AttrsDescriptor)[\w.]*\(\) (?:got an unexpected|missing|takes)"),
             says(r"DLL load failed while importing libtriton|libtriton\S*: undefined"),
         ),
         "the installed Triton does not fit this torch",

@@ -1,6 +1,7 @@
 """Errors that come from how `torch.compile` is called, or from using its result as if it were the original."""
 
 from tracepage.diagnosis.cause import Cause, Cure
+from tracepage.diagnosis.failures.general import GENERAL_ERRORS
 from tracepage.diagnosis.message import Message, both, either, says
 from tracepage.model.finding import Trait
 
@@ -103,7 +104,7 @@ CAUSES: list[Cause[Message]] = [
     ),
     Cause(
         name="tf32-settings-mixed",
-        refines=("backend-failed", "error-in-the-program"),
+        refines=GENERAL_ERRORS,
         shows=says(r"mix of the legacy and new APIs"),
         phrase="TF32 was set in the new way, and the compiler reads it in the old way",
         cures=(

@@ -9,7 +9,6 @@ from tracepage.compiles.common import is_a_fragment, named
 from tracepage.diagnosis.breaks.evidence import Broke
 from tracepage.diagnosis.facts import Facts
 from tracepage.diagnosis.failures.evidence import Failed
-from tracepage.diagnosis.libraries import KEEPS_COUNT
 from tracepage.diagnosis.library_calls.modules import (
     Module,
     clean_layers,
@@ -28,6 +27,9 @@ from tracepage.model.stack import Origin, Stack, innermost_outside_torch, user_f
 from tracepage.source_code.trees import dotted
 
 _MOST_NAMES = 4
+# A scheduler counts its calls in Python, so it recompiles once a setting has ended its breaks. A short log has only the
+# breaks, and those look curable.
+_SCHEDULERS = "diffusers/schedulers/"
 _FIRST_TO_LAST = (Kind.FAILURE, Kind.GRAPH_BREAK, Kind.SPECIALIZATION, Kind.RECOMPILE, Kind.RECOMPILE_LIMIT)
 
 
@@ -47,7 +49,7 @@ class Trouble(NamedTuple):
     def has_cures_in_place(self) -> bool:
         """Whether each problem has a safe cure that can be applied without moving the `torch.compile`."""
         grave = [one for one in self.findings if one.severity is not Severity.INFO]
-        if any(frame.short_file.startswith(KEEPS_COUNT) for one in grave for frame in _stack_of(one)):
+        if any(frame.short_file.startswith(_SCHEDULERS) for one in grave for frame in _stack_of(one)):
             return False
         return all(any(cure.is_safe and cure.action for cure in one.diagnosis.cures) for one in grave)
 

@@ -181,8 +181,15 @@ def _comes_from_the_break(recompile: Finding[Recompiled], cause: Finding[Broke])
     """
     if recompile.has(Trait.FROM_SHARING) and _is_of_a_callee(recompile, cause):
         return True
-    subject = recompile.evidence.guards[0].subject if recompile.evidence.guards else ""
-    return subject.startswith("___stack") or subject in cause.evidence.assigned
+    return _is_the_result_of(cause, _subject_of(recompile))
+
+
+def _subject_of(recompile: Finding[Recompiled]) -> str:
+    return recompile.evidence.guards[0].subject if recompile.evidence.guards else ""
+
+
+def _is_the_result_of(broken: Finding[Broke], subject: str) -> bool:
+    return subject.startswith("___stack") or subject in broken.evidence.assigned
 
 
 def _is_of_a_callee(recompile: Finding[Recompiled], cause: Finding[Broke]) -> bool:
@@ -190,7 +197,7 @@ def _is_of_a_callee(recompile: Finding[Recompiled], cause: Finding[Broke]) -> bo
     place = recompile.function.place if recompile.function else None
     if place is None or place.library:
         return bool(place)
-    subject = recompile.evidence.guards[0].subject if recompile.evidence.guards else ""
+    subject = _subject_of(recompile)
     return _is_in_a_callee(recompile, cause) and (subject.startswith("self") or not recompile.has(Trait.HANDED_DOWN))
 
 
@@ -216,9 +223,8 @@ def _sizes_only_in_a_fragment(rank: RankFindings) -> Links:
         cause = rank.break_behind(finding)
         if not cause or cause.severity is Severity.INFO or finding.has(Trait.OUTLIVES_A_BREAK):
             continue
-        is_its_result = subject.startswith("___stack") or subject in cause.evidence.assigned
         is_where_it_broke = finding.kind is Kind.SPECIALIZATION and _is_in_the_library_that_broke(finding, cause)
-        if is_its_result or is_where_it_broke or (is_of_a_size and _is_in_a_callee(finding, cause)):
+        if _is_the_result_of(cause, subject) or is_where_it_broke or (is_of_a_size and _is_in_a_callee(finding, cause)):
             yield finding, cause
 
 

@@ -7,12 +7,15 @@ from tracepage.model.finding import Finding
 from tracepage.spelling import duration, plural
 
 
+def _how_long(finding: Finding[Repeated] | Finding[SlowStep]) -> str:
+    return f"{subject_of(finding.function)} took {duration(finding.evidence.compile_seconds)} to compile"
+
+
 def repetition(finding: Finding[Repeated]) -> Wording:
     evidence = finding.evidence
     what = f"the same block of `{evidence.blocks}`" if evidence.blocks else "the body of a loop"
-    took = f"{subject_of(finding.function)} took {duration(evidence.compile_seconds)} to compile"
     return Wording(
-        title=f"{took}, as its graph repeats {what} {evidence.times:,} times",
+        title=f"{_how_long(finding)}, as its graph repeats {what} {evidence.times:,} times",
         detail=lines(
             f"The graph has {plural(evidence.operations, 'operation')}. {explanation_of(finding)}",
             f"Compiling the repeated part only once would save about {duration(finding.seconds)}, if each operation "
@@ -25,9 +28,8 @@ def repetition(finding: Finding[Repeated]) -> Wording:
 
 def step(finding: Finding[SlowStep]) -> Wording:
     evidence, kernel = finding.evidence, finding.evidence.slowest_kernel
-    took = f"{subject_of(finding.function)} took {duration(evidence.compile_seconds)} to compile"
     return Wording(
-        title=f"{took}, most of it in {phrase_of(finding)}",
+        title=f"{_how_long(finding)}, most of it in {phrase_of(finding)}",
         detail=lines(
             f"The longest step is `{evidence.step}`.",
             f"The slowest kernel is `{kernel.name}`, at {duration(kernel.seconds)}." if kernel else None,

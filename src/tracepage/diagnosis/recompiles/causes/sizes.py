@@ -14,6 +14,7 @@ from tracepage.model.reasons import Change
 AUTOMATIC_DYNAMIC_SHAPES = "torch._dynamo.config.automatic_dynamic_shapes"
 
 _MOST_NORMAL_COMBINATIONS = 3
+_SLOWER_KERNELS = "Kernels that handle any size can be slower. If that matters, pad to a few fixed sizes instead."
 _ONE_STEP = "This is normal: torch compiles for the first value, then once more for any value."
 
 
@@ -107,8 +108,7 @@ CAUSES: list[Cause[Changed]] = [
                 "drop-dynamic-false",
                 "Remove `{code}` from `torch.compile`, and leave `torch._dynamo.config.automatic_dynamic_shapes` "
                 "on. One more compile then serves every value.",
-                gives_up="Kernels that handle any size can be slower. If that matters, pad to a few fixed sizes "
-                "instead.",
+                gives_up=_SLOWER_KERNELS,
                 safe=True,
                 action=DroppedArgument("dynamic", "False"),
                 when=lambda clue: not clue.is_off_by_a_setting,
@@ -116,8 +116,7 @@ CAUSES: list[Cause[Changed]] = [
             Cure(
                 "turn-on-automatic-dynamic-shapes",
                 "Set `{code}`, which is the default. One more compile then serves every value.",
-                gives_up="Kernels that handle any size can be slower. If that matters, pad to a few fixed sizes "
-                "instead.",
+                gives_up=_SLOWER_KERNELS,
                 safe=True,
                 action=Setting((f"{AUTOMATIC_DYNAMIC_SHAPES} = True",)),
                 when=lambda clue: clue.is_off_by_a_setting,
