@@ -161,8 +161,8 @@ CAUSES: list[Cause[Changed]] = [
         refines=("kernel-choice", "loop-count"),
         shows=lambda clue: "duck siz" in (clue.guard.hint or ""),
         phrase="two sizes that were equal by chance came to differ",
-        explanation="If two sizes have the same value in the first call, torch assumes that they are always equal "
-        "(duck sizing).",
+        explanation="If two sizes have the same value in the first call, torch gives them one symbol, and so assumes "
+        "that they are always equal (duck sizing).",
         cures=(
             Cure(
                 "turn-off-duck-sizing",
