@@ -1,38 +1,14 @@
 """Compressed files and archives."""
 
 import gzip
-import io
 import lzma
-import tarfile
-import zipfile
 
 import pytest
-from support import XLA, content, essence, log_text, logs, zstd
+from packing import CLEAN, tarred, zipped
+from support import content, essence, log_text, logs, zstd
 
 import tracepage
 from tracepage.inputs import containers
-
-CLEAN = {
-    "torch-trace": log_text("loop_break"),
-    "xla-debug": (XLA / "loop-hlo-meta/console.txt").read_bytes(),
-    "xla-graphs": (XLA / "loop-hlo-plain/graphs.hlo.0").read_bytes(),
-    "dispatch": (XLA / "dispatch/console.txt").read_bytes(),
-}
-
-
-def zipped(members):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return buffer.getvalue()
-
-
-def tarred(members):
-    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w") as archive:
-        for name, data in members.items():
-            (member := tarfile.TarInfo(name)).size = len(data)
-            archive.addfile(member, io.BytesIO(data))
-    return buffer.getvalue()
 
 
 def test_a_cut_off_gzip_is_read_as_far_as_it_goes(load):

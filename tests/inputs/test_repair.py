@@ -2,38 +2,14 @@
 
 import bz2
 import gzip
-import io
 import json
 import lzma
-import tarfile
-import zipfile
 
 import pytest
-from support import XLA, artifact, compiled, essence, log_text, zstd
+from packing import CLEAN, tarred, zipped
+from support import artifact, compiled, essence, log_text, zstd
 
 import tracepage
-
-CLEAN = {
-    "torch-trace": log_text("loop_break"),
-    "xla-debug": (XLA / "loop-hlo-meta/console.txt").read_bytes(),
-    "xla-graphs": (XLA / "loop-hlo-plain/graphs.hlo.0").read_bytes(),
-    "dispatch": (XLA / "dispatch/console.txt").read_bytes(),
-}
-
-
-def zipped(members):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return buffer.getvalue()
-
-
-def tarred(members):
-    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w") as archive:
-        for name, data in members.items():
-            (member := tarfile.TarInfo(name)).size = len(data)
-            archive.addfile(member, io.BytesIO(data))
-    return buffer.getvalue()
 
 
 def prefixed(prefix):
