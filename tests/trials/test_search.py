@@ -239,3 +239,9 @@ def test_the_page_shows_the_patch_both_maps_and_the_trials(fix, page, width):
     assert [one["id"] for one in Axe().run(page, options={"preload": False}).response["violations"]] == []
     page.click("text=The whole report with the patch")
     assert page.locator("h1").inner_text() == "No problems found"
+
+
+def test_a_search_that_reaches_its_limit_of_trials_says_so(fix, monkeypatch):
+    monkeypatch.setattr("tracepage.trials.search._MOST_TRIALS", 0)
+    fixed = fix("two_files")
+    assert (fixed.code, fixed.patch) == (1, None) and "reached its limit of trials" in fixed.printed

@@ -34,6 +34,7 @@ class Ending(Term):
     HEALTHY = "healthy"
     CURED = "cured"
     NOTHING_LEFT_TO_TRY = "nothing left to try"
+    OUT_OF_TRIALS = "out of trials"
     OUT_OF_TIME = "out of time"
     INTERRUPTED = "interrupted"
     FAILS_UNCOMPILED = "fails uncompiled"

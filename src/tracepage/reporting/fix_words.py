@@ -23,10 +23,12 @@ _WITHOUT_A_PATCH = {
     Ending.FAILS_UNCOMPILED: "No patch: the program fails uncompiled too, so that comes first",
     Ending.NOT_MEASURED: "No patch: the program could not be measured",
     Ending.OUT_OF_TIME: "No patch: the time ran out. Allow more with `--minutes`",
+    Ending.OUT_OF_TRIALS: "No patch: the search reached its limit of trials, and none of them helped",
     Ending.INTERRUPTED: "No patch: the search was interrupted",
 }
 _CUT_SHORT = {
     Ending.OUT_OF_TIME: "The time ran out, so this is the best so far. Allow more with `--minutes`.",
+    Ending.OUT_OF_TRIALS: "The search reached its limit of trials. Apply this patch and run `fix` again to go on.",
     Ending.INTERRUPTED: "The search was interrupted, so this is the best so far.",
 }
 _CAVEATS = {

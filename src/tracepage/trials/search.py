@@ -59,7 +59,9 @@ class Search:
         # The user's own backend may show problems that the cheap one did not.
         if ending is None and not self.best.is_clean:
             ending = self._round()
-        return ending or (Ending.CURED if self.best.is_clean else Ending.NOTHING_LEFT_TO_TRY)
+        if ending or self.best.is_clean:
+            return ending or Ending.CURED
+        return Ending.OUT_OF_TRIALS if len(self._trials) >= _MOST_TRIALS else Ending.NOTHING_LEFT_TO_TRY
 
     def _round(self) -> Ending | None:
         ending = self._until_stopped(self._improve, self._drop_what_is_not_needed)
