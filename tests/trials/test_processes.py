@@ -1,6 +1,7 @@
 """Runs of plain Python commands with the probe in them. None needs torch."""
 
 import os
+import subprocess
 import sys
 
 import psutil
@@ -96,3 +97,26 @@ def test_a_job_in_which_no_step_is_seen_says_once_that_it_will_not_be_stopped(cl
     monkeypatch.setattr("tracepage.trials.runner.SILENT_SECONDS", 0)
     printed = cli("measure", "--", sys.executable, "-c", "import time; time.sleep(0.2)")[1]
     assert printed.count("the job is not stopped") == 1
+
+
+def test_every_run_reads_its_input_from_where_the_caller_left_it(tmp_path):
+    (tmp_path / "input").write_text("for the script\nfor the program\n")
+    twice = f"""
+import sys, pathlib
+from tracepage.trials.plans import first_plan
+from tracepage.trials.runner import Runner
+runner = Runner([sys.executable, "-c", "print(input())"], pathlib.Path({str(tmp_path)!r}), {{}})
+print(*(runner.run(first_plan(None)).console.read_text() for _ in range(2)), sep="", end="")
+"""
+    with (tmp_path / "input").open("rb", buffering=0) as file:
+        file.seek(len("for the script\n"))
+        assert subprocess.check_output([sys.executable, "-c", twice], stdin=file) == b"for the program\n" * 2
+
+
+def test_a_file_that_is_missing_after_a_run_is_not_blamed_on_the_command(cli, monkeypatch):
+    def lose_a_file(run):
+        raise FileNotFoundError(2, "No such file or directory", "profile.json")
+
+    monkeypatch.setattr("tracepage.trials.runner._gather", lose_a_file)
+    code, printed = cli("measure", "--", sys.executable, "-c", "pass")
+    assert code == 1 and "cannot keep the files of a run: No such file" in printed

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from tracepage.cli.arguments import parse
 from tracepage.cli.terminal import complain
+from tracepage.model.command import INTERRUPTED, SIGNALLED
 from tracepage.model.errors import TracepageError
 
 _LARGER_THAN_A_CHUNK = 16 << 20
@@ -24,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         complain(f"error: {error}")
     except KeyboardInterrupt:
         complain("interrupted")
-        return 130
+        return INTERRUPTED
     except MemoryError:
         complain("error: out of memory.")
     except Exception as error:
@@ -44,7 +45,7 @@ def _keep_chunks_on_the_heap() -> None:
 def start() -> None:
     """The entry point of the process, which may do what a function in someone else's program may not."""
     # So that a job scheduler's kill also removes the half-built report.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(SIGNALLED + number))
     for stream in ("stdout", "stderr"):
         if getattr(sys, stream) is None:  # closed, as by `>&-`
             setattr(sys, stream, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))

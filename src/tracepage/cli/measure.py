@@ -18,11 +18,12 @@ from tracepage.cli.tee import pass_on
 from tracepage.cli.terminal import complain, say
 from tracepage.cli.watch import Watcher
 from tracepage.model.command import INTERRUPTED
+from tracepage.model.errors import explained
 from tracepage.model.measurement import Agreement
 from tracepage.model.probe import Role
 from tracepage.output.staging import Target
 from tracepage.trials.measuring import Announce, measure
-from tracepage.trials.processes import wait_for
+from tracepage.trials.processes import CannotStart, wait_for
 from tracepage.trials.run_folder import has_logs
 from tracepage.trials.runner import Run, Runner
 
@@ -54,7 +55,10 @@ def runner_for(arguments: Namespace) -> Iterator[Runner]:
     )
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
-    with tempfile.TemporaryDirectory(prefix="tracepage-", ignore_cleanup_errors=True) as scratch:
+    with (
+        explained("keep the files of a run"),
+        tempfile.TemporaryDirectory(prefix="tracepage-", ignore_cleanup_errors=True) as scratch,
+    ):
         yield Runner(arguments.command, Path(scratch).resolve(), DETAILED if arguments.detailed else {})
 
 
@@ -94,9 +98,9 @@ def measure_or_exit(
     try:
         follow = watcher.follow if watcher else wait_for
         runs = measure(runner, logs, arguments.steps, _announcer(), follow=follow, on_silence=_tell_silence, **options)
-    except (FileNotFoundError, PermissionError) as error:
+    except CannotStart as failure:
         shutil.rmtree(logs, ignore_errors=True)
-        return cannot_run(arguments.command, error)
+        return cannot_run(arguments.command, failure.error)
     _tell_failure(runs[0], "uncompiled" if len(runs) > 1 else "in its first run")
     return runs if has_logs(logs) else _exit_without_a_report(runs, logs)
 

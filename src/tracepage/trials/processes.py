@@ -32,9 +32,15 @@ def pids_in_names(folder: Path, pattern: str) -> set[int]:
     return {int(file.stem.rpartition("_")[2]) for file in folder.glob(pattern)}
 
 
+class CannotStart(Exception):
+    def __init__(self, error: OSError) -> None:
+        self.error = error
+
+
 class Execution:
-    def __init__(self, folder: Path, deadline: float | None) -> None:
-        self._folder, self._deadline = folder, deadline
+    def __init__(self, folder: Path, deadline: float | None, input_start: int | None) -> None:
+        """`input_start` is what `position_of_the_input` gave before the first run."""
+        self._folder, self._deadline, self._input_start = folder, deadline, input_start
         self._first_stop: float | None = None
         self.ran_out_of_time = False
 
@@ -47,9 +53,12 @@ class Execution:
         follow: Follow,
     ) -> Command:
         # In a session of its own, Ctrl-C reaches only tracepage, and the program does not save a half-trained model.
-        child = subprocess.Popen(
-            command, env=environment, stdin=_input(), stdout=output, stderr=errors, start_new_session=True
-        )
+        try:
+            child = subprocess.Popen(
+                command, env=environment, stdin=self._input(), stdout=output, stderr=errors, start_new_session=True
+            )
+        except OSError as error:
+            raise CannotStart(error) from error
         try:
             follow(lambda: child.poll() is not None or self._is_over())
             code = child.poll()
@@ -59,6 +68,13 @@ class Execution:
         if code is None:
             return Command(None, was_stopped=not self.ran_out_of_time)
         return Command(exit_code_of(code))
+
+    def _input(self) -> int | None:
+        """Every run must read the same standard input. A file is rewound, and anything else is replaced by nothing."""
+        if self._input_start is None:
+            return subprocess.DEVNULL
+        os.lseek(0, self._input_start, os.SEEK_SET)
+        return None
 
     def _is_over(self) -> bool:
         """A rank that waits for one that has stopped will never stop by itself."""
@@ -71,13 +87,12 @@ class Execution:
         return self.ran_out_of_time
 
 
-def _input() -> int | None:
-    """Every run must read the same standard input. A file can be rewound, and anything else is replaced by nothing."""
+def position_of_the_input() -> int | None:
+    """How far standard input has been read, as by the script that started tracepage. None unless it is a file."""
     with suppress(OSError):
         if not os.isatty(0):
-            os.lseek(0, 0, os.SEEK_SET)
-            return None
-    return subprocess.DEVNULL
+            return os.lseek(0, 0, os.SEEK_CUR)
+    return None
 
 
 def _kill_all(pid: int, plan: str) -> None:

@@ -20,7 +20,7 @@ from tracepage.model.command import INTERRUPTED, Command
 from tracepage.model.journals import Journal, Runs
 from tracepage.model.probe import Process, Record, Role
 from tracepage.trials.plans import Plan
-from tracepage.trials.processes import VARIABLE, Execution, Follow, wait_for
+from tracepage.trials.processes import VARIABLE, Execution, Follow, position_of_the_input, wait_for
 from tracepage.trials.run_folder import keep_exit_code, keep_messages
 
 _PACKAGE = "_tracepage_probe"
@@ -62,6 +62,7 @@ class Runner:
     def __init__(self, command: list[str], scratch: Path, variables: Mapping[str, str]) -> None:
         self._command, self._scratch, self._variables = command, scratch, variables
         self._numbers = itertools.count(1)
+        self._input_start = position_of_the_input()
         # With this name in their path, the probe's frames are not taken for the user's own code.
         self._packages = scratch / "site-packages"
         with resources.as_file(resources.files("tracepage") / "probe") as probe:
@@ -90,7 +91,7 @@ class Runner:
         plan = replace(plan, folder=str(folder), cache=str(self._scratch / "caches" / (plan.cache or "first")))
         (folder / "plan.json").write_bytes(msgspec.json.encode(plan))
         start = time.monotonic()
-        execution = Execution(folder, most_seconds and start + most_seconds)
+        execution = Execution(folder, most_seconds and start + most_seconds, self._input_start)
         with run.console.open("ab") as console, run.console.open("rb") as unread:
 
             def follow_and_show(has_ended: Callable[[], bool]) -> None:
