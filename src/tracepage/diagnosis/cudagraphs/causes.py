@@ -128,7 +128,7 @@ CAUSES: list[Cause[Message]] = [
         shows=says(r"custom partition op|unrecorded op \(torch\.ops\.vllm\."),
         refines=("cudagraph-operator",),
         phrase="the program asks for a cut at this operator",
-        normal="There is nothing to do. Servers such as vLLM keep attention out of their CUDA graphs in this way.",
+        normal="You need not do anything. Servers such as vLLM keep attention out of their CUDA graphs in this way.",
     ),
     Cause(
         name="cudagraph-cut-unexplained",
