@@ -1,6 +1,6 @@
 """Gathers the facts of each rank and has them diagnosed, and then compares the ranks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
 
@@ -57,22 +57,13 @@ class Analysed(NamedTuple):
     findings: list[AnyFinding]
 
 
-def analyse_rank(
-    recording: Recording,
-    map: Map,
-    *,
-    is_one_of_many: bool,
-    sources: SourceAccess,
-    use_the_workers: Callable[[Recording], object] = lambda recording: None,
-) -> Analysed:
-    """`use_the_workers` is called once the analysis has no more work for them."""
+def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, sources: SourceAccess) -> Analysed:
     assign_functions(recording.compiles)
     assign_keys(recording, is_one_of_many=is_one_of_many)
     assign_work(recording)
     for compile in (*recording.compiles, *recording.without_id):
         compile.phases = phases_of(compile)
     programs, provenance = read_lowerings(recording, read, map)
-    use_the_workers(recording)
     measured = measure(recording, programs)  # before the summaries, which take the compiles' run times from it
     tunings = tunings_in(recording)
     kernels = [kernel for program in programs for kernel in program.kernels]

@@ -23,7 +23,7 @@ from tracepage.model.analysis import Analysis
 from tracepage.model.changes import Changes
 from tracepage.model.errors import explained
 from tracepage.model.mapping import Map, one_by_one
-from tracepage.model.recording import Input
+from tracepage.model.recording import Input, Recording
 from tracepage.options import Options
 from tracepage.output.staging import Target, staged
 from tracepage.redaction import Redaction, learn
@@ -119,7 +119,8 @@ def _analyse(inputs: Inputs, options: Options, map: Map, copies: Copies | None =
         logs_by_rank.clear()  # so that each rank's scans are let go once it is analysed
         analysis = analyse_job(outcomes, is_live=is_live)
     else:
-        rank, findings = _only_rank(*logs_by_rank.popitem(), options, map, copies)
+        recording = _assembled(*logs_by_rank.popitem(), copies, is_live=is_live)
+        rank, findings = analyse_rank(recording, map, is_one_of_many=False, sources=options.sources)
         analysis = Analysis(ranks=[rank], findings=findings)
 
     if not any(source.records for source in analysis.inputs):
@@ -129,13 +130,14 @@ def _analyse(inputs: Inputs, options: Options, map: Map, copies: Copies | None =
     return replace(analysis, verdict=verdict_on(analysis, is_one_named_log=is_one_named_log, is_live=is_live))
 
 
-def _only_rank(rank: int | None, logs: list[ScannedLog], options: Options, map: Map, copies: Copies | None) -> Analysed:
+def _assembled(rank: int | None, logs: list[ScannedLog], copies: Copies | None, *, is_live: bool) -> Recording:
     """One process assembles and analyses a rank, so the others are given what they can copy meanwhile."""
-    analyse = partial(analyse_rank, map=map, is_one_of_many=False, sources=options.sources)
     if copies:
         copies.begin_raw_log(raw_logs_of(logs))
-        analyse = partial(analyse, use_the_workers=copies.begin_records)
-    return analyse(assemble(rank, logs, is_live=options.is_live))
+    recording = assemble(rank, logs, is_live=is_live)
+    if copies:
+        copies.begin_records(recording)
+    return recording
 
 
 def _rank_of_a_job(
