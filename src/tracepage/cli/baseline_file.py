@@ -45,6 +45,10 @@ class _Finding(BaseModel):
     compiles: list[str] = []
 
 
+class _Measured(BaseModel):
+    compiled_share: float | None = None
+
+
 class _Summary(BaseModel):
     schema_version: int
     findings: list[_Finding]
@@ -52,6 +56,7 @@ class _Summary(BaseModel):
     torch_release: str | None = None
     inputs: list[_Input] = []
     compiled: Compiled | None = None
+    measured: _Measured | None = None
     compiles: list[_Compile] = []
 
 
@@ -70,6 +75,8 @@ def read_baseline(path: Path) -> Baseline:
             sightings=list(stored),
             functions={compile.name for compile in summary.compiles},
             has_a_profile=False,
+            knows_its_results=True,  # so that wrong results fail a check, unless the baseline accepts them
+            knows_its_compiled_share=bool(summary.measured and summary.measured.compiled_share is not None),
         ),
         by_fingerprint={finding.fingerprint: sighting for sighting, finding in stored.items()},
         titles={sighting: finding.title for sighting, finding in stored.items()},

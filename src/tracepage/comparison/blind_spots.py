@@ -21,6 +21,10 @@ def blind_spot(sighting: Sighting, *, seen_by: Side, missed_by: Side) -> BlindSp
     kind, witness = sighting.kind, missed_by.witness
     if kind is Kind.SLOW_RUN and seen_by.has_a_profile and not missed_by.has_a_profile:
         return BlindSpot.NO_PROFILE
+    if kind is Kind.WRONG_RESULT and not missed_by.knows_its_results:
+        return BlindSpot.NOT_MEASURED
+    if kind is Kind.UNCOMPILED and not missed_by.knows_its_compiled_share:
+        return BlindSpot.NOT_MEASURED
     if witness.is_console and not seen_by.witness.is_console and kind not in (*_ALWAYS_PRINTED, *_OF_XLA):
         was_requested = kind in _PRINTED_ON_REQUEST and any(other.kind is kind for other in missed_by.sightings)
         # An old torch prints no break for a branch in the compiled function itself.

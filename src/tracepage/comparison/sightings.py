@@ -6,6 +6,7 @@ from tracepage.compiles.common import named
 from tracepage.model.analysis import Analysis
 from tracepage.model.compile import CompileSummary, Status
 from tracepage.model.finding import AnyFinding, Kind, Severity, folded
+from tracepage.model.measurement import Agreement
 from tracepage.model.recording import Gap, Release
 
 Name = tuple[str, ...]
@@ -51,6 +52,9 @@ class Side(Struct, frozen=True, kw_only=True):
     sightings: list[Sighting]
     functions: set[Name]
     has_a_profile: bool
+    knows_its_results: bool
+    """Whether `measure` could tell if the compiled results are right."""
+    knows_its_compiled_share: bool
 
 
 def side_of(analysis: Analysis) -> Side:
@@ -60,6 +64,7 @@ def side_of(analysis: Analysis) -> Side:
     for root, consequences in folded(analysis.findings).items():
         for consequence in consequences:
             sightings[consequence].root = sightings[root]
+    measured = analysis.measurement
     return Side(
         witness=Witness(
             torch=analysis.release if any(analysis.release) else None,
@@ -68,6 +73,8 @@ def side_of(analysis: Analysis) -> Side:
         sightings=list(sightings.values()),
         functions={named(compile.function.place) for compile in compiles.values()},
         has_a_profile=analysis.run_time is not None,
+        knows_its_results=bool(measured and measured.results.agreement is not Agreement.UNKNOWN),
+        knows_its_compiled_share=bool(measured and measured.coverage),
     )
 
 

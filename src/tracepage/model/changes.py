@@ -124,6 +124,7 @@ class BlindSpot(Term):
     CONSOLE = "console text"
     OLD_TORCH = "older torch"
     NO_PROFILE = "no profile"
+    NOT_MEASURED = "not measured"
 
 
 class OneSided(Struct, frozen=True):

@@ -7,6 +7,7 @@ _CANNOT_SHOW = {
     BlindSpot.CONSOLE: "{side} is console text, which does not show this",
     BlindSpot.OLD_TORCH: "{side} has an older torch, which does not log this",
     BlindSpot.NO_PROFILE: "{side} has no profile",
+    BlindSpot.NOT_MEASURED: "this takes `tracepage measure`, and was not measured in {side}",
 }
 
 
