@@ -11,10 +11,10 @@ from tracepage.model.probe import Process, Role, Step
 from tracepage.reporting.answers import answers_of
 
 
-def journal(times, *, compiling=(0,), profiled=(), pace=1e-4, peak=None):
+def journal(times, *, compiling=(0,), profiled=(), pace=1e-4, peak=None, crowded=False):
     made = Journal(Process(Role.COMPILED, None, "", 0))
     for number, seconds in enumerate(times):
-        made.add(Step(number, seconds, number in compiling, number in profiled, pace, peak))
+        made.add(Step(number, seconds, number in compiling, number in profiled, pace, peak, crowded))
     return made
 
 
@@ -64,3 +64,14 @@ def test_a_machine_that_was_busy_in_one_run_is_no_speed_up():
 
 def test_too_few_steps_give_no_figure():
     assert answer(speed_of(journal([2] * 3), journal([1] * 3))).answer == "Not measured"
+
+
+def test_threads_that_waited_for_cores_leave_the_answer_in_doubt():
+    told = answer(speed_of(journal([0.087] * 9, crowded=True), journal([0.006] * 9)))
+    assert (told.answer, told.tone) == ("Perhaps 14.5 times as fast", "unknown")
+    assert "OMP_NUM_THREADS=1" in told.details[-1]
+
+
+def test_no_difference_among_times_that_vary_widely_is_not_overstated():
+    told = answer(speed_of(journal([1.2] * 9), journal([0, 1, 5, 0.9, 3, 2.6, 1, 4.6, 2])))
+    assert told.answer == "No difference" and "vary so much" in told.details[-1]

@@ -43,4 +43,5 @@ def speed_of(uncompiled: Journal, compiled: Journal) -> Speed | None:
         speedup=(low / max(machine, 1) / _BETWEEN_TWO_RUNS, middle, high / min(machine, 1) * _BETWEEN_TWO_RUNS),
         steps=len(pairs),
         peak_bytes=(peaks[0], peaks[1]) if all(peaks) else None,
+        was_crowded=any(2 * sum(step.was_crowded for step in side) > len(side) for side in zip(*pairs, strict=True)),
     )

@@ -70,6 +70,8 @@ class Speed(Struct, kw_only=True):
     speedup: tuple[float, float, float]
     steps: int
     peak_bytes: tuple[int, int] | None
+    was_crowded: bool
+    """Whether, in most steps of either run, torch's threads had to wait for cores."""
 
     @property
     def is_faster(self) -> bool:

@@ -138,6 +138,8 @@ class Step(_Record, frozen=True):
     pace: Seconds
     """How long a fixed piece of work took during this step, which shows how busy the machine was."""
     peak_bytes: Count | None
+    was_crowded: bool = False
+    """Whether torch's threads had to wait for cores, which can slow a step down far more than `pace` shows."""
 
 
 class Manner(Term):

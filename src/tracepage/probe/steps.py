@@ -21,6 +21,8 @@ _ENOUGH_SLOW_STEPS = 20
 _ENOUGH_SECONDS = 20
 _SECONDS_TO_BE_KILLED_IN = 60
 _MOST_WAITING = 0.9
+_CROWDED = 0.2
+"""The share of a step spent waiting for a core, above which torch's threads hold each other up."""
 
 
 class Steps:
@@ -67,6 +69,7 @@ class Steps:
             has_compiled=self.has_compiled,
             is_profiled=self.is_profiled,
             pace=min(pace(), pace()) / (1 - min(max(waiting, 0), _MOST_WAITING)),
+            was_crowded=waiting > _CROWDED and torch.get_num_threads() > 1,
             peak_bytes=torch.cuda.max_memory_allocated() if torch.cuda.is_initialized() else None,
         )
         return None if self.has_compiled or self.is_profiled else seconds

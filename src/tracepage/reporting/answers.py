@@ -17,6 +17,11 @@ _MOST_PARTS = 3
 _NOTICEABLE = 0.005
 _NEARLY_ALL = 0.8
 _STEPS_TO_SETTLE = 2
+_WIDE_RANGE = 2
+_CROWDED = (
+    "Torch's threads had to wait for free cores, which can slow a step down many times over. Measure again on a quiet "
+    "machine, or with `OMP_NUM_THREADS=1`."
+)
 _PARTS = {Part.OUTPUT: "outputs", Part.MUTATED: "mutated inputs", Part.STATE: "model state", Part.GRADIENT: "gradients"}
 _OBSTACLES = {
     Task.LOAD: "The probe could not be loaded",
@@ -27,7 +32,7 @@ _OBSTACLES = {
 }
 _UNKNOWN: dict[object, str] = {
     Why.NOTHING_COMPARED: "The runs had no call in common that gave a tensor or a number.",
-    Why.ENDED_EARLY: "The compiled run ended before the uncompiled one did. Until then their results agreed.",
+    Why.ENDED_EARLY: "The compiled run ended before the uncompiled one did. Any results until then agreed.",
     Why.RUN_MISSING: "The results differ, and the run that would tell rounding from a fault was not completed.",
     Why.UNEXPLAINED: "The results differ by more than rounding, though no graph was wrong when checked by itself.",
 }
@@ -68,10 +73,10 @@ def _settling(measured: Measurement) -> str:
     if quiet == measured.steps:
         return f"Nothing was compiled in any of {plural(quiet, 'step')}."
     if quiet >= _STEPS_TO_SETTLE:
-        return f"Compiling had settled: the last {quiet} of {measured.steps} steps compiled nothing."
+        return f"Compiling had settled: the last {quiet} of {measured.steps} steps needed no further compile."
     if measured.steps <= _STEPS_TO_SETTLE:
         return f"With {plural(measured.steps, 'step')}, the run is too short to show whether compiling had settled."
-    return f"Compiling had not settled: step {measured.steps - quiet} of {measured.steps} still compiled."
+    return f"Compiling had not settled: step {measured.steps - quiet} of {measured.steps} needed another compile."
 
 
 def _spread(times: tuple[float, float, float]) -> str:
@@ -82,7 +87,10 @@ def _spread(times: tuple[float, float, float]) -> str:
 def _how_fast(measured: Measurement) -> Answer:
     question, speed = "Is it faster?", measured.speed
     if not speed:
-        why = f"Timing needs {FEWEST_STEPS} steps in each run that neither compile nor are profiled, so 7 in all."
+        why = (
+            f"Too few of the {plural(measured.steps, 'step')} could be timed. A step that compiles or is profiled does "
+            f"not count, and {FEWEST_STEPS} must remain. Let the program run more steps."
+        )
         return Answer(question, "Not measured", "unknown", [why])
     low, middle, high = speed.speedup
     details = [f"A step takes {_spread(speed.compiled)} compiled, and {_spread(speed.uncompiled)} uncompiled."]
@@ -90,11 +98,22 @@ def _how_fast(measured: Measurement) -> Answer:
     if speed.peak_bytes:
         uncompiled, compiled = map(size, speed.peak_bytes)
         details.append(f"The GPU's memory peaks at {compiled} compiled, and {uncompiled} uncompiled.")
+    if speed.was_crowded:
+        return Answer(question, _unsure_speed(speed), "unknown", [*details, _CROWDED])
     if speed.is_faster:
         return Answer(question, f"Yes, {middle:.1f} times as fast", "good", [*details, *_payback(measured, speed)])
     if speed.is_slower:
         return Answer(question, f"No, it takes {1 / middle:.1f} times as long", "warning", details)
+    if high > _WIDE_RANGE * low:
+        details.append("The times vary so much that only a large difference would show.")
     return Answer(question, "No difference", "unknown", details)
+
+
+def _unsure_speed(speed: Speed) -> str:
+    middle = speed.speedup[1]
+    if speed.is_faster:
+        return f"Perhaps {middle:.1f} times as fast"
+    return f"Perhaps {1 / middle:.1f} times as slow" if speed.is_slower else "No difference"
 
 
 def _payback(measured: Measurement, speed: Speed) -> Iterator[str]:
