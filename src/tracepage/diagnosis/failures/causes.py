@@ -134,6 +134,22 @@ CAUSES: list[Cause[Message]] = [
         ),
     ),
     Cause(
+        name="fake-kernel-returns-a-value",
+        refines=GENERAL_ERRORS,
+        shows=says(r"Expected \w+ for (?P<what>\w+::[\w.]+) to return None"),
+        phrase="the fake kernel of `{what}` returns a value, though the operator returns nothing",
+        explanation="Torch traces with the fake kernel in place of the operator, so both must return the same kind of "
+        "result.",
+        cures=(
+            Cure(
+                "return-none-from-the-fake-kernel",
+                "Let the function that you registered with `register_fake` for `{what}` return `None`.",
+                safe=True,
+            ),
+        ),
+        traits=(Trait.ONE_CURE_FOR_ALL,),
+    ),
+    Cause(
         name="data-pointer",
         refines=(*GENERAL_ERRORS, "untraceable-branch"),
         shows=says(r"Cannot access data pointer|\.numpy\(\) is not supported for tensor subclasses|not allocated yet"),

@@ -72,7 +72,7 @@ CAUSES: list[Cause[Message]] = [
                 "register-a-fake-kernel",
                 'Register a fake kernel: put `@torch.library.register_fake("{space}::{what}")` on a function that '
                 "takes the operator's arguments. That function must return an empty tensor shaped like the real "
-                "result, such as `torch.empty_like(x)`.",
+                "result, such as `torch.empty_like(x)`, or `None` if the operator returns nothing.",
                 safe=True,
             ),
         ),
