@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from pathlib import Path
+from typing import cast
 
 from msgspec.structs import replace
 from pydantic import PrivateAttr
@@ -20,6 +21,7 @@ from tracepage.reporting.pages.notebook import notebook_html
 from tracepage.reporting.plain_text import in_brief, in_full
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+_PATH = (str, bytes, os.PathLike)
 _REMEDIES = Remedies(other_folder="give another folder as `out`", overwrite="Pass `overwrite=True`")
 
 
@@ -48,11 +50,27 @@ def _run_of(analysis: Analysis) -> Run:
     return run
 
 
+def _text_of(path: object, argument: str) -> str:
+    if not isinstance(path, _PATH):
+        raise TypeError(f"`{argument}` takes paths, such as a `str` or a `Path`, and not {type(path).__name__}.")
+    return os.fsdecode(path)
+
+
 def _listed(paths: Paths) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    is_several = isinstance(paths, Iterable) and not isinstance(paths, (*_PATH, Run))
+    return [_text_of(path, "paths") for path in (cast(Iterable[object], paths) if is_several else [paths])]
+
+
+def _words(words: str | Iterable[str]) -> tuple[str, ...]:
+    listed = tuple(words) if isinstance(words, Iterable) and not isinstance(words, str) else (words,)
+    if not all(isinstance(word, str) for word in listed):
+        raise TypeError("`redact_words` takes a `str`, or a list of them.")
+    return listed
 
 
 def _options(paths: Paths, all_logs: bool, executor: Executor | None) -> Options:
+    if executor is not None and not hasattr(executor, "submit"):
+        raise TypeError(f"`executor` takes a `concurrent.futures.Executor`, and not {type(executor).__name__}.")
     choice = Choice.ALL if all_logs else Choice.RUN
     return Options(choice=choice, executor=executor, is_own_log=isinstance(paths, OwnLogs))
 
@@ -74,7 +92,7 @@ def report(
     redact_code: bool = False,
 ) -> Run:
     """Write the report into the folder `out`. The work is shared out to `executor`, or else done in this process."""
-    words = (redact_words,) if isinstance(redact_words, str) else tuple(redact_words)
+    words = _words(redact_words)
     options = replace(_options(paths, all_logs, executor), redact=redact, redact_words=words, redact_code=redact_code)
-    analysis = build.report(_listed(paths), Target(Path(out), overwrite, remedies=_REMEDIES), options)
+    analysis = build.report(_listed(paths), Target(Path(_text_of(out, "out")), overwrite, remedies=_REMEDIES), options)
     return _run_of(analysis)
