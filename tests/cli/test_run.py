@@ -49,3 +49,14 @@ def test_run_without_a_compile_or_a_program(cli, write, tmp_path):
     assert cli("run", "--", "no-such-program")[0] == 127
     write(b"mine", name="taken/file")
     assert cli("run", "-o", "taken", "--", "touch", "ran")[0] == 1 and not (tmp_path / "ran").exists()
+
+
+def test_a_command_that_fails_before_it_compiles_is_not_given_the_usual_reasons(cli):
+    code, printed = cli("run", "--", sys.executable, "-c", "import no_such_module")
+    assert code == 1 and "exit code 1 before anything was compiled" in printed and "usual reasons" not in printed
+
+
+def test_a_program_in_place_of_its_log(cli, tmp_path):
+    (tmp_path / "train.py").write_text("import torch\n\ntorch._dynamo.config.capture_scalar_outputs = True\n")
+    code, printed = cli("train.py")
+    assert code == 1 and "it is a program" in printed and "tracepage run --" in printed

@@ -10,7 +10,7 @@ from tracepage.output.staging import Target, real
 from tracepage.trials.run_folder import fresh_folder
 
 DETAILED = {"INDUCTOR_PROVENANCE": "1", "LOG_TLPARSE": "1"}
-NOTHING_COMPILED = """nothing was compiled, so there is no report. The usual reasons:
+_NOTHING_COMPILED = """nothing was compiled, so there is no report. The usual reasons:
   - Only calls of the compiled model itself are compiled. `torch.compile(model).generate()` and other methods go around
     it; write `model.forward = torch.compile(model.forward)`.
   - The result of `torch.compile(model)` was dropped or never called, or the program ended before the first call.
@@ -35,3 +35,10 @@ def cannot_run(command: list[str], error: OSError) -> int:
     """Says that the command could not be started, and returns the exit code that a shell would give."""
     complain(f"error: cannot run {command[0]}: {error.strerror}.")
     return 127 if isinstance(error, FileNotFoundError) else 126
+
+
+def tell_that_nothing_was_compiled(exit_code: int | None) -> None:
+    if exit_code:
+        complain(f"the command ended with exit code {exit_code} before anything was compiled, so there is no report.")
+    else:
+        complain(_NOTHING_COMPILED)

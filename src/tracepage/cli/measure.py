@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tracepage.cli import report
-from tracepage.cli.commands import DETAILED, NOTHING_COMPILED, cannot_run, folders_for
+from tracepage.cli.commands import DETAILED, cannot_run, folders_for, tell_that_nothing_was_compiled
 from tracepage.cli.common import deliver
 from tracepage.cli.tee import pass_on
 from tracepage.cli.terminal import complain, say
@@ -87,7 +87,7 @@ def _exit_without_a_report(runs: list[Run], logs: Path) -> int:
     if runs[0].ran_out_of_time:
         complain("the time ran out in the first run. Give more with --minutes, or fewer --steps.")
     if runs[0].command.has_gone_well:
-        complain(NOTHING_COMPILED)
+        tell_that_nothing_was_compiled(runs[0].command.exit_code)
     return int(not runs[0].command.has_gone_well)
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from tracepage.cli import report
-from tracepage.cli.commands import DETAILED, NOTHING_COMPILED, cannot_run, folders_for
+from tracepage.cli.commands import DETAILED, cannot_run, folders_for, tell_that_nothing_was_compiled
 from tracepage.cli.tee import Reader, tapped
 from tracepage.cli.terminal import complain, say
 from tracepage.cli.watch import Watcher
@@ -123,7 +123,7 @@ def run(arguments: Namespace) -> int:
             gather(logs, Path(console.name), pid=pid, earlier_drafts=earlier_drafts)
     if not has_logs(logs):
         shutil.rmtree(logs, ignore_errors=True)
-        complain(NOTHING_COMPILED)
+        tell_that_nothing_was_compiled(code)
         return code
     say()
     say(("Logs: ", "bold"), str(logs.absolute()))

@@ -104,7 +104,7 @@ def tell_totals(analysis: Analysis) -> None:
     if sentences or not analysis.run_time:
         say(" ".join(sentences) or f"{plural(records, 'record')}, no compiles.")
     if (run_time := analysis.run_time) and run_time.seconds:
-        say(f"{brief_duration(run_time.seconds)} profiled. {meaning_of(run_time)}")
+        say(f"The profile covers {brief_duration(run_time.seconds)}. {meaning_of(run_time)}")
     for gap in gaps_of(analysis):
         say((gap, "dim"))
 

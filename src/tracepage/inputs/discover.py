@@ -43,6 +43,7 @@ RAW_PROBE = "raw.probe.jsonl"
 WITH_THE_PATCH = PATCHED.strip("/")
 """The subfolder that holds the run with the patch, both among the logs of `fix` and in its report."""
 
+_ONLY_AN_EXIT_CODE = "There is only an exit code, as in a report that was made with `--redact-code`."
 _TORCHS_NAME = "dedicated_log_torch_trace"
 _RAW = rf"(?:raw\.log(?:\.gz)?|{re.escape(RAW_CONSOLE)}|{re.escape(RAW_PROBE)})"
 _RANK_IN_NAME = re.compile(rf"(?:^|/|trace_)rank_(\d{{1,9}})(?:[_.][^/]*|/{_RAW})?$")
@@ -195,7 +196,7 @@ class _Discovery:
         logs = [replace(log, given=path) for path in paths for log in self._in_path(path)]
         if not logs:
             reasons = [f"{file.path}: {why_skipped(file)}." for file in self.skipped]
-            reasons = reasons or ["There is only an exit code." if self._commands else "No path was given."]
+            reasons = reasons or [_ONLY_AN_EXIT_CODE if self._commands else "No path was given."]
             if len(reasons) > 10:
                 reasons[10:] = [f"Nor is there a log in {plural(len(reasons) - 10, 'other file')}."]
             raise TracepageError("\n".join(["no log to read.", *reasons, HOW_TO_RECORD]))

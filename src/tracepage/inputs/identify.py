@@ -108,6 +108,8 @@ def identify(file: Path, markers: Markers, new_file: Callable[[], Path], *, name
     if not samples:
         if mistake := next((message for pattern, message in _MISTAKES if re.search(pattern, head)), None):
             raise NoLog(mistake)
+        if file.suffix == ".py":
+            raise NoLog("it is a program. To record its log, write `tracepage run -- python` before its name")
         marked = tuple(format for format, marker in markers.items() if marker.mark and marker.mark.search(head))
         if not (named and marked):
             raise NoLog("it holds no record of a format that tracepage reads")
