@@ -125,7 +125,7 @@ def specialization(finding: Finding[Specialized]) -> Wording:
     equals = as_code(map(spoken, logged.sources[1:]))
     recompiles = finding.severity is not Severity.INFO and len(evidence.values) > 1
     return Wording(
-        title=f"{subject[:1].upper()}{subject[1:]} was dynamic, but the code fixed it at {some(evidence.values)}",
+        title=f"{subject[:1].upper()}{subject[1:]} was dynamic, but the code forced it to be {some(evidence.values)}",
         detail=lines(
             explanation_of(finding) or "This line needs the exact value.",
             "Each new value causes a recompile." if recompiles else None,

@@ -16,7 +16,7 @@ _REASONS = {
     Judgement.BETTER: "it is better",
     Judgement.CONFIRMED: "it also works with the program's own backend",
     Judgement.UNCOVERED: "it only revealed the next problem",
-    Judgement.NOT_NEEDED: "the program does as well without it",
+    Judgement.NOT_NEEDED: "it is not needed, since the program does just as well without it",
     Judgement.NEEDED: "the program does worse without it",
     Judgement.NO_GAIN: "it gained nothing",
     Judgement.LESS_COMPILED: "less of the program was compiled",

@@ -130,7 +130,14 @@ CAUSE_OF: dict[Reason, AnyCause] = {
     Reason.NOT_ASKED: Cause(
         name="never-compiled",
         phrase="because no `torch.compile` covers it",
-        cures=(Cure("compile-it-too", "Compile `{what}` too.", safe=True),),
+        cures=(
+            Cure(
+                "compile-it-too",
+                "Compile `{what}` too. If it was left out because it fails to compile or breaks the graph, fix that "
+                "first.",
+                safe=True,
+            ),
+        ),
     ),
 }
 

@@ -82,7 +82,7 @@ def gain_of(fix: Fix, before: Analysis, after: Analysis) -> str:
 def remarks_on(fix: Fix, before: Analysis, after: Analysis) -> Iterator[str]:
     earlier, later = before.totals.compile_seconds, after.totals.compile_seconds
     if earlier and later and later < earlier and Caveat.NOT_CONFIRMED not in fix.caveats:
-        yield f"Compiling takes {duration(later)}, where it took {duration(earlier)}."
+        yield f"The compile time fell from {duration(earlier)} to {duration(later)}."
     for name in fix.cures:
         if (cure := CURES.get(name)) and cure.gives_up:
             yield after_words(f"The catch of `{name}`:", cure.gives_up).replace("{{", "{").replace("}}", "}")

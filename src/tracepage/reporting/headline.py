@@ -15,8 +15,8 @@ _GAPS = {
     Gap.BEFORE_2_5: "This torch is older than 2.6: it does not log the line of a graph break, the reason of a "
     "recompile, the recompile limit or a break inside a loop.",
     Gap.CONSOLE_ONLY: "This is console text, which cannot show that all is well. A full log adds every compile with "
-    "its time, inputs and graphs, and the line that fixed a size. To record one: `tracepage run -- python train.py`, "
-    "or `TORCH_TRACE=trace_dir python train.py`.",
+    "its time, inputs and graphs, and the line that forced a size to stay the same. To record one: "
+    "`tracepage run -- python train.py`, or `TORCH_TRACE=trace_dir python train.py`.",
     Gap.PROFILE_ONLY: "This is a profile alone, which has no lines of your code, graph breaks or recompiles. For "
     "those, run with `TORCH_TRACE=trace_dir` too, and give both.",
     Gap.FOREIGN_CONSOLE: "Console text beside the log tells of an error, but may be of another run, so it does not "

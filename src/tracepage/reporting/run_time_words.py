@@ -36,7 +36,7 @@ def meaning_of(run_time: RunTime) -> str:
     if others[largest] > run_time.tuned_seconds:
         return f"{percent(run_time.parts[largest] / whole)} of the run time {_MEANINGS[largest]}."
     share = run_time.tuned_seconds / whole
-    gain = f"{1 / share:.1f} times at most" if 0 < share < _NEARLY_ALL else "next to nothing"
+    gain = f"a speed-up of {1 / share:.1f} times at most" if 0 < share < _NEARLY_ALL else "next to nothing"
     source = "tuning the rest" if run_time.compiled_seconds else "compiling"
     return (
         f"{percent(share)} of the run time is in matmuls and other library kernels that compiling does not change, "

@@ -101,7 +101,8 @@ def _torchs_words(finding: Finding[Broke]) -> str:
         whole = f"{logged.reason}: {logged.explanation}" if logged.explanation else logged.reason
         return f"Torch says: {clip(whole, _LONGEST_EXPLANATION)}"
     explanation = (logged.explanation or "").partition("\n\n")[0]
-    return f"{logged.reason}: {clip(explanation, 500)}" if explanation else clip(logged.reason, 500)
+    reason = logged.reason.removesuffix(", consider setting:")  # the setting is on the next line, which is not kept
+    return f"{reason}: {clip(explanation, 500)}" if explanation else clip(reason, 500)
 
 
 def _shows_the_hints(finding: Finding[Broke]) -> bool:

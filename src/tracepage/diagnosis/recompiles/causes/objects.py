@@ -118,7 +118,7 @@ CAUSES: list[Cause[Changed]] = [
         cures=(
             Cure(
                 "compile-around-the-shared-code",
-                "To stay under the limit, compile the whole model that contains these modules: `model = "
+                "If they exceed the limit, compile the whole model that contains these modules: `model = "
                 "torch.compile(model)`. For functions that share a decorator, put `@torch.compile` below that "
                 "decorator.",
                 safe=True,
