@@ -11,6 +11,7 @@ from support import FIXTURES
 
 import tracepage
 from tracepage.formats.torch_console.messages import excerpt, messages_in
+from tracepage.formats.torch_console.passages import passages
 
 NAMES = ["layer_index", "library_logging", "missing_fake", "missing_header", "export_range_guard", "while_tensor"]
 OUTPUT = "step 12 | loss 0.43 | batch torch.Size([8, 512])\n"
@@ -110,3 +111,10 @@ def test_text_before_the_first_rank_tag(load):
 def test_a_notebook_that_gives_nothing_says_why(load, text, why):
     with pytest.raises(tracepage.TracepageError, match=why):
         load(text.encode())
+
+
+def test_the_code_that_inductor_was_asked_to_print_is_not_read_line_by_line():
+    prefix = b"0101 10:00:00.000000 7 torch/_inductor/graph.py:1] [0/0] "
+    printed_code, warning = b"V" + prefix + b"[__output_code] x = y + 1\n", b"W" + prefix + b"A new warning\n"
+    assert list(passages([printed_code * 1000])) == []
+    assert b"".join(passages([printed_code * 1000 + warning])).startswith(warning)

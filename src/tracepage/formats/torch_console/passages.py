@@ -20,6 +20,8 @@ _LINE_END = re.compile(rb"[\r\n]")
 _BLANK_LINES = re.compile(rb"\n\n\n\n+")
 _EXCEPTION = re.compile(TORCHS_EXCEPTION.pattern.encode())
 _LOGGER = re.compile(rb"(?<=[/\\ ])\w+\.py:\d+\]|torch\.[\w.]+: \[|\[__\w+\]")
+_ASKED_OF_INDUCTOR = re.compile(rb"torch[/\\]_inductor[/\\][\w/\\]{1,100}\.py:\d+\] (?:\[[!\d/_]+\] )?\[__")
+"""Inductor's path is a sign of its warnings. It also stands before each line of output such as `output_code`."""
 _HINTS = (*SIGNS, *EXCEPTION_HINTS)
 
 
@@ -38,6 +40,8 @@ def _signs_in(text: bytes) -> Iterator[tuple[int, int, int]]:
     """For each line with a sign of torch's: its start, its end, and how many bytes further its message may reach."""
     start = end = 0
     for offset in offsets_of(_HINTS, text):
+        if _ASKED_OF_INDUCTOR.match(text, offset):
+            continue
         is_an_error = bool(_EXCEPTION.match(text, offset))
         if offset >= end and (is_an_error or text.startswith(SIGNS, offset)):
             start, end = _line_start(text, offset), _line_end(text, offset)
