@@ -106,9 +106,16 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
         calls=measured.calls if measured else [],
         config=config_of(recording, summaries),
     )
-    recording.profiles = []
+    _let_go_of_what_is_summed_up(recording)
     run_time = measured.run_time if measured else None
     return Analysed(_rank(details, summaries, facts, run_time, sealed=is_one_of_many), findings)
+
+
+def _let_go_of_what_is_summed_up(recording: Recording) -> None:
+    """No page needs these, and a job would hold them once for each rank."""
+    recording.profiles = []
+    for owner in recording.owners():
+        owner.configs = {}
 
 
 def _measurement(runs: Runs, recording: Recording) -> Measurement:

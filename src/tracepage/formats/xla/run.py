@@ -1,5 +1,7 @@
 """The scans of both kinds of log to one run. They join by graph hash."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from tracepage.formats.interface import Reading
@@ -20,7 +22,17 @@ def assemble(recording: Recording, readings: list[Reading], read: Read) -> None:
             assembler.add_debug(content)
         else:
             assembler.add_dumps(content)
+    _share_equal_tables(assembler.run)
     recording.extras.append(assembler.run)
+
+
+def _share_equal_tables(run: XlaRun) -> None:
+    """A program that keeps recompiling has thousands of graphs that differ in little but their hashes."""
+    tables: dict[tuple[object, ...], Any] = {}
+    for graph in run.graphs.values():
+        graph.memory = tables.setdefault(tuple(graph.memory.items()), graph.memory)
+        if graph.opcodes:
+            graph.opcodes = tables.setdefault(tuple(graph.opcodes.items()), graph.opcodes)
 
 
 class _Assembler:

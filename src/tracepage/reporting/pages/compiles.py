@@ -125,7 +125,7 @@ def compile_pages(
 def _for_its_page(compile: Compile) -> Compile:
     """The compile without the large parts that its page does not show, since it must be sent to a worker."""
     caches = [replace(lookup, components=None) for lookup in compile.caches]
-    return replace(compile, spans=[], configs={}, quotes={}, graphs=[], caches=caches)
+    return replace(compile, spans=[], quotes={}, graphs=[], caches=caches)
 
 
 def _compared_files(compile: Compile) -> dict[str, Artifact]:

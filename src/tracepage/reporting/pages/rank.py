@@ -148,5 +148,5 @@ def _has_something_to_show(process: Process) -> bool:
 
 
 def _loose_records(process: Process) -> LooseRecords:
-    shown = replace(process.loose, spans=[], configs={}, caches=[])
+    shown = replace(process.loose, spans=[], caches=[])
     return LooseRecords(process.pid, shown, in_pipeline_order(shown, {}), listings_of(shown), process.without_id)
