@@ -1,19 +1,11 @@
 """What is taken for a log, and what is said of the rest."""
 
-import io
-import zipfile
 
 import pytest
+from packing import zipped
 from support import command, essence, logs, summary
 
 import tracepage
-
-
-def zipped(members):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return buffer.getvalue()
 
 
 def test_standard_input(out):
