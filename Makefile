@@ -58,8 +58,9 @@ gpu: $(if $(GPU_PYTHON),,torch)
 torch-names: torch
 	.venv-torch/bin/python tests/torch_names.py
 
+# The tests take every core, and torch's threads would then wait for each other and distort the measured shares.
 test-torch: torch
-	.venv-torch/bin/pytest -q -n auto --noconftest tests/with_torch $(ARGS)
+	OMP_NUM_THREADS=1 .venv-torch/bin/pytest -q -n auto --noconftest tests/with_torch $(ARGS)
 
 torch:
 	$(PYTHON) -m venv .venv-torch
