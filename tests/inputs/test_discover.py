@@ -1,6 +1,5 @@
 """What is taken for a log, and what is said of the rest."""
 
-
 import pytest
 from packing import zipped
 from support import command, essence, logs, summary
