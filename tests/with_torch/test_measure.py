@@ -263,3 +263,22 @@ def test_no_module_is_imported_while_the_probe_profiles(job):
     names = [event.get("name", "") for event in json.loads(profile.read_bytes())["traceEvents"]]
     assert any("train.py" in name for name in names)
     assert not any("_find_and_load" in name for name in names)
+
+
+def test_a_frozen_value_is_found_whatever_the_imports_are_called(job):
+    job.write(
+        "import torch.nn.functional as functions\n"
+        "F = 1.0\n"
+        "@torch.compiler.allow_in_graph\n"
+        "def amplify(x):\n"
+        "    x = functions.relu(x)\n"
+        "    x = x / len(x)\n"
+        "    return x * F\n"
+        "respond = torch.compile(lambda x: amplify(x).tanh(), backend='aot_eager')\n"
+        "for F, x in zip([1.0, 1.0, 3.0, 3.0], batches()):\n"
+        "    respond(x)"
+    )
+    job.measure()
+    results = job.summary["measured"]["results"]
+    assert results["verdict"] == "differs", job.printed
+    assert (job.folder / "train.py").read_text().splitlines()[results["line"] - 1] == "    return x * F"

@@ -16,9 +16,6 @@ from typing import Any
 import torch
 
 _SUMS = 8
-_PIECES = {"cuda": 1 << 20}
-_PIECE = 1 << 13
-"""Counted in elements. On the CPU, a larger piece would push the program's data out of the processor's cache."""
 _STRIDE = 104_729
 """A prime, by which each piece moves on in the table of weights."""
 _LARGEST = 1e150
@@ -26,17 +23,20 @@ _LARGEST = 1e150
 _MOST_GROUPS = 48
 
 
+def _piece_size(device: Any) -> int:
+    """In elements. On the CPU, a larger piece would push the program's data out of the processor's cache."""
+    return 1 << 20 if device.type == "cuda" else 1 << 13
+
+
 @cache
 def _weights(device: Any) -> Any:
     generator = torch.Generator().manual_seed(0)
-    return torch.randn(2 * _PIECES.get(device.type, _PIECE), generator=generator, dtype=torch.float64, device="cpu").to(
-        device
-    )
+    return torch.randn(2 * _piece_size(device), generator=generator, dtype=torch.float64, device="cpu").to(device)
 
 
 def _pieces(tensor: Any) -> Iterator[Any]:
     """The tensor in pieces. The cuts depend on its shape alone, since compiling may change its layout in memory."""
-    most = _PIECES.get(tensor.device.type, _PIECE)
+    most = _piece_size(tensor.device)
     if tensor.numel() <= most:
         yield tensor.reshape(-1)
     elif len(tensor) == 1:
@@ -71,7 +71,7 @@ def _totals(tensor: Any, first_piece: int) -> list[float]:
         numbers = torch.nn.functional.pad(piece.to(device).double(), (0, -len(piece) % _SUMS))
         counts = numbers.isnan().sum(), numbers.isinf().sum()
         numbers = numbers.nan_to_num(0, 0, 0).clamp(-_LARGEST, _LARGEST)
-        start = number * _STRIDE % _PIECES.get(device.type, _PIECE)
+        start = number * _STRIDE % _piece_size(device)
         sums = (numbers * _weights(device)[start : start + len(numbers)]).view(-1, _SUMS).sum(0)
         totals = totals + torch.cat([sums, torch.stack([numbers.square().sum(), *counts])])
     return list(totals.tolist())
@@ -89,16 +89,17 @@ def digest(part: str, name: str, tensors: Sequence[Any]) -> dict[str, object] | 
         return digest(part, name, [torch.zeros((), device="cpu")]) if all(one is None for one in tensors) else None
     for position, numbers in readable:
         totals = [total + own for total, own in zip(totals, _totals(numbers, position))]
-    first = readable[0][1]
+    *sums, squares, nans, infinities = totals
+    _, first = readable[0]
     return {
         "part": part,
         "name": name,
         "shape": list(first.shape) if len(tensors) == 1 else [],
         "dtype": str(first.dtype).removeprefix("torch."),
-        "norm": min(math.sqrt(totals[_SUMS]), _LARGEST),
-        "sketch": base64.b64encode(struct.pack(f"<{_SUMS}d", *totals[:_SUMS])).decode(),
-        "nans": int(totals[-2]),
-        "infinities": int(totals[-1]),
+        "norm": min(math.sqrt(squares), _LARGEST),
+        "sketch": base64.b64encode(struct.pack(f"<{_SUMS}d", *sums)).decode(),
+        "nans": int(nans),
+        "infinities": int(infinities),
     }
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from . import backends
 from .journal import Journal
 from .names import Names
 from .places import PROBE, TORCH, frames, place_of_function, stack
@@ -37,35 +38,31 @@ def _wrapped_module() -> Any:
     return maker.f_locals["self"]._orig_mod if maker and is_a_wrapper else None
 
 
-def _backend_of(context: Any) -> str | None:
-    backend = getattr(context, "callback", None)
-    while inner := getattr(backend, "_torchdynamo_orig_backend", getattr(backend, "_torchdynamo_orig_callable", None)):
-        if name := getattr(backend, "compiler_name", None) or getattr(backend, "_compiler_name", None):
-            return str(name)
-        backend = inner
-    return getattr(backend, "compiler_name", None)
+def _module_behind(function: Any, wrapped: Any) -> Any:
+    """The module that is compiled, or whose method is. It is None for a plain function."""
+    candidates = (wrapped, function, getattr(function, "__self__", None))
+    return next((one for one in candidates if isinstance(one, torch.nn.Module)), None)
 
 
 class Entry:
     def __init__(self, number: int, function: Any, context: Any) -> None:
+        name, wrapped = getattr(function, "__name__", "function"), _wrapped_module()
+        owner = _module_behind(function, wrapped)
+        is_the_module = owner is not None and (owner is wrapped or owner is function or name in _CALLS_OF_A_MODULE)
+        target = type(owner).forward if is_the_module else function
+
         self.number = number
-        owner, name = getattr(function, "__self__", None), getattr(function, "__name__", "function")
-        owner = function if isinstance(function, torch.nn.Module) else owner
-        wrapped = _wrapped_module()
-        owner = owner if wrapped is None else wrapped
-        is_a_modules = isinstance(owner, torch.nn.Module)
-        self._owner = weakref.ref(owner) if is_a_modules else lambda: None
-        is_the_module = is_a_modules and (wrapped is not None or function is owner or name in _CALLS_OF_A_MODULE)
-        self._method = None if is_the_module else name
         self.function = weakref.ref(function) if isinstance(function, FunctionType) else lambda: None
-        self.code = getattr(type(owner).forward if is_the_module else function, "__code__", None)  # type: ignore[union-attr]
+        self.code = getattr(target, "__code__", None)
+        self._owner = (lambda: None) if owner is None else weakref.ref(owner)
+        self._method = None if is_the_module else name
         self._facts = {
             "number": number,
             "stack": stack(),
-            "target": place_of_function(type(owner).forward if is_the_module else function),  # type: ignore[union-attr]
+            "target": place_of_function(target),
             "is_a_wrapper": wrapped is not None,
             "is_in_place": wrapped is None and name == "_call_impl",
-            "backend": _backend_of(context),
+            "backend": backends.name_of(getattr(context, "callback", None)),
             "filters_guards": bool(getattr(getattr(context, "_hooks", None), "guard_filter_fn", None)),
         }
 

@@ -148,7 +148,7 @@ class _Hooks:
 
     def _begin_a_module(self, module: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> End | None:
         thread = self._thread
-        if self._is_idle() or thread.inner_calls >= _MOST_INNER_CALLS and thread.depth:
+        if self._is_idle() or (thread.depth and thread.inner_calls >= _MOST_INNER_CALLS):
             return None
         if not self._observer.clock.unseen("watch", self._observer.is_a_model, module):
             return None

@@ -12,6 +12,12 @@ from .plan import Plan
 
 _VERSION = 1
 _LONGEST_MESSAGE = 400
+_HUGE = 1e30
+
+
+def finite(number: float) -> float:
+    """JSON cannot hold an infinity."""
+    return min(number, _HUGE)
 
 
 class Journal:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import inspect
-import re
 import sys
 import weakref
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, count, islice
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
@@ -19,6 +18,9 @@ from .places import frames, is_plumbing, is_the_users, place_of_function
 _DEEPEST = 2
 """How far a module may be from a variable, as in `trainer.pipeline.unet`."""
 _MOST_ITEMS = 200
+
+_Variable = tuple[str, Any, Any]
+"""A name, its value, and the function that it belongs to."""
 
 
 def unwrapped(module: Any) -> Any:
@@ -48,6 +50,21 @@ def _parts_of(name: str, value: Any) -> Iterator[tuple[str, Any]]:
             return
         public = ((key, item) for key, item in list(attributes.items()) if type(key) is str and key[:1] != "_")
         yield from ((f"{name}.{key}", item) for key, item in islice(public, _MOST_ITEMS))
+
+
+def _first_free(name: str, in_use: set[str]) -> str:
+    candidates = chain([name], (f"{name}#{number}" for number in count(2)))
+    return next(candidate for candidate in candidates if candidate not in in_use)
+
+
+def _drawbacks(variable: _Variable, parts: set[int]) -> tuple[bool, bool, bool]:
+    """What speaks against calling a module by this variable, the gravest first.
+
+    A loop's variable may hold a layer, which is better known by its place in the model.
+    """
+    name, module, _ = variable
+    inner = unwrapped(module)
+    return id(inner) in parts, name == "self", inner is not module
 
 
 class Names:
@@ -122,15 +139,11 @@ class Names:
             self._take(variables)
             variables = [(*part, scope) for name, value, scope in variables for part in _parts_of(name, value)]
 
-    def _take(self, variables: list[tuple[str, Any, Any]]) -> None:
+    def _take(self, variables: list[_Variable]) -> None:
         modules = [variable for variable in variables if _is_a(variable[1], torch.nn.Module)]
         modules = [variable for variable in modules if "_modules" in vars(variable[1])]
         parts = {id(part) for _, module, _ in modules for part in list(unwrapped(module).modules())[1:]}
-        # A loop's variable may hold a layer, which is better known by its place in the model.
-        modules.sort(
-            key=lambda one: (id(unwrapped(one[1])) in parts, one[0] == "self", unwrapped(one[1]) is not one[1])
-        )
-        for name, module, scope in modules:
+        for name, module, scope in sorted(modules, key=lambda variable: _drawbacks(variable, parts)):
             self._add(unwrapped(module), name, scope)
         for name, value, _ in variables:
             if _is_a(value, torch.Tensor):
@@ -139,13 +152,13 @@ class Names:
     def _add(self, module: Any, name: str, scope: Any, parent: str | None = None) -> None:
         if not self.by_address(id(module)):
             # A module that is made anew in each step takes the name of the one before.
-            living = {known for known, _ in self.modules()} if name in self._taken else set()
-            while name in living:
-                name = re.sub(r"(?:#(\d+))?$", lambda number: f"#{int(number[1] or 1) + 1}", name, count=1)
+            if name in self._taken:
+                name = _first_free(name, {known for known, _ in self.modules()})
             self._modules[id(module)] = weakref.ref(module), name
             if name not in self._taken:
                 self._taken.add(name)
-                self._found_inside |= {name} if self.is_inside_a_call else set()
+                if self.is_inside_a_call:
+                    self._found_inside.add(name)
                 forward = place_of_function(type(module).forward)
                 self._journal.write(
                     "module",
@@ -164,8 +177,7 @@ class Names:
                 self._add(unwrapped(child), its_name, scope, parent=name)
 
 
-def _variables_in(frame: FrameType) -> Iterator[tuple[str, Any, Any]]:
-    """The variables of the frame, each with the function that it belongs to."""
+def _variables_in(frame: FrameType) -> Iterator[_Variable]:
     code = frame.f_code
     scopes = [(frame.f_globals, (code.co_filename, 1, "<module>"))]
     if code.co_name != "<module>":

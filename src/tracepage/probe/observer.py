@@ -10,21 +10,21 @@ from typing import Any, NamedTuple
 
 import torch
 
+from .call_profiles import CallProfiles
 from .clock import Clock
 from .entries import Entry
 from .journal import Journal
-from .mapping import Mapping
 from .names import Names
 from .operators import Tally
 from .plan import Plan
 from .profiler import Profiler
-from .results import Begun, Results
+from .results import Before, Results
 from .step_profile import StepProfile
 from .steps import Steps
 
 
-class Call(NamedTuple):
-    results: Begun | None
+class OpenCall(NamedTuple):
+    before: Before | None
     leads: bool
     """Whether this is an outermost call in the thread whose steps are counted."""
 
@@ -42,7 +42,7 @@ class Observer:
         self._thread = _Thread()
         self._names = Names(journal)
         self._results = Results(journal, self._names)
-        self._mapping = Mapping(plan, journal, self.profiler)
+        self._call_profiles = CallProfiles(plan, journal, self.profiler)
         self._step_profile = StepProfile(plan, journal, self.profiler)
         self._entries: list[Entry] = []
         self._entry_modules: dict[int, str] = {}
@@ -77,7 +77,7 @@ class Observer:
 
     def begin(
         self, entry: Entry | None, module: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], is_outermost: bool
-    ) -> Call:
+    ) -> OpenCall:
         with self._lock:
             self._names.is_inside_a_call = not is_outermost
             callee = entry.name(self._names) if entry else self._names.of(module)
@@ -94,17 +94,17 @@ class Observer:
             self._calls[kind] += 1
             self.journal.write("begun", kind=kind, is_outermost=is_outermost)
             code = entry.code if entry else getattr(type(module).forward, "__code__", None)
-            begun = self.clock.unseen("results", self._results.begin, callee, module, code, arguments, keywords)
+            before = self.clock.unseen("results", self._results.begin, callee, module, code, arguments, keywords)
             if leads and self.plan.measures:
-                self.clock.unseen("profile", self._begin_to_map, kind, entry, module)
-            return Call(begun, leads)
+                self.clock.unseen("profile", self._begin_to_profile, kind, entry, module)
+            return OpenCall(before, leads)
 
-    def end(self, call: Call, output: Any, error: BaseException | None) -> None:
+    def end(self, call: OpenCall, output: Any, error: BaseException | None) -> None:
         if call.leads:
-            self.clock.unseen("profile", self._mapping.end_a_call)
+            self.clock.unseen("profile", self._call_profiles.end_a_call)
         with self._lock:
-            if call.results:
-                self.clock.unseen("results", self._results.end, call.results, self.steps.number, output, error)
+            if call.before:
+                self.clock.unseen("results", self._results.end, call.before, self.steps.number, output, error)
 
     def _takes_the_lead(self) -> bool:
         """Whether this thread's steps are the ones to count.
@@ -120,9 +120,9 @@ class Observer:
 
     def _next_step(self, kind: str, leads: bool) -> None:
         steps = self.steps
-        is_settled = not (steps.has_compiled or self._mapping.is_due(kind))
+        is_settled = not (steps.has_compiled or self._call_profiles.is_due(kind))
         seconds = steps.end(is_whole=leads)
-        self._mapping.end_a_step()
+        self._call_profiles.end_a_step()
         # No other thread could stop the profiler if this one ended.
         if threading.current_thread() is threading.main_thread():
             self.clock.unseen("profile", self._profile_the_next_step, is_settled, seconds)
@@ -140,12 +140,12 @@ class Observer:
     def _profile_the_next_step(self, is_settled: bool, last_seconds: float | None) -> None:
         self._step_profile.before_a_step(self.steps.number + 1, is_settled=is_settled, last_seconds=last_seconds)
 
-    def _begin_to_map(self, kind: str, entry: Entry | None, module: Any) -> None:
+    def _begin_to_profile(self, kind: str, entry: Entry | None, module: Any) -> None:
         name = None if module is None else self._names.of(module)
         tally = Tally(self._names, self._entry_modules, self.plan.cache, entry.number if entry else None, name)
-        if self._mapping.is_due(kind):
+        if self._call_profiles.is_due(kind):
             self._step_profile.abandon()
-        self.steps.is_profiled |= self._mapping.begin_a_call(kind, self._calls[kind], tally)
+        self.steps.is_profiled |= self._call_profiles.begin_a_call(kind, self._calls[kind], tally)
 
     def _write_new_entries(self) -> None:
         for entry in self._entries[self._written_entries :]:
@@ -170,11 +170,11 @@ class Observer:
     def _before_a_compile(self) -> None:
         if threading.current_thread() is self._leader:
             self._step_profile.abandon()
-            self._mapping.before_a_compile()
+            self._call_profiles.before_a_compile()
 
     def _after_a_compile(self) -> None:
         if threading.current_thread() is self._leader:
-            self._mapping.after_a_compile()
+            self._call_profiles.after_a_compile()
 
     def begin_a_backward(self) -> bool:
         """Gives whether this backward may compile. Torch compiles a backward when it is first needed."""
@@ -183,11 +183,11 @@ class Observer:
             self.steps.has_compiled = True
             self._before_a_compile()
         elif threading.current_thread() is self._leader:
-            self._mapping.begin_a_backward()
+            self._call_profiles.begin_a_backward()
         return may_compile
 
     def end_a_backward(self, did_compile: bool, returned: Any, is_wanted: bool) -> None:
-        self.clock.unseen("profile", self._mapping.end_a_backward)
+        self.clock.unseen("profile", self._call_profiles.end_a_backward)
         if is_wanted and self.steps.number >= 0:
             self.clock.unseen("results", self._results.after_a_backward, self.steps.number, returned)
         if did_compile:
@@ -203,5 +203,5 @@ class Observer:
             self.stop_profiling()
             self._write_new_entries()
             self.steps.end(is_whole=False)
-            self._mapping.end_a_step()
+            self._call_profiles.end_a_step()
             self.journal.write("end", was_stopped=False)

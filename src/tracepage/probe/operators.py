@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from torch._C._profiler import _EventType
@@ -43,6 +44,13 @@ class _Where(NamedTuple):
     manner: str = "eager"
 
 
+@dataclass
+class _Totals:
+    operators: int = 0
+    host_seconds: float = 0
+    device_seconds: float = 0
+
+
 class Tally:
     """The operators of one call and of its backward."""
 
@@ -52,7 +60,7 @@ class Tally:
         # A profile that begins deep inside the call has only the nearest of the frames around it.
         self._call = _Where(modules=(module,) if module else (), entry=entry)
         self._names, self._entry_modules, self._cache = names, entry_modules, cache
-        self._rows: dict[_Where, list[float]] = defaultdict(lambda: [0, 0.0, 0.0])
+        self._rows: dict[_Where, _Totals] = defaultdict(_Totals)
         self._forwards: dict[int, _Where] = {}
         self._full_paths: dict[str, str] = {}
 
@@ -117,7 +125,9 @@ class Tally:
                 entry = int(function.removeprefix(_ENTRY))
                 inner = _in_module(where, self._entry_modules.get(entry))._replace(entry=entry, manner="eager")
                 return self._call if entry == self._call.entry else inner
-            return {"unseen": None, "run_graph": where._replace(manner="graph")}.get(function, where)
+            if function == "unseen":
+                return None
+            return where._replace(manner="graph") if function == "run_graph" else where
         if is_plumbing(file):
             if function in _NOT_THE_MODELS:
                 return None
@@ -148,21 +158,21 @@ class Tally:
 
     def _count(self, event: Any, where: _Where) -> None:
         row = self._rows[where._replace(functions=()) if where.manner == "optimizer" else where]
-        row[0] += 1
-        row[1] += event.duration_time_ns / 1e9
-        row[2] += _device_seconds(event)
+        row.operators += 1
+        row.host_seconds += event.duration_time_ns / 1e9
+        row.device_seconds += _device_seconds(event)
 
     def rows(self) -> list[dict[str, object]]:
         """The rows for the journal. Where a device did the work, the device's time counts."""
-        column = 2 if any(row[2] for row in self._rows.values()) else 1
+        is_on_a_device = any(row.device_seconds for row in self._rows.values())
         return [
             {
                 "modules": where.modules,
                 "functions": [place(*function) for function in where.functions[-_MOST_FUNCTIONS:]],
                 "entry": where.entry,
                 "manner": "eager" if where.manner == _BY_TORCH else where.manner,
-                "operators": row[0],
-                "seconds": row[column],
+                "operators": row.operators,
+                "seconds": row.device_seconds if is_on_a_device else row.host_seconds,
             }
             for where, row in self._rows.items()
         ]

@@ -6,6 +6,7 @@ import io
 import linecache
 import os
 import sys
+import tokenize
 from importlib.machinery import SourceFileLoader
 from types import CodeType, ModuleType
 from typing import IO, Any
@@ -22,8 +23,7 @@ def put_in_force(files: dict[str, str], journal: Journal) -> None:
 
     def take(path: str) -> str | None:
         if (text := text_of(path)) is not None:
-            # Torch quotes lines through `linecache`, which never checks an entry against the disk if the entry has no
-            # time.
+            # Torch quotes lines through `linecache`. An entry that has no time is never checked against the disk.
             for name in (path, os.path.abspath(path)):
                 linecache.cache[name] = (len(text), None, io.StringIO(text, newline=None).readlines(), name)
             journal.leave_a_mark(f"patched_{sorted(files).index(os.path.realpath(path))}")
@@ -59,8 +59,6 @@ def put_in_force(files: dict[str, str], journal: Journal) -> None:
 
 
 def _encoded(text: str) -> bytes:
-    import tokenize
-
     return text.encode(tokenize.detect_encoding(io.BytesIO(text.encode()).readline)[0])
 
 

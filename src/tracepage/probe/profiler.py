@@ -11,6 +11,8 @@ import torch
 
 from .journal import Journal
 
+_HAS_ITS_OWN = "the program runs a profiler of its own"
+
 
 class Profiler:
     def __init__(self, journal: Journal) -> None:
@@ -24,10 +26,10 @@ class Profiler:
         return self._running is not None
 
     def start(self) -> bool:
-        if torch.autograd._profiler_enabled() and not self.is_running or sys.getprofile() and not self.is_running:
-            self._journal.trouble("profile", "the program runs a profiler of its own")
-            return False
         if self.is_running or self._has_given_way:
+            return False
+        if torch.autograd._profiler_enabled() or sys.getprofile():
+            self._journal.trouble("profile", _HAS_ITS_OWN)
             return False
         activities = [torch.profiler.ProfilerActivity.CPU]
         activities += [torch.profiler.ProfilerActivity.CUDA] if torch.cuda.is_initialized() else []
@@ -57,7 +59,7 @@ class Profiler:
         """Stops the probe's profiler, since the program is about to start one of its own."""
         if not self._is_starting:
             self._has_given_way = True
-            self._journal.trouble("profile", "the program runs a profiler of its own")
+            self._journal.trouble("profile", _HAS_ITS_OWN)
             self.stop()
 
 

@@ -21,7 +21,9 @@ from .values import tensors_in
 _KINDS_OF_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 
 
-class Begun(NamedTuple):
+class Before(NamedTuple):
+    """How things stood when a call began."""
+
     callee: str
     module: Any
     inputs: list[tuple[str, Any]]
@@ -49,33 +51,33 @@ class Results:
 
     def begin(
         self, callee: str, module: Any, code: CodeType | None, arguments: tuple[Any, ...], keywords: dict[str, Any]
-    ) -> Begun:
+    ) -> Before:
         with _out_of_sight():
             given = _by_name(code, arguments, keywords).items()
             inputs = [found for name, value in given for found in tensors_in(name, value, with_numbers=False)]
             for name, tensor in inputs:
                 self._names.note_a_tensor(name, tensor)
-            return Begun(callee, module, inputs, digests("input", inputs), randomness.states())
+            return Before(callee, module, inputs, digests("input", inputs), randomness.states())
 
-    def end(self, begun: Begun, step: int, output: Any, error: BaseException | None) -> None:
-        callee = begun.callee
+    def end(self, before: Before, step: int, output: Any, error: BaseException | None) -> None:
+        callee = before.callee
         # Threads take their turns in any order, so there a call is known by its inputs.
         if threading.current_thread() is not threading.main_thread():
-            callee += f"\0{zlib.crc32(str(begun.digests).encode())}"
+            callee += f"\0{zlib.crc32(str(before.digests).encode())}"
         with _out_of_sight():
             outputs = [] if error else digests("output", tensors_in("output", output, with_numbers=True))
-            after = digests("input", begun.inputs)
-            mutated = [now | {"part": "mutated"} for before, now in zip(begun.digests, after) if before != now]
-            state = self._names.tensors("_buffers", within=begun.module)
+            after = digests("input", before.inputs)
+            mutated = [now | {"part": "mutated"} for was, now in zip(before.digests, after) if was != now]
+            state = self._names.tensors("_buffers", within=before.module)
             # A function may hold the optimizer's step.
-            if begun.module is None and torch.is_grad_enabled():
+            if before.module is None and torch.is_grad_enabled():
                 state += self._names.tensors("_parameters")
             self._journal.write(
                 "call",
                 callee=callee,
                 step=step,
-                digests=[*begun.digests, *outputs, *mutated, *digests("state", state)],
-                drew=randomness.drawn_since(begun.generators),
+                digests=[*before.digests, *outputs, *mutated, *digests("state", state)],
+                drew=randomness.drawn_since(before.generators),
                 raised=type(error).__name__ if error else None,
             )
 

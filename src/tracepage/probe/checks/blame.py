@@ -11,16 +11,23 @@ from typing import Any
 
 import torch
 
-from .. import randomness
-from ..places import is_plumbing
+from .. import backends, randomness
+from ..journal import finite
+from ..places import Place, is_plumbing
 from . import nodes, operators
 from .outcomes import copies_of, outcome_of
 from .rounding import Gap, Reference
 from .script import script_for
+from .stale_reads import lines_that_read_state, place_of_the_read
 
 _MOST_SECONDS = 180
-_CUSTOM_PASSES = ("pre_grad_custom_pass", "joint_custom_pre_pass", "joint_custom_post_pass")
-_CUSTOM_PASSES += ("post_grad_custom_pre_pass", "post_grad_custom_post_pass")  # type: ignore[assignment]
+_CUSTOM_PASSES = (
+    "pre_grad_custom_pass",
+    "joint_custom_pre_pass",
+    "joint_custom_post_pass",
+    "post_grad_custom_pre_pass",
+    "post_grad_custom_post_pass",
+)
 
 
 def first_random_node(graph: Any, inputs: Sequence[Any]) -> Any:
@@ -38,12 +45,13 @@ def first_random_node(graph: Any, inputs: Sequence[Any]) -> Any:
     return drawing[0] if drawing else None
 
 
-def _python_run_by(graph: Callable[..., Any], inputs: Sequence[Any]) -> list[CodeType]:
-    seen: dict[CodeType, None] = {}
+def _python_run_by(graph: Callable[..., Any], inputs: Sequence[Any]) -> dict[CodeType, set[int]]:
+    """The functions that run, each with the lines at which it reads a value from outside."""
+    seen: dict[CodeType, set[int]] = {}
 
     def note(frame: FrameType, event: str, argument: object) -> None:
-        if event == "call" and not is_plumbing(frame.f_code.co_filename):
-            seen[frame.f_code] = None
+        if event == "call" and frame.f_code not in seen and not is_plumbing(frame.f_code.co_filename):
+            seen[frame.f_code] = lines_that_read_state(frame)
 
     earlier = sys.getprofile()
     sys.setprofile(note)
@@ -53,32 +61,23 @@ def _python_run_by(graph: Callable[..., Any], inputs: Sequence[Any]) -> list[Cod
             outcome_of(graph, inputs)
     finally:
         sys.setprofile(earlier)
-    return list(seen)
-
-
-def _inductor_options(backend: Any) -> dict[str, Any] | None:
-    """The options with which the backend compiles, or None if it is not Inductor."""
-    while inner := getattr(backend, "_torchdynamo_orig_backend", getattr(backend, "_torchdynamo_orig_callable", None)):
-        backend = inner
-    return dict(backend.config) if getattr(backend, "compiler_name", None) == "inductor" else None
+    return seen
 
 
 class Blame:
     def __init__(self, graph: Any, inputs: Sequence[Any], backend: Any, precision: float) -> None:
         self._graph, self._inputs, self._precision = graph, inputs, precision
         self._backend, self._is_dynamic = backend, False
-        self._options = _inductor_options(backend)
+        self._options = backends.inductor_options(backend)
         self._deadline = time.monotonic() + _MOST_SECONDS
-        self._whole = nodes.part_of(
-            graph, nodes.placeholders(graph), nodes.operations(graph), list(graph.graph.nodes)[-1].args[0]
-        )
+        self._whole = self._first(len(nodes.operations(graph)), nodes.outputs(graph))
 
     def find(self, gap: Gap, compiled: Callable[..., Any]) -> dict[str, object] | None:
         """Where the fault lies.
 
         Gives None if the results differ only because random numbers are drawn in another order.
         """
-        fault: dict[str, object] = {"part": gap.part, "size": min(gap.size, 1e30)}
+        fault: dict[str, object] = {"part": gap.part, "size": finite(gap.size)}
         aot = torch._dynamo.lookup_backend("aot_eager")
         is_in_aot = self._differs(self._whole, aot)
         fault["stage"] = "aot" if is_in_aot else None if self._options is None else "inductor"
@@ -90,8 +89,7 @@ class Blame:
             # A fresh compile gives the right results. So either the program's compile holds stale values, or its
             # dynamic sizes are at fault.
             if skipped := self._skipped_by(compiled, gap):
-                stack = [operators.place_of_the_read(skipped[0])] if len(skipped) == 1 else []
-                return fault | {"kind": "frozen", "stage": "aot", "stack": stack}
+                return fault | {"kind": "frozen", "stage": "aot", "stack": skipped if len(skipped) == 1 else []}
             self._is_dynamic = True
             if not self._differs(self._whole, self._backend):
                 is_frozen = self._options is not None and self._setting("freezing")
@@ -114,15 +112,17 @@ class Blame:
             return "backend"
         return "custom pass" if not is_in_aot and any(map(self._setting, _CUSTOM_PASSES)) else "compiler"
 
-    def _skipped_by(self, compiled: Callable[..., Any], gap: Gap) -> list[CodeType]:
+    def _skipped_by(self, compiled: Callable[..., Any], gap: Gap) -> list[Place]:
         """The functions that the plain graph calls each time, and that were called only once for the compiled one."""
         still_called = _python_run_by(compiled, self._inputs)
-        skipped = [code for code in _python_run_by(self._graph.forward, self._inputs) if code not in still_called]
+        reads = _python_run_by(self._graph.forward, self._inputs)
         with torch.no_grad():
             in_the_forward = _python_run_by(self._graph.forward, self._inputs)
+        skipped = [code for code in reads if code not in still_called]
         # A function that reads nothing but its arguments cannot have gone stale.
-        reading = [code for code in skipped if operators.lines_that_read_state(code)] or skipped
-        return [code for code in reading if (code in in_the_forward) == (gap.part != "gradient")] or reading
+        reading = [code for code in skipped if reads[code]] or skipped
+        in_the_wrong_part = [code for code in reading if (code in in_the_forward) == (gap.part != "gradient")]
+        return [place_of_the_read(code, reads[code]) for code in in_the_wrong_part or reading]
 
     def _compiled(self, graph: Any, backend: Any, inputs: Sequence[Any]) -> Callable[..., Any]:
         if self._is_dynamic:
@@ -145,6 +145,7 @@ class Blame:
         return bool(self._gaps(graph, backend, self._inputs))
 
     def _first(self, count: int, outputs: Sequence[Any]) -> Any:
+        """A graph of the first `count` operations."""
         graph = self._graph
         return nodes.part_of(graph, nodes.placeholders(graph), nodes.operations(graph)[:count], outputs)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from ..journal import finite
 from ..observer import Observer
 from .blame import Blame, first_random_node
 from .checkpoints import keeping_their_draws
@@ -44,17 +45,14 @@ class CheckedGraph:
         if reference.outcome.drew and not (self._has_drawn or self._held.were_written):
             self._has_drawn = True
             journal.write("draw", step=step, stack=stack_of(first_random_node(self._plain, inputs)))
-        fault = (
-            Blame(self._plain, inputs, self._backend, self._precision).find(gaps[0], self._compiled) if gaps else None
-        )
-        if fault:
+        if gaps and (fault := Blame(self._plain, inputs, self._backend, self._precision).find(gaps[0], self._compiled)):
             CheckedGraph.has_found_a_fault = True
             journal.write("fault", step=step, **fault)
         else:
             journal.write(
                 "check",
                 step=step,
-                largest=min(largest, 1e30),
+                largest=finite(largest),
                 shares_otherwise=outcome.sharing != reference.outcome.sharing,
                 calls_other_code=self._calls_other_code,
             )

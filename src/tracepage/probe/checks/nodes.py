@@ -81,3 +81,8 @@ def part_of(graph: Any, inputs: Sequence[Any], kept: Sequence[Any], outputs: Seq
 
 def placeholders(graph: Any) -> list[Any]:
     return [node for node in graph.graph.nodes if node.op == "placeholder"]
+
+
+def outputs(graph: Any) -> Sequence[Any]:
+    *_, last = graph.graph.nodes
+    return list(last.args[0])

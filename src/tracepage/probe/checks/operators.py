@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from types import CodeType
 from typing import Any
 
 import torch
 from torch.utils._pytree import tree_leaves
 
-from ..places import Place, names_read_by, place, place_of_code
 from . import nodes
 from .outcomes import outcome_of
-
-_NO_STATE = ("torch", "F", "nn", "math", "np")
 
 
 def _tensors(value: Any) -> list[Any]:
@@ -63,13 +59,3 @@ def misdeclared(graph: Any, inputs: Sequence[Any]) -> dict[str, object] | None:
     if any(map(nodes.is_a_custom_operator, graph.graph.nodes)):
         outcome_of(Inspector(graph).run, inputs)
     return found[0] if found else None
-
-
-def lines_that_read_state(code: CodeType) -> set[int]:
-    return {line for name, line in names_read_by(code, ("LOAD_GLOBAL", "LOAD_DEREF")) if name not in _NO_STATE}
-
-
-def place_of_the_read(code: CodeType) -> Place:
-    """The line at which the function reads a value from outside. If there are several, the function's first line."""
-    lines = lines_that_read_state(code)
-    return place(code.co_filename, lines.pop(), code.co_name) if len(lines) == 1 else place_of_code(code)

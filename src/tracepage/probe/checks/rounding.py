@@ -16,8 +16,10 @@ from .checkpoints import keeping_their_draws
 from .outcomes import Change, Outcome, outcome_of
 
 _MARGIN = 3
-_NUDGES = {"coarse": (1,) * 8, "fine": (4, 16, 64, 64, 64, 64, 64, 64)}
-"""How far the inputs are moved, in units of their last digit. A type of 16 bits has no digits to spare."""
+_FINE_NUDGES = (4, 16, 64, 64, 64, 64, 64, 64)
+"""How far the inputs are moved in each further run, in units of their last digit."""
+_COARSE_NUDGES = (1,) * len(_FINE_NUDGES)
+"""A type of 16 bits has no digits to spare."""
 _COARSE = 1e-4
 _FINE_FLOOR = 800
 """In units of the last digit. A long sum in another order is off by this much, which moving its terms does not show."""
@@ -65,6 +67,13 @@ def _norm(value: Any) -> float:
     return float(value.cpu().double().nan_to_num(0, 0, 0).norm())
 
 
+def _relative(distance: float, scale: float) -> float:
+    """Any difference from a value of zero counts as a whole one."""
+    if distance == 0 or math.isinf(distance):
+        return distance
+    return distance / scale if scale else 1.0
+
+
 class Reference:
     """The plain outcome of one call, and what rounding may make of it."""
 
@@ -93,25 +102,25 @@ class Reference:
         for key, value in self.outcome.values.items():
             if key in other.values and other.values[key].dtype != value.dtype:
                 distances[key] = math.inf
-        while (beyond := [key for key in distances if distances[key] > self._allowed[key]]) and self._ask_a_witness():
-            pass
-        sizes = {key: distance and distance / (self._scales[key] or distance) for key, distance in distances.items()}
-        sizes = {key: math.inf if math.isnan(size) else size for key, size in sizes.items()}
-        return [Gap(*key, sizes[key]) for key in beyond], max(sizes.values(), default=0)
+        while self._unexplained(distances) and (witness := next(self._witnesses, None)):
+            self._allow_as_much_as(witness)
+        sizes = {key: _relative(distance, self._scales[key]) for key, distance in distances.items()}
+        return [Gap(*key, sizes[key]) for key in self._unexplained(distances)], max(sizes.values(), default=0)
+
+    def _unexplained(self, distances: dict[Key, float]) -> list[Key]:
+        return [key for key, distance in distances.items() if distance > self._allowed[key]]
 
     def _distances(self, other: Outcome) -> dict[Key, float]:
         values = self.outcome.values.items()
         return {key: _distance(value, other.values.get(key), is_coarse=self._is_coarse) for key, value in values}
 
-    def _ask_a_witness(self) -> bool:
-        witness = next(self._witnesses, None)
-        for key, distance in self._distances(witness).items() if witness else ():
+    def _allow_as_much_as(self, witness: Outcome) -> None:
+        for key, distance in self._distances(witness).items():
             if math.isfinite(distance):
                 self._allowed[key] = max(self._allowed[key], _MARGIN * distance)
-        return witness is not None
 
     def _other_outcomes(self) -> Iterator[Outcome]:
-        digits = _NUDGES["coarse" if self._is_coarse else "fine"]
+        digits = _COARSE_NUDGES if self._is_coarse else _FINE_NUDGES
         changes = [_nudge(seed, count * self._precision) for seed, count in enumerate(digits)]
         # Random operators draw other numbers for another type.
         for change in changes if self.outcome.drew else [*changes, torch.Tensor.double]:
@@ -127,8 +136,7 @@ def _nudge(seed: int, size: float) -> Change:
         signs = torch.randint(-1, 2, values.shape, generator=generator, dtype=torch.int8, device="cpu")
         nudged = values + values * (signs.to(values) * size)
         # A small whole number is exact, and may be an index or a mask.
-        return torch.where(
-            (values == values.round()) & (values.abs() * size < 0.1) | ~nudged.isfinite(), values, nudged
-        )
+        is_exact = (values == values.round()) & (values.abs() * size < 0.1)
+        return torch.where(is_exact | ~nudged.isfinite(), values, nudged)
 
     return nudge

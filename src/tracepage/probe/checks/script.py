@@ -83,11 +83,11 @@ def _modes() -> str:
 def _settings() -> list[str]:
     """The settings of Inductor that the program changed. Torch's own list also has some that were only set back."""
     config, lines = torch._inductor.config, []
+    declared = getattr(config, "_config", {})
     for line in config.codegen_config().splitlines():
         name, _, value = line.removeprefix("torch._inductor.config.").partition(" = ")
-        if line.startswith("torch.") and value != repr(
-            getattr(getattr(config, "_config", {}).get(name), "default", ...)
-        ):
+        default = getattr(declared.get(name), "default", ...)
+        if line.startswith("torch.") and value != repr(default):
             lines.append(line)
     return lines
 

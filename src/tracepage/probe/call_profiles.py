@@ -6,6 +6,7 @@ Compiling under a profile with stacks takes many times as long, so the profiler 
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import dataclass
 
 from .journal import Journal
 from .operators import Tally, backward_nodes
@@ -16,19 +17,22 @@ _CALLS_OF_A_KIND = 2
 _MOST_CALLS = 60
 
 
-class _Mapped:
-    def __init__(self, kind: str, tally: Tally, *, is_the_last: bool, is_settled: bool) -> None:
-        self.kind, self.tally, self.is_the_last, self.is_settled = kind, tally, is_the_last, is_settled
+@dataclass
+class _ProfiledCall:
+    kind: str
+    tally: Tally
+    is_the_last: bool
+    is_settled: bool
 
 
-class Mapping:
+class CallProfiles:
     def __init__(self, plan: Plan, journal: Journal, profiler: Profiler) -> None:
         self._plan, self._journal, self._profiler = plan, journal, profiler
         self._fresh: Counter[str] = Counter()
         """For each kind of call, how many were profiled since it last compiled."""
         self._kind: str | None = None
-        self._current: _Mapped | None = None
-        self._of_this_step: list[_Mapped] = []
+        self._current: _ProfiledCall | None = None
+        self._of_this_step: list[_ProfiledCall] = []
         self._is_in_a_backward = False
         self._written = 0
 
@@ -40,16 +44,16 @@ class Mapping:
         self._kind = kind
         is_the_last = number >= self._plan.calls.get(kind, 0)
         if self.is_due(kind) and (number > 1 or is_the_last) and self._profiler.start():
-            self._current = _Mapped(kind, tally, is_the_last=is_the_last, is_settled=number > 1)
+            self._current = _ProfiledCall(kind, tally, is_the_last=is_the_last, is_settled=number > 1)
         return self._current is not None
 
     def end_a_call(self) -> None:
-        mapped, self._kind = self._current, None
-        if mapped:
+        call, self._kind = self._current, None
+        if call:
             self._take_what_ran()
             self._current = None
-            self._of_this_step.append(mapped)
-            self._fresh[mapped.kind] += mapped.is_settled
+            self._of_this_step.append(call)
+            self._fresh[call.kind] += call.is_settled
 
     def before_a_compile(self) -> None:
         if self._kind:
@@ -76,12 +80,12 @@ class Mapping:
         was_profiled, self._is_in_a_backward = self._is_in_a_backward, False
         if was_profiled and (profile := self._profiler.stop()):
             for node in backward_nodes(events_of(profile)):
-                for mapped in self._of_this_step:
-                    if mapped.tally.knows(node.extra_fields.sequence_number):
-                        mapped.tally.add_a_backward(node)
+                for call in self._of_this_step:
+                    if call.tally.knows(node.extra_fields.sequence_number):
+                        call.tally.add_a_backward(node)
 
     def end_a_step(self) -> None:
-        for mapped in self._of_this_step:
-            self._journal.write("work", kind=mapped.kind, is_settled=mapped.is_settled, rows=mapped.tally.rows())
+        for call in self._of_this_step:
+            self._journal.write("work", kind=call.kind, is_settled=call.is_settled, rows=call.tally.rows())
         self._written += len(self._of_this_step)
         self._of_this_step = []
