@@ -1,6 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# The recorders, the benchmarks and the sweep use the helpers of the tests.
+WITH_HELPERS = PYTHONPATH=tests
+RECORD = $(WITH_HELPERS) .venv-torch/bin/python fixtures/recorders
 
 .PHONY: demo test snapshots bench bench-probe fuzz fixtures measured trials sweep gpu prove torch-names test-torch torch test-firefox test-package test-releases causes schema
 
@@ -22,7 +25,7 @@ bench: $(VENV)/tools
 	$(BIN)/python tests/chromium.py
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install -q .
-	TRACEPAGE=$(CURDIR)/.venv-bench/bin/tracepage $(BIN)/python benchmarks/run.py $(ARGS)
+	$(WITH_HELPERS) TRACEPAGE=$(CURDIR)/.venv-bench/bin/tracepage $(BIN)/python benchmarks/run.py $(ARGS)
 
 bench-probe: torch
 	.venv-torch/bin/python benchmarks/probe.py $(ARGS)
@@ -32,25 +35,25 @@ fuzz: $(VENV)/tools
 	$(BIN)/python tests/fuzz.py $(ARGS)
 
 fixtures: torch
-	.venv-torch/bin/python fixtures/recorders/$(or $(RECORDER),record).py $(ARGS)
+	$(RECORD)/$(or $(RECORDER),record).py $(ARGS)
 
 measured: $(VENV)/tools torch
-	.venv-torch/bin/python fixtures/recorders/record_measured.py $(ARGS)
+	$(RECORD)/record_measured.py $(ARGS)
 	$(BIN)/pytest -q tests/measurements
 
 PROOFS = $(or $(INTO),.venv-torch/proofs)
 
 prove: $(VENV)/tools torch
 	rm -rf .venv-torch/proofs
-	.venv-torch/bin/python fixtures/recorders/prove.py $(PROOFS) $(ARGS)
+	$(RECORD)/prove.py $(PROOFS) $(ARGS)
 	TRACEPAGE_PROOFS=$(abspath $(PROOFS)) $(BIN)/pytest -q tests/diagnosis/test_proofs.py
 
 trials: torch
-	.venv-torch/bin/python fixtures/recorders/record_trials.py $(ARGS)
+	$(RECORD)/record_trials.py $(ARGS)
 
 sweep: $(VENV)/tools .venv-sweep/libraries
 	$(BIN)/python tests/chromium.py
-	PYTHONPATH=tests $(BIN)/python sweep/run.py $(ARGS)
+	$(WITH_HELPERS) $(BIN)/python sweep/run.py $(ARGS)
 
 gpu: $(if $(GPU_PYTHON),,torch)
 	PYTHONPATH=src $(or $(GPU_PYTHON),.venv-torch/bin/python) fixtures/recorders/record_gpu.py $(ARGS)

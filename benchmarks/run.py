@@ -2,12 +2,9 @@
 
 import argparse
 import statistics
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import chromium
 import measure

@@ -1,6 +1,7 @@
 """How much of a build no other core can take over, and how quick that lets it be on many."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -26,7 +27,7 @@ class Stopwatch(Executor):
 
 def measured(log: Path, out: Path) -> tuple[float, ...]:
     """Seconds on one core, their serial part, and the least on 8 and 64 cores, where no step beats its longest task."""
-    subprocess.run(["rm", "-rf", out], check=True)
+    shutil.rmtree(out, ignore_errors=True)
     began = time.perf_counter()
     printed = subprocess.check_output([sys.executable, __file__, log, out])
     in_all, steps = time.perf_counter() - began, json.loads(printed)

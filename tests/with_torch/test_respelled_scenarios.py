@@ -1,11 +1,9 @@
 """Every scenario keeps its cause when it is renamed, wrapped over lines, commented and given temporaries."""
 
-import lzma
-
 import pytest
-from prove import run, runs_on_this_torch
+from prove import diagnosed_in, run, runs_on_this_torch
 from respelling import respelled
-from scenarios import SCENARIOS, Diagnosed, script_of
+from scenarios import SCENARIOS, script_of
 
 
 @pytest.mark.parametrize("name", sorted(script.parent.name for script in SCENARIOS.glob("*/scenario.py")))
@@ -15,8 +13,5 @@ def test_the_cause_stays(name, tmp_path):
         pytest.skip("this torch does not show the cause")
     (tmp_path / "scenario.py").write_text(script, encoding="utf-8")
     ran = run(script)
-    for suffix, data in (("log", ran.log), ("txt", ran.console)):
-        if data:
-            (tmp_path / f"trace.{suffix}.xz").write_bytes(lzma.compress(data))
-    diagnosed = Diagnosed(tmp_path / "trace.log.xz", tmp_path)
+    diagnosed = diagnosed_in(tmp_path, ran)
     assert diagnosed.finding_of(name), ([finding.cause for finding in diagnosed.findings], ran.errors)

@@ -4,8 +4,10 @@ import shlex
 import textwrap
 
 import pytest
-from prove import TORCH, numbers_in, run
+from prove import run
 from scenarios import Diagnosed, script_of
+from torch_names import release_of
+from workspace import torch_version
 
 from tracepage.diagnosis.settings_in_use import variable_for
 from tracepage.diagnosis.topics import CURES
@@ -18,7 +20,7 @@ CURED_BY_A_VARIABLE = {
 }
 
 
-@pytest.mark.skipif(numbers_in(TORCH) < [2, 13], reason="these cures are not all offered for an older torch")
+@pytest.mark.skipif(release_of(torch_version()) < (2, 13), reason="these cures are not all offered for an older torch")
 @pytest.mark.parametrize(("scenario", "cure"), CURED_BY_A_VARIABLE.items())
 def test_in_a_thread(scenario, cure, tmp_path):
     body = textwrap.indent(script_of(scenario), "    ")
