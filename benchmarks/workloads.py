@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from grow import grow
+from made_up_logs import artifact, compiled, event, metrics, record, start
 from measured import files_of
-from support import FIXTURES, XLA, artifact, compiled, content, event, logs, metrics, record, start
+from support import FIXTURES, XLA, content, logs
 
 GROWN = {
     "mixed": ("hf_train", "hf_generate", "inductor_train", "recompiles", "graph_breaks", "specialization"),

@@ -10,46 +10,73 @@ from tracepage.diagnosis.topics import TOPICS
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 BY_TOPIC = {topic.title: topic.causes for topic in TOPICS}
 
-_HAVE_A_SCENARIO = ("memory-address", "buffer-assignment")
-WITHOUT_A_SCENARIO = {
-    "reason-not-logged": "torch before 2.5",
-    "size-stays-fixed": "console text",
-    "export-unknown-output": "console text",
-    **{cause.name: "a GPU" for cause in BY_TOPIC["CUDA graphs"]},
-    "traceback-cut": "console text",
-    "error-not-logged": "a backend that compiles late",
-    "cudagraph-output-overwritten": "a GPU",
-    **{cause.name: "a GPU" for cause in (*triton.CAUSES, *BY_TOPIC["Warnings"])},
-    **dict.fromkeys(("complex-not-fused", "lru-cache-traced", "profiler-ignored"), "console text"),
-    **dict.fromkeys(("no-c-compiler", "compile-worker-failed", "data-parallel"), "a GPU"),
-    **dict.fromkeys(("msvc-not-set-up", "embedded-python", "wrong-encoding"), "Windows"),
-    **dict.fromkeys(("no-openmp", "old-cpp-library", "cache-not-usable", "damaged-cache"), "a broken machine"),
-    **dict.fromkeys(("unsupported-python", "unsupported-platform"), "another Python or system"),
-    **dict.fromkeys(("compiled-under-a-tracer", "recompile-forbidden-by-stance"), "console text"),
-    **{cause.name: "console text" for cause in wrappers.CAUSES},
-    **dict.fromkeys(("tf32-set-the-old-way", "deprecated-inside-torch", "global-hooks-run-twice"), "console text"),
-    **{cause.name: "a recording of its own" for cause in constructs.CAUSES if cause.name not in _HAVE_A_SCENARIO},
-    "warning-of-torch": "a recording of its own",
-    **dict.fromkeys(("export-inputs-not-a-tuple", "export-of-torchscript"), "console text"),
-    **dict.fromkeys(("export-forward-replaced", "export-sliced-modules", "traced-tensor-kept"), "an older torch"),
-    **dict.fromkeys(("limit-raised-as-an-error", "inference-tensors"), "an older torch"),
-    **dict.fromkeys(("shape-as-tensor", "export-condition-is-no-range"), "a recording of its own"),
-    **dict.fromkeys(("export-packed-weights", "export-reason-cut"), "console text"),
-    "ddp-splitter": "several ranks",
-    "cudagraph-gradient-overwritten": "a GPU",
-    "out-of-memory": "a GPU",
-    "slow-autotuning": "a GPU",
-    **dict.fromkeys(("fsdp-flat-parameters", "triton-kernel", "triton-allocator", "device-event"), "a GPU"),
-    "dispatch-mode": "console text",
-    "unpicklable-cache-entry": "a graph that can be keyed but not stored",
-    "slow-kernels": "a large model",
-    "slow-guards": "a large model",
-    **dict.fromkeys(("launch-bound", "device-copy", "autotuning-in-vain"), "a GPU"),
-    **{cause.name: "several ranks" for cause in BY_TOPIC["Ranks"]},
-    **{cause.name: "PyTorch/XLA" for cause in BY_TOPIC["PyTorch/XLA"]},
-}
-"""What it would take to show each."""
 
+def _names(*lists):
+    return [cause.name for causes in lists for cause in causes]
+
+
+_CONSTRUCTS = [name for name in _names(constructs.CAUSES) if not (FIXTURES / "causes" / name).is_dir()]
+_NEEDS = {
+    "a GPU": [
+        *_names(BY_TOPIC["CUDA graphs"], triton.CAUSES),
+        "autotuning-in-vain",
+        "bfloat16-not-compiled",
+        "compile-worker-failed",
+        "cudagraph-gradient-overwritten",
+        "cudagraph-output-overwritten",
+        "data-parallel",
+        "device-copy",
+        "device-event",
+        "fsdp-flat-parameters",
+        "launch-bound",
+        "no-c-compiler",
+        "out-of-memory",
+        "slow-autotuning",
+        "softmax-in-two-passes",
+        "tf32-is-off",
+        "too-few-sms",
+        "triton-allocator",
+        "triton-kernel",
+    ],
+    "console text": [
+        *_names(wrappers.CAUSES),
+        "compiled-under-a-tracer",
+        "complex-not-fused",
+        "deprecated-inside-torch",
+        "dispatch-mode",
+        "export-inputs-not-a-tuple",
+        "export-of-torchscript",
+        "export-packed-weights",
+        "export-reason-cut",
+        "export-unknown-output",
+        "global-hooks-run-twice",
+        "lru-cache-traced",
+        "profiler-ignored",
+        "recompile-forbidden-by-stance",
+        "size-stays-fixed",
+        "tf32-set-the-old-way",
+        "traceback-cut",
+    ],
+    "a recording of its own": [*_CONSTRUCTS, "export-condition-is-no-range", "shape-as-tensor", "warning-of-torch"],
+    "several ranks": [*_names(BY_TOPIC["Ranks"]), "ddp-splitter"],
+    "PyTorch/XLA": [*_names(BY_TOPIC["PyTorch/XLA"])],
+    "an older torch": [
+        "export-forward-replaced",
+        "export-sliced-modules",
+        "inference-tensors",
+        "limit-raised-as-an-error",
+        "traced-tensor-kept",
+    ],
+    "a broken machine": ["cache-not-usable", "damaged-cache", "no-openmp", "old-cpp-library"],
+    "Windows": ["embedded-python", "msvc-not-set-up", "wrong-encoding"],
+    "a large model": ["slow-guards", "slow-kernels"],
+    "another Python or system": ["unsupported-platform", "unsupported-python"],
+    "a backend that compiles late": ["error-not-logged"],
+    "a graph that can be keyed but not stored": ["unpicklable-cache-entry"],
+    "torch before 2.5": ["reason-not-logged"],
+}
+WITHOUT_A_SCENARIO = {name: need for need, names in _NEEDS.items() for name in names}
+"""What it would take to show each."""
 NOTHING_TO_CURE = ("python-between-operators", "idle-device", "fused-optimizer", "autotuning-chose")
 PROFILED = {
     "slow-sort": "inference",

@@ -2,14 +2,14 @@
 
 import ast
 import json
-import lzma
 import os
 import re
 import subprocess
 import sys
 
 import pytest
-from support import FIXTURES, RECORDINGS, ROOT, content, crawl, logs
+from reports import dead_links
+from support import FIXTURES, RECORDINGS, ROOT, content, logs
 
 import tracepage
 from tracepage.model.finding import Kind
@@ -40,28 +40,22 @@ def imports_of(file):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
+def test_every_folder_of_the_source_has_its_rule():
+    folders = {folder.name for folder in SOURCE.glob("[a-z]*") if folder.is_dir()}
+    assert folders - MAY_IMPORT.keys() == {"cli", "probe", "trials"}
+    assert [layer for layer in MAY_IMPORT if layer not in folders and not (SOURCE / f"{layer}.py").exists()] == []
+
+
 def test_imports_go_one_way_and_never_to_torch():
-    assert {folder.name for folder in SOURCE.glob("[a-z]*") if folder.is_dir()} == {
-        *MAY_IMPORT,
-        "cli",
-        "probe",
-        "trials",
-    } - {
-        "spelling",
-        "urls",
-        "analysis",
-        "workers",
-    }
     for file in set(SOURCE.rglob("*.py")) - set(SOURCE.glob("probe/**/*.py")):
-        layer, names = (
-            file.relative_to(SOURCE).parts[0].removesuffix(".py"),
-            [name.split(".") for name in imports_of(file)],
-        )
-        assert "torch" not in {name[0] for name in names}
-        assert ["tracepage", "probe"] not in [name[:2] for name in names]
-        assert layer != "trials" or ["tracepage", "cli"] not in [name[:2] for name in names]
+        layer = file.relative_to(SOURCE).parts[0].removesuffix(".py")
+        names = [name.split(".") for name in imports_of(file)]
+        layers = {name[1] for name in names if name[0] == "tracepage"}
+        assert "torch" not in {name[0] for name in names}, file
+        assert "probe" not in layers, file
+        assert layer != "trials" or "cli" not in layers, file
         if layer in MAY_IMPORT:
-            assert {name[1] for name in names if name[0] == "tracepage"} <= {layer, *MAY_IMPORT[layer]}, file
+            assert layers <= {layer, *MAY_IMPORT[layer]}, file
 
 
 @pytest.mark.parametrize("file", sorted(SOURCE.glob("probe/**/*.py")), ids=lambda file: file.name)
@@ -108,7 +102,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     subprocess.run(
         [tmp_path / "a/b/site/bin/tracepage", logs("reset")[0], "--bundle", "report.html"], check=True, **options
     )
-    assert crawl(tmp_path / "tl_out")[1] == []
+    assert dead_links(tmp_path / "tl_out") == []
 
 
 def test_the_published_schema_is_the_models():
@@ -133,7 +127,7 @@ def test_the_docs_explain_every_kind_and_their_links_lead_somewhere():
 
 def test_the_recordings_of_causes_have_neutral_paths():
     for log in FIXTURES.glob("causes/*/*.log.xz"):
-        files = re.findall(rb'\{"str": \["(/[^/]*/[^/]*)', lzma.decompress(log.read_bytes()))
+        files = re.findall(rb'\{"str": \["(/[^/]*/[^/]*)', content(log))
         assert set(files) <= NEUTRAL_FOLDERS, log
 
 

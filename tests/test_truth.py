@@ -5,7 +5,9 @@ import re
 from collections import Counter
 
 import pytest
-from support import RECORDINGS, SCRIPT, crawl, name_of
+from made_up_logs import SCRIPT
+from reports import crawl
+from support import RECORDINGS, name_of
 
 import tracepage
 from tracepage import build

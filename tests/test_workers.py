@@ -10,7 +10,8 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 from distributed import Client, LocalCluster
-from support import XLA, files_in, logs
+from reports import files_in
+from support import XLA, logs
 
 import tracepage
 from tracepage.workers import working

@@ -4,7 +4,9 @@ import json
 import re
 
 import pytest
-from support import FIXTURES, XLA, compiled, logs, summary
+from made_up_logs import compiled
+from reports import summary
+from support import FIXTURES, XLA, logs
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,16 @@ import json
 import re
 
 import pytest
-from support import FIXTURES, XLA, cache_run, crawl, log_text, logs, page_text, rewritten
+from made_up_logs import in_another_checkout, rewritten
+from reports import dead_links, page_text
+from support import FIXTURES, XLA, cache_run, log_text, logs
 
 
 @pytest.fixture
 def diff(cli, tmp_path):
     def diff(before, after):
         assert cli("diff", before, after)[0] == 0
-        assert crawl(tmp_path / "tl_diff")[1] == []
+        assert dead_links(tmp_path / "tl_diff") == []
         found = json.loads((tmp_path / "tl_diff/diff.json").read_bytes())
         return {name: items for name, items in found.items() if isinstance(items, list) and items}
 
@@ -68,8 +70,7 @@ def test_why_after_missed_an_entry_that_before_had(diff, write):
 
 def test_functions_match_across_lines_paths_and_ids(diff, write):
     def move(text):
-        places = r'((?:scenario\.py(?::|\\?", line )|"line": |_at_|lineno": |"frame_id": ))(\d+)'
-        return re.sub(places, lambda found: f"{found[1]}{int(found[2]) + 40}", text).replace("user/project", "ci/build")
+        return re.sub(r'(?<="frame_id": )\d+', lambda frame: str(int(frame[0]) + 40), in_another_checkout(text))
 
     assert diff(logs("graph_breaks")[0], write(rewritten(log_text("graph_breaks"), move))) == {}
 

@@ -4,7 +4,9 @@ import json
 import shutil
 
 import pytest
-from support import FIXTURES, XLA, command, compiled, page_text, summary
+from made_up_logs import compiled
+from reports import page_text, summary
+from support import FIXTURES, XLA, command
 
 import tracepage
 
@@ -46,7 +48,7 @@ def test_the_exit_code_is_part_of_every_verdict(run, cli, write, tmp_path, endin
     assert tracepage.load(logs).command is None
 
 
-def test_only_the_newest_run_counts(run, cli):
+def test_only_the_newest_run_counts(run):
     run("exit 3")
     run("exit 0", logs=[FIXTURES / "non-strict-exports/range_guard/fixed/*"])
     codes = {tracepage.load(f"tl_logs/run_{number}").command.exit_code for number in (1, 2)}
@@ -63,7 +65,7 @@ def test_a_run_that_was_killed_with_its_command(cli, write, left):
 
 
 @pytest.mark.parametrize("backend", ["eager", "aot_eager", "inductor"])
-def test_an_error_at_run_time_is_the_programs_and_is_kept(run, cli, tmp_path, backend):
+def test_an_error_at_run_time_is_the_programs_and_is_kept(run, tmp_path, backend):
     run("exit 1", (ERRORS / f"{backend}.txt").read_bytes())
     [finding] = summary(tmp_path / "tl_out")["findings"]
     assert finding["title"].startswith("The program failed at run time") and finding["file"].endswith("scenario.py")

@@ -7,7 +7,8 @@ import subprocess
 from unittest import mock
 
 import pytest
-from support import COMMAND, compiled, content, logs, record
+from made_up_logs import compiled, record
+from support import COMMAND, content, logs
 
 import tracepage
 

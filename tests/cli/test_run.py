@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from support import COMMAND, command, logs, summary
+from reports import summary
+from support import COMMAND, command, logs
 
 # Stands in for a program that compiles: it puts a real log where TORCH_TRACE says.
 PROGRAM = f"""

@@ -8,7 +8,8 @@ import sys
 import time
 
 import pytest
-from support import COMMAND, FIXTURES, summary
+from reports import summary
+from support import COMMAND, FIXTURES
 
 RUN = [*COMMAND, "run", "--"]
 WHAT_ITS_STREAMS_ARE = """

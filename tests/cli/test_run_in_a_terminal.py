@@ -14,7 +14,8 @@ import time
 from pathlib import Path
 
 import pytest
-from support import COMMAND, FIXTURES, summary
+from reports import summary
+from support import COMMAND, FIXTURES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux gets a pseudo-terminal")
 
@@ -276,7 +277,7 @@ def test_a_pasted_second_command_is_run(shell, launcher):
 
 
 @both_ways
-def test_keys_that_it_never_read_reach_the_shell(shell, tmp_path, launcher):
+def test_keys_that_it_never_read_reach_the_shell(shell, launcher):
     setting = Path("/proc/sys/dev/tty/legacy_tiocsti")
     if setting.exists() and setting.read_text().strip() == "0":
         pytest.skip("this system lets no program give keys back")

@@ -5,7 +5,9 @@ import os
 import subprocess
 import sys
 
-from support import COMMAND, FIXTURES, command, compiled, logs, summary
+from made_up_logs import compiled
+from reports import summary
+from support import COMMAND, FIXTURES, command, logs
 
 EXPORT = FIXTURES / "non-strict-exports/range_guard"
 

@@ -9,7 +9,8 @@ import urllib.request
 
 import pytest
 from playwright.sync_api import expect
-from support import COMMAND, logs, summary
+from reports import summary
+from support import COMMAND, logs
 
 import tracepage
 

@@ -3,11 +3,8 @@
 import os
 import re
 
-from support import (
-    command,
-    compiled,
-    logs,
-)
+from made_up_logs import compiled
+from support import command, logs
 
 
 def test_the_terminal_gets_no_control_characters(cli, write):

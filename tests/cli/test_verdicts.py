@@ -8,7 +8,8 @@ import shutil
 import tarfile
 
 import pytest
-from support import FIXTURES, XLA, artifact, compiled, content, log_text, logs, record, zstd
+from made_up_logs import artifact, compiled, record
+from support import FIXTURES, XLA, content, log_text, logs, uncured_log, zstd
 
 GREEN = "No problems found"
 HANG = FIXTURES / "public-reports/ranks_branch"
@@ -63,7 +64,7 @@ def test_a_rank_that_stops_early(cli, out, write):
 
 
 @pytest.mark.parametrize("into_the_record", [1, 4, 12, 30, 70, 150])
-def test_a_log_that_is_cut_inside_a_record(cli, out, write, into_the_record):
+def test_a_log_that_is_cut_inside_a_record(cli, write, into_the_record):
     text = log_text("recompiles")
     first = re.search(rb'(?m)^V.*"frame_compile_id": 1', text).start()
     assert cli("check", write(text[: first + into_the_record]))[0] == 1
@@ -136,7 +137,7 @@ def test_an_empty_path_is_not_the_current_folder(cli, write):
         (FIXTURES / "recordings/torch-2.13.0/draft_export/logs", [], 1),
         (FIXTURES / "non-strict-exports/range_guard/fixed", [], 0),
         (FIXTURES / "recordings/torch-2.13.0/recompiles/logs", ["--fail-on", "warning"], 1),
-        (FIXTURES / "causes/optimizer-state/uncured.log.xz", ["--fail-on", "warning"], 0),
+        (uncured_log("optimizer-state"), ["--fail-on", "warning"], 0),
         (HANG / "logs", [], 1),
     ],
 )

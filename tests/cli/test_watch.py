@@ -8,8 +8,10 @@ import subprocess
 import threading
 import time
 
+from made_up_logs import compiled
 from playwright.sync_api import expect
-from support import COMMAND, command, compiled, files_in, log_text, summary
+from reports import files_in, summary
+from support import COMMAND, command, log_text
 
 TEXT = log_text("recompiles")
 

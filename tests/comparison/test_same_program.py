@@ -5,7 +5,9 @@ import itertools
 import json
 
 import pytest
-from support import FIXTURES, SCRIPT, analysis_of, artifact, compiled, page_text
+from made_up_logs import SCRIPT, artifact, compiled
+from reports import page_text
+from support import FIXTURES, analysis_of
 
 from tracepage.cli.baseline_file import read_baseline
 from tracepage.comparison.baseline import against

@@ -1,9 +1,8 @@
 """What makes two compiles, or two findings, the same."""
 
-import re
-
 import pytest
-from support import FIXTURES, analysis_of, compiled, log_text, record, rewritten
+from made_up_logs import compiled, in_another_checkout, record, rewritten
+from support import FIXTURES, analysis_of, log_text
 
 from tracepage.compiles.timing import by_function
 from tracepage.compiles.titles import title_of
@@ -11,11 +10,7 @@ from tracepage.compiles.titles import title_of
 
 @pytest.mark.parametrize("name", ["graph_breaks", "recompiles", "failures", "specialization"])
 def test_fingerprints_survive_moved_lines_and_checkouts(name, load):
-    def move(text):
-        places = r'((?:scenario\.py(?::|\\?", line )|"line": |_at_|lineno": ))(\d+)'
-        return re.sub(places, lambda match: f"{match[1]}{int(match[2]) + 40}", text).replace("user/project", "ci/build")
-
-    before, after = load(log_text(name)), load(rewritten(log_text(name), move))
+    before, after = load(log_text(name)), load(rewritten(log_text(name), in_another_checkout))
     assert [finding.line + 40 for finding in before.findings] == [finding.line for finding in after.findings]
     prints = [finding.fingerprint for finding in before.findings]
     assert prints == [finding.fingerprint for finding in after.findings] and len(set(prints)) == len(prints)

@@ -4,7 +4,9 @@ import json
 from urllib.parse import parse_qs
 
 import pytest
-from support import FIXTURES, compiled, content, crawl, event, logs, page_text, record, rewritten
+from made_up_logs import compiled, event, profile, record, rewritten, span
+from reports import dead_links, page_text
+from support import FIXTURES, content, logs
 
 import tracepage
 from tracepage.urls import source_page
@@ -75,7 +77,7 @@ def test_each_kernel_leads_to_its_line_of_the_output_code(out):
         assert kernel.name in (out / cited["file"][0]).read_text().split("\n")[int(cited["line"][0]) - 1]
     for page in ("kernels.html", run.compiles[0].page, source_page(run.kernels[0].file)):
         assert "cpp_fused_silu_0" in page_text(out / page)
-    assert "tensorboard_trace_handler" in page_text(out / "index.html") and crawl(out)[1] == []
+    assert "tensorboard_trace_handler" in page_text(out / "index.html") and dead_links(out) == []
 
 
 def test_collectives():
@@ -95,19 +97,14 @@ def test_triton_kernels_and_a_copy_to_the_device(load):
 
 
 def test_a_replayed_cuda_graph_is_timed_on_the_device(write):
-    def timed(category, name, start, length, link=None):
-        where = {"pid": 0, "tid": 9} if category == "kernel" else {"pid": 7, "tid": 7}
-        args = {"correlation": link} if link else {}
-        return {"ph": "X", "cat": category, "name": name, "ts": start, "dur": length, "args": args, **where}
-
     events = [
-        timed("kernel", "ampere_sgemm_128x64_nn", 100, 600, link=5),
-        timed("kernel", "triton_poi_fused_relu_0", 700, 300, link=5),
-        timed("cpu_op", "Torch-Compiled Region: 0/0", 0, 50),
-        timed("cpu_op", "## Call CompiledFxGraph None ##", 10, 30),
-        timed("cuda_runtime", "cudaGraphLaunch", 20, 10, link=5),
+        span("kernel", "ampere_sgemm_128x64_nn", 100, 600, link=5),
+        span("kernel", "triton_poi_fused_relu_0", 700, 300, link=5),
+        span("cpu_op", "Torch-Compiled Region: 0/0", 0, 50),
+        span("cpu_op", "## Call CompiledFxGraph None ##", 10, 30),
+        span("cuda_runtime", "cudaGraphLaunch", 20, 10, link=5),
     ]
-    run = tracepage.load([write(gpu_log()), write(json.dumps({"schemaVersion": 1, "traceEvents": events}).encode())])
+    run = tracepage.load([write(gpu_log()), write(profile(events))])
     assert (run.compiles[0].calls, run.compiles[0].run_seconds, run.profile.seconds) == (1, 0.0009, 0.001)
     assert [(one.kind, one.seconds) for one in run.kernels] == [
         ("extern", None),

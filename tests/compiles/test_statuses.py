@@ -1,14 +1,10 @@
 """What became of a compile, and what it is called, on programs that ran."""
 
 import pytest
-from support import FIXTURES, compiles_in, findings_in
+from support import FIXTURES, compiles_in, findings_in, uncured_log
 
 import tracepage
 from tracepage.compiles.titles import title_of
-
-
-def scenario(name):
-    return FIXTURES / "causes" / name / "uncured.log.xz"
 
 
 def case(name):
@@ -18,13 +14,13 @@ def case(name):
 @pytest.mark.parametrize(
     ("log", "statuses", "kinds", "recompiles"),
     [
-        (scenario("loop-on-tensor.unbacked"), ["fallback", "ok"], ["graph-break"], 0),
-        (scenario("print.suppressed"), ["failed"], ["failure"], 0),
-        (scenario("backend-needs-values"), ["fallback"], ["graph-break"], 0),
-        (scenario("recompile-forbidden"), ["ok", "failed"], ["recompile", "failure"], 0),
-        (scenario("compiled-apart"), ["ok", "ok"], ["recompile"], 0),
-        (scenario("log-ends.autotuning"), ["unfinished"], ["unfinished"], 0),
-        (scenario("memory-layout.channels-last"), ["ok", "ok"], ["recompile"], 1),
+        (uncured_log("loop-on-tensor.unbacked"), ["fallback", "ok"], ["graph-break"], 0),
+        (uncured_log("print.suppressed"), ["failed"], ["failure"], 0),
+        (uncured_log("backend-needs-values"), ["fallback"], ["graph-break"], 0),
+        (uncured_log("recompile-forbidden"), ["ok", "failed"], ["recompile", "failure"], 0),
+        (uncured_log("compiled-apart"), ["ok", "ok"], ["recompile"], 0),
+        (uncured_log("log-ends.autotuning"), ["unfinished"], ["unfinished"], 0),
+        (uncured_log("memory-layout.channels-last"), ["ok", "ok"], ["recompile"], 1),
         (case("interrupted_tracing"), ["ok", "unfinished"], ["unfinished"], 0),
         (case("retry_failed"), ["failed"] * 3, ["failure"], 0),
         (case("export_range_guard"), ["failed"], ["failure"], 0),
@@ -39,7 +35,7 @@ def test_statuses_findings_and_recompiles(log, statuses, kinds, recompiles):
 
 
 def test_a_load_from_the_precompile_cache_is_no_first_compile():
-    assert [compile.occasion for compile in compiles_in([scenario("precompile-missed")])] == [
+    assert [compile.occasion for compile in compiles_in([uncured_log("precompile-missed")])] == [
         "first",
         "loaded",
         "first",
@@ -47,13 +43,13 @@ def test_a_load_from_the_precompile_cache_is_no_first_compile():
 
 
 def test_a_backend_that_is_not_aot_autograd_has_a_phase_of_its_own():
-    [compile] = compiles_in([scenario("slow-backend")])
+    [compile] = compiles_in([uncured_log("slow-backend")])
     assert max(compile.phases, key=compile.phases.get) == "Backend"
 
 
 def test_the_limit_that_was_hit_is_the_one_to_raise():
     advice = {
-        name: next(one.advice for one in tracepage.load(scenario(name)).findings if one.kind == "recompile-limit")
+        name: next(one.advice for one in tracepage.load(uncured_log(name)).findings if one.kind == "recompile-limit")
         for name in ("recompile-limit", "accumulated-limit")
     }
     assert "config.recompile_limit = 16" in advice["recompile-limit"]
@@ -72,9 +68,9 @@ def test_advice_names_only_what_the_logs_torch_has():
 @pytest.mark.parametrize(
     ("log", "titles"),
     [
-        (scenario("shared-code"), ["Shift.forward", "Squash.forward", "Scale.forward"]),
+        (uncured_log("shared-code"), ["Shift.forward", "Squash.forward", "Scale.forward"]),
         (case("hf_repeated_blocks"), ["LlamaForCausalLM.forward"]),
-        (scenario("specialized-once.ahead-of-time"), ["ahead-of-time compile of shift"]),
+        (uncured_log("specialized-once.ahead-of-time"), ["ahead-of-time compile of shift"]),
     ],
 )
 def test_a_compile_has_the_users_name(log, titles):
@@ -82,9 +78,9 @@ def test_a_compile_has_the_users_name(log, titles):
 
 
 def test_the_released_function_field_keeps_torchs_name():
-    assert {compile.function for compile in tracepage.load(scenario("shared-code")).compiles} == {"wrapper"}
+    assert {compile.function for compile in tracepage.load(uncured_log("shared-code")).compiles} == {"wrapper"}
 
 
 def test_a_number_read_from_the_data_has_its_line():
-    [finding] = findings_in([scenario("data-dependent-guard.fullgraph")])
+    [finding] = findings_in([uncured_log("data-dependent-guard.fullgraph")])
     assert [symbol.user_stack[-1].source for symbol in finding.evidence.symbols] == ["length = count.sum().item()"]

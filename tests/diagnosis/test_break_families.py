@@ -1,7 +1,7 @@
 """A break of no known cause still has a title in plain words, and all that torch said of it."""
 
 import pytest
-from support import SCRIPT, artifact, compiled
+from made_up_logs import SCRIPT, artifact, compiled
 
 import tracepage
 from tracepage.diagnosis.breaks.families import OF_NO_FAMILY, error_in_plain_words, in_plain_words

@@ -1,7 +1,8 @@
 """Where tracing stopped."""
 
 import pytest
-from support import analysis_of, findings_in, log_text, logs, rewritten
+from made_up_logs import rewritten
+from support import analysis_of, findings_in, log_text, logs
 
 SITES = {8: 1, 14: 1, 20: 1, 27: 3, 41: 4}
 

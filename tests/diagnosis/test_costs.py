@@ -1,7 +1,7 @@
 """What findings are said to cost, against the times that torch measured."""
 
 import pytest
-from support import EVERY_LOG, FIXTURES, analysis_of, findings_in
+from support import EVERY_LOG, FIXTURES, analysis_of, findings_in, uncured_log
 
 from tracepage.model.finding import folded
 
@@ -16,6 +16,6 @@ def test_the_roots_cost_no_more_than_all_compiling(name):
 
 
 def test_a_branch_costs_a_part_of_the_compiles_that_follow_it():
-    [branch] = findings_in([FIXTURES / "causes/branch-on-tensor/uncured.log.xz"])
-    resumed = analysis_of([FIXTURES / "causes/branch-on-tensor/uncured.log.xz"]).ranks[0].compiles[1:]
+    [branch] = findings_in([uncured_log("branch-on-tensor")])
+    resumed = analysis_of([uncured_log("branch-on-tensor")]).ranks[0].compiles[1:]
     assert 0 < branch.seconds < sum(compile.seconds for compile in resumed)

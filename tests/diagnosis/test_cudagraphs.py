@@ -1,9 +1,8 @@
 """CUDA graphs that are cut into pieces or recorded again, from a log and from each wording of the terminal."""
 
-import lzma
-
 import pytest
-from support import FIXTURES, compiled, event, record, rewritten
+from made_up_logs import compiled, event, record, rewritten
+from support import FIXTURES, content
 
 import tracepage
 
@@ -32,9 +31,9 @@ def logged(text):
 
 @pytest.fixture
 def findings_of(tmp_path):
-    def load(*contents):
-        for number, content in enumerate(contents):
-            (tmp_path / f"{number}.log").write_bytes(content.encode() if isinstance(content, str) else content)
+    def load(*texts):
+        for number, text in enumerate(texts):
+            (tmp_path / f"{number}.log").write_bytes(text.encode() if isinstance(text, str) else text)
         return [one for one in tracepage.load(sorted(tmp_path.iterdir())).findings if one.kind == "cudagraph-skip"]
 
     return load
@@ -68,7 +67,7 @@ def test_a_graph_in_one_piece_is_no_finding(findings_of):
 
 
 def test_the_generated_code_gives_the_pieces_the_operator_and_the_line(findings_of):
-    (finding,) = findings_of(lzma.decompress(LOG.read_bytes()))
+    (finding,) = findings_of(content(LOG))
     assert (finding.cause, finding.severity, finding.line) == ("cudagraph-operator", "warning", AT_FAULT)
     assert "cut into 3 pieces" in finding.title
     assert "torch.ops.demo.double" in finding.detail
@@ -76,7 +75,7 @@ def test_the_generated_code_gives_the_pieces_the_operator_and_the_line(findings_
 
 def test_a_cut_that_both_show_is_one_finding(findings_of):
     text = "cudagraph partition due to CUDAGraph-unsafe custom ops\ncudagraph partition into 3 partitions\n"
-    assert [finding.line for finding in findings_of(lzma.decompress(LOG.read_bytes()), text)] == [AT_FAULT]
+    assert [finding.line for finding in findings_of(content(LOG), text)] == [AT_FAULT]
 
 
 @pytest.mark.parametrize(
@@ -85,7 +84,7 @@ def test_a_cut_that_both_show_is_one_finding(findings_of):
 )
 def test_work_between_the_pieces_that_is_no_kernel(findings_of, statement, cause):
     call = "buf1 = torch.ops.demo.double.default(buf0)"
-    (finding,) = findings_of(rewritten(lzma.decompress(LOG.read_bytes()), lambda text: text.replace(call, statement)))
+    (finding,) = findings_of(rewritten(content(LOG), lambda text: text.replace(call, statement)))
     assert finding.cause == cause
 
 

@@ -1,11 +1,10 @@
 """An export that raised is told once, at the line that is at fault, with a cure that an export can use."""
 
-import lzma
 import re
 
 import pytest
 from scenarios import SCENARIOS, UNCURED, Diagnosed
-from support import FIXTURES
+from support import FIXTURES, content, uncured_log
 
 import tracepage
 from tracepage import build
@@ -67,7 +66,7 @@ def test_a_refused_output_is_put_at_its_return():
 
 def test_the_partner_is_named_from_the_log_alone(tmp_path):
     log = tmp_path / "trace.log"
-    log.write_bytes(lzma.decompress((SCENARIOS / "unmarked-partner.export" / f"{UNCURED}.log.xz").read_bytes()))
+    log.write_bytes(content(uncured_log("unmarked-partner.export")))
     (finding,) = roots(log)
     assert "give `mask.shape[0]` the same `Dim` as `x.shape[0]`" in finding.advice
 

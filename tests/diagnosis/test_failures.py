@@ -1,7 +1,8 @@
 """Compiles that failed or never ended."""
 
 import pytest
-from support import SCRIPT, artifact, compiled, findings_in, logs, record
+from made_up_logs import SCRIPT, artifact, compiled, record
+from support import findings_in, logs
 
 from tracepage.compiles.errors import gist
 from tracepage.model.reasons import Failure

@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from support import FIXTURES, SCRIPT, artifact, compiled, log_text
+from made_up_logs import SCRIPT, artifact, compiled, recompiled
+from support import FIXTURES, log_text
 
 import tracepage
 
@@ -22,8 +23,7 @@ def fingerprints(path):
 
 
 def recompile(frame, guard, **place):
-    reasons = artifact("recompile_reasons", json.dumps([f"{frame}/0: {guard}"]), id=(frame, 1))
-    return compiled((frame, 0), **place) + reasons + compiled((frame, 1), **place)
+    return compiled((frame, 0), **place) + recompiled((frame, 1), f"{frame}/0: {guard}", **place)
 
 
 def breaks_at(*lines, reason="Call to `torch._dynamo.graph_break()`"):

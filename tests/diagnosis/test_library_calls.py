@@ -1,11 +1,10 @@
 """Problems inside a library have one root, whose cure names what to compile instead."""
 
 import json
-import lzma
 
 import pytest
 from scenarios import SCENARIOS, Diagnosed
-from support import findings_in
+from support import content, findings_in
 
 import tracepage
 from tracepage.diagnosis.words import filled
@@ -43,7 +42,7 @@ def test_a_setting_stays_first_only_if_it_cures_everything():
 
 
 def test_a_scheduler_is_left_uncompiled_though_its_log_ends_before_it_recompiles(tmp_path):
-    log = lzma.decompress((PROGRAMS / "scheduler/uncured.log.xz").read_bytes())
+    log = content(PROGRAMS / "scheduler/uncured.log.xz")
     second_compile = log.index(b'{"dynamo_start"', log.index(b'{"dynamo_start"') + 1)
     (tmp_path / "short.log").write_bytes(log[: log.rindex(b"\n", 0, second_compile) + 1])
     (root,) = findings_in([tmp_path / "short.log"], "graph-break")

@@ -1,7 +1,8 @@
 """Errors and warnings of the machine and the GPU, in the forms that the sources of torch and Triton give them."""
 
 import pytest
-from support import clues_in, compiled
+from made_up_logs import compiled
+from support import clues_in
 
 import tracepage
 from tracepage.diagnosis.cause import candidates

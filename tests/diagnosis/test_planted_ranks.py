@@ -1,10 +1,9 @@
 """A difference that is planted at any step on any rank is found, among changes that all ranks share."""
 
-import json
-
 from hypothesis import given
 from hypothesis import strategies as st
-from support import FIXTURES, artifact, compiled, findings_in
+from made_up_logs import compiled, recompiled
+from support import FIXTURES, findings_in
 
 from tracepage.diagnosis.wording import wording_of
 
@@ -24,8 +23,7 @@ PLANTED = [
 def log_of(rank, reasons):
     log = compiled((0, 0), rank=rank)
     for number, reason in enumerate(reasons, 1):
-        log += artifact("recompile_reasons", json.dumps([f"0/0: {reason}"]), id=(0, number), rank=rank)
-        log += compiled((0, number), rank=rank)
+        log += recompiled((0, number), f"0/0: {reason}", rank=rank)
     return log + compiled((1, 0), function="metric", line=9, rank=rank)
 
 

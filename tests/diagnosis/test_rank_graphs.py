@@ -1,7 +1,8 @@
 """Ranks with the same compile ids may still disagree."""
 
 import pytest
-from support import FIXTURES, compiled, logs, record
+from made_up_logs import compiled, record
+from support import FIXTURES, logs
 
 import tracepage
 from tracepage.diagnosis.ranks.sketches import sketch_of

@@ -3,18 +3,9 @@
 import json
 
 import pytest
-from support import (
-    artifact,
-    compiled,
-    content,
-    crawl,
-    findings_in,
-    logs,
-    page_text,
-    record,
-    rewritten,
-    summary,
-)
+from made_up_logs import artifact, compiled, record, rewritten
+from reports import dead_links, page_text, summary
+from support import content, findings_in, logs
 
 import tracepage
 from tracepage import build
@@ -125,7 +116,7 @@ def test_several_logs_of_a_rank_and_a_log_with_none(write, out):
         (1, "rank_1_a"),
         (None, "launcher"),
     ]
-    assert crawl(out)[1] == []
+    assert dead_links(out) == []
 
 
 def test_all_ranks_html_takes_the_newest_log_of_every_rank(cli, write, out, tmp_path):
@@ -146,14 +137,14 @@ def test_an_unreadable_rank_does_not_sink_the_others(job, out, monkeypatch):
     )
     assert [compile.rank for compile in run.compiles] == [0, 4] and len(run.skipped) == 1
     assert [source.rank for source in run.inputs if source.problems] == [2, 3]
-    assert "no readable log of ranks 1-3" in page_text(out / "index.html") and crawl(out)[1] == []
+    assert "no readable log of ranks 1-3" in page_text(out / "index.html") and dead_links(out) == []
 
 
 def test_a_rank_that_did_not_recompile_is_not_called_dead(job, out):
     recompile = artifact("recompile_reasons", "0/0: log == False", id=(0, 1)) + compiled((0, 1))
     [finding] = divergences(tracepage.report(job({0: compiled((0, 0)) + recompile, 1: compiled((0, 0))}), out))
     assert (finding.ranks, finding.cause) == ([0], "ranks-compile-differently")
-    assert "ends early" not in page_text(out / "index.html") and crawl(out)[1] == []
+    assert "ends early" not in page_text(out / "index.html") and dead_links(out) == []
 
 
 def test_an_unreadable_rank_fails_strict_and_check(cli, job):

@@ -1,20 +1,14 @@
 """Why a function compiled again."""
 
-import json
-import lzma
-
 import pytest
-from support import FIXTURES, SCRIPT, artifact, compiled, findings_in, logs, of_function, rewritten
+from made_up_logs import SCRIPT, compiled, recompiled, rewritten
+from support import FIXTURES, content, findings_in, logs, of_function, uncured_log
 
 from tracepage.diagnosis.wording import wording_of
 
 
 def changes(finding):
     return [(guard.change, guard.subject, guard.old, guard.new) for guard in finding.evidence.guards]
-
-
-def recompile(number, *reasons):
-    return artifact("recompile_reasons", json.dumps(reasons), id=(0, number)) + compiled((0, number))
 
 
 @pytest.mark.parametrize("version", ["2.5.1", "2.8.0", "2.13.0", "2.16.0"])
@@ -72,12 +66,14 @@ def test_stale_guards_are_not_blamed(findings):
         [("dtype", "x", "float32", "float64"), ("dtype", "x", "float64", "float16")],
     ]
     mode, size = "GLOBAL_STATE changed: grad_mode ", "tensor 'x' size mismatch at index 0. expected 4, actual 5"
-    found = findings(compiled((0, 0)), recompile(1, f"0/0: {mode}"), recompile(2, f"0/1: {mode}", f"0/0: {size}"))
+    found = findings(
+        compiled((0, 0)), recompiled((0, 1), f"0/0: {mode}"), recompiled((0, 2), f"0/1: {mode}", f"0/0: {size}")
+    )
     assert {finding.compiles[0]: finding.cause for finding in found} == {"0/1": "grad-mode", "0/2": "size-stays-fixed"}
 
 
 def test_an_unknown_guard_has_no_cause_and_keeps_its_text(findings):
-    [finding] = findings(compiled((0, 0)), recompile(1, "0/0: ___novel(x) holds"))
+    [finding] = findings(compiled((0, 0)), recompiled((0, 1), "0/0: ___novel(x) holds"))
     assert (finding.cause, finding.evidence.guards[0].text) == (None, "___novel(x) holds")
 
 
@@ -95,7 +91,7 @@ def test_a_recompile_that_cannot_go_dynamic_is_not_called_normal():
 
 
 def test_a_loop_in_a_library_is_not_confused_with_the_users_line():
-    root, *_ = findings_in([FIXTURES / "causes/loop-count.library/uncured.log.xz"])
+    root, *_ = findings_in([uncured_log("loop-count.library")])
     assert root.place.file == SCRIPT
     assert wording_of(root).advice.startswith("The loop is inside `transformers`")
 
@@ -115,13 +111,13 @@ def test_a_loop_in_a_library_is_not_confused_with_the_users_line():
     ],
 )
 def test_the_cause_fits_the_guard(findings, guard, cause, severity):
-    [finding] = findings(compiled((0, 0)), recompile(1, f"0/0: {guard}"))
+    [finding] = findings(compiled((0, 0)), recompiled((0, 1), f"0/0: {guard}"))
     assert (finding.cause, finding.severity) == (cause, severity)
 
 
 def test_torchs_hint_is_shown_only_where_no_cause_is_known(findings):
     def detail(guard):
-        [finding] = findings(compiled((0, 0)), recompile(1, f"0/0: {guard} (HINT: try this)"))
+        [finding] = findings(compiled((0, 0)), recompiled((0, 1), f"0/0: {guard} (HINT: try this)"))
         return wording_of(finding).detail
 
     assert "Torch's hint: try this" in detail("___check_something_new(x)")
@@ -130,13 +126,13 @@ def test_torchs_hint_is_shown_only_where_no_cause_is_known(findings):
 
 @pytest.mark.parametrize(("recompiles", "cause"), [(2, "container-length"), (3, "growing-list")])
 def test_a_length_that_counts_up_from_nothing_is_a_growing_list(findings, recompiles, cause):
-    again = (recompile(nth + 1, f"0/{nth}: len(seen) == {nth}") for nth in range(recompiles))
+    again = (recompiled((0, nth + 1), f"0/{nth}: len(seen) == {nth}") for nth in range(recompiles))
     assert [finding.cause for finding in findings(compiled((0, 0)), *again)] == [cause]
 
 
 def test_a_list_that_the_line_adds_to_is_growing(findings):
     line = f'\nUser stack trace:\n  File "{SCRIPT}", line 3, in f\n    seen.append(x)'
-    again = (recompile(nth + 1, f"0/{nth}: len(seen) == {nth + 5}{line}") for nth in range(2))
+    again = (recompiled((0, nth + 1), f"0/{nth}: len(seen) == {nth + 5}{line}") for nth in range(2))
     assert [finding.cause for finding in findings(compiled((0, 0)), *again)] == ["growing-list"]
 
 
@@ -145,7 +141,7 @@ def test_the_kv_cache_is_not_turned_off_under_generate(findings):
         [finding] = [finding for finding in findings(log) if finding.cause == "cache-slot-per-layer"][:1]
         return [cure.name for cure in finding.diagnosis.cures]
 
-    log = lzma.decompress((FIXTURES / "causes/cache-slot-per-layer/uncured.log.xz").read_bytes())
+    log = content(uncured_log("cache-slot-per-layer"))
     generating = rewritten(
         log, lambda text: text.replace("transformers/utils/generic.py", "transformers/generation/utils.py")
     )
@@ -165,5 +161,5 @@ def test_a_recompile_that_raised_is_told_by_its_failure_alone():
 
 @pytest.mark.parametrize("guard", ["2 <= x.stride()[1]", "tensor 'x' stride mismatch at index 1. expected 1, actual 8"])
 def test_a_stride_is_not_worded_as_a_size(findings, guard):
-    [finding] = findings(compiled((0, 0)), recompile(1, f"0/0: {guard}"))
+    [finding] = findings(compiled((0, 0)), recompiled((0, 1), f"0/0: {guard}"))
     assert finding.cause == "memory-layout" and "x, dimension" not in wording_of(finding).detail

@@ -2,7 +2,7 @@
 
 import pytest
 from msgspec.structs import replace
-from support import FIXTURES, findings_in, logs
+from support import FIXTURES, findings_in, logs, uncured_log
 
 from tracepage.diagnosis.ordering import Merger
 from tracepage.diagnosis.wording import what_it_led_to
@@ -64,7 +64,7 @@ def test_a_consequence_comes_right_after_its_root():
 
 
 def test_ranks_add_up_the_run_time_of_a_finding_that_they_share():
-    [finding] = findings_in([FIXTURES / "causes/print/uncured.log.xz"])
+    [finding] = findings_in([uncured_log("print")])
     merger = Merger()
     for seconds in (0.25, 0.5):
         merger.add([replace(finding, run_seconds=seconds)])

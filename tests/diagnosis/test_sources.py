@@ -1,20 +1,21 @@
 """Which source files are read for the diagnosis, and that reading them puts nothing of them into a report."""
 
-import lzma
 import sys
 
 import pytest
+from made_up_logs import SCRIPT, rewritten
+from reports import files_in, summary
 from scenarios import SCENARIOS, UNCURED, Diagnosed, script_of
-from support import SCRIPT, command, files_in, rewritten, summary
+from support import command, content, uncured_log
 
 NAME = "branch-on-tensor.read-earlier"
 
 
 @pytest.fixture
-def project(write, tmp_path):
+def project(write):
     """A program, and a log that names it by its real path and has no bytecode to tell what the source would."""
     script = write((script_of(NAME) + "NEVER_QUOTED = 1\n").encode(), name="project/scenario.py")
-    log = lzma.decompress((SCENARIOS / NAME / f"{UNCURED}.log.xz").read_bytes())
+    log = content(uncured_log(NAME))
     log = rewritten(log, lambda text: text.replace(SCRIPT, str(script)).replace("_BYTECODE", "_OTHER"))
     return script, write(log, name="trace.log")
 

@@ -1,9 +1,7 @@
 """Each threshold that the docs give, from just below it and from just on it."""
 
-import json
-
 import pytest
-from support import SCRIPT, artifact, compiled, event, metrics, record, start
+from made_up_logs import SCRIPT, compiled, event, metrics, profile, recompiled, record, span, start
 
 DTYPE = "tensor 'x' dtype mismatch. expected Float, actual Double"
 
@@ -12,11 +10,8 @@ def taking(seconds, **fields):
     return {"duration_us": round(seconds * 1e6), **fields}
 
 
-def recompile(number, *reasons, seconds=1, **fields):
-    reasons = artifact(
-        "recompile_reasons", json.dumps([f"0/{at}: {one}" for at, one in enumerate(reasons)]), id=(0, number)
-    )
-    return reasons + compiled((0, number), fields=taking(seconds, **fields))
+def recompile(number, reason, seconds=1):
+    return recompiled((0, number), f"0/0: {reason}", fields=taking(seconds))
 
 
 def verdicts(findings):
@@ -123,11 +118,8 @@ def test_slow_guards(findings, guards, microseconds, is_slow):
     assert verdicts(found) == [("slow-guards", "info")] * is_slow
 
 
-def profile(name, share, category="cpu_op"):
+def profile_with(name, share, category="cpu_op"):
     """Of one second, in which all but the share is a compiled kernel."""
-
-    def span(category, name, start, length):
-        return {"ph": "X", "cat": category, "name": name, "ts": start, "dur": length, "pid": 1, "tid": 1}
 
     outside = round(share * 1e6)
     events = [
@@ -138,7 +130,7 @@ def profile(name, share, category="cpu_op"):
     ]
     if category != "cpu_op":
         events.append(span("cpu_op", "aten::add", 1e6 - outside, outside))
-    return json.dumps({"schemaVersion": 1, "traceEvents": events}).encode()
+    return profile(events)
 
 
 @pytest.mark.parametrize(
@@ -153,6 +145,6 @@ def profile(name, share, category="cpu_op"):
     ],
 )
 def test_time_outside_any_compile(findings, share, eager, optimizer):
-    assert verdicts(findings(profile("aten::sin", share))) == ([("time-outside-compile", eager)] if eager else [])
-    in_the_optimizer = findings(profile("Optimizer.step#Adam.step", share, "user_annotation"))
+    assert verdicts(findings(profile_with("aten::sin", share))) == ([("time-outside-compile", eager)] if eager else [])
+    in_the_optimizer = findings(profile_with("Optimizer.step#Adam.step", share, "user_annotation"))
     assert verdicts(in_the_optimizer) == ([("eager-optimizer", optimizer)] if optimizer else [])

@@ -4,7 +4,8 @@ import json
 import re
 
 import pytest
-from support import EVERY_LOG, FIXTURES, artifact, compiled, findings_in, record
+from made_up_logs import artifact, compiled, record
+from support import EVERY_LOG, FIXTURES, findings_in, uncured_log
 
 from tracepage.diagnosis.torchs_advice import advice_in
 from tracepage.diagnosis.wording import wording_of
@@ -57,7 +58,7 @@ def test_another_backend_is_advised_only_where_inductor_itself_failed(findings, 
     ("scenario", "source"), [("backend-failed", "y.tanh()"), ("overwritten-for-the-backward", "sigmoid")]
 )
 def test_a_backends_error_is_at_the_line_of_the_operator_that_it_names(scenario, source):
-    [finding] = findings_in([FIXTURES / "causes" / scenario / "uncured.log.xz"], "failure")
+    [finding] = findings_in([uncured_log(scenario)], "failure")
     assert source in finding.place.source
 
 

@@ -1,20 +1,15 @@
 """Where a log is cut makes no difference."""
 
-import itertools
 import re
 
 import pytest
-from support import XLA, content, files_in, log_text, logs
+from made_up_logs import interleaved
+from reports import files_in
+from support import XLA, content, log_text, logs
 
 import tracepage
 from tracepage.formats import chunks
 from tracepage.inputs.log import whole
-
-
-def interleaved():
-    records = [re.split(rb"(?m)^(?=V\d{4} )", content(log)) for log in logs("ranks_order")]
-    return b"".join(itertools.chain(*itertools.zip_longest(*records, fillvalue=b"")))
-
 
 LOGS = {
     "breaks": lambda: log_text("graph_breaks"),
@@ -24,7 +19,7 @@ LOGS = {
     "cache keys": lambda: log_text("cache_near_miss"),
     "damaged": lambda: log_text("failures").replace(b'"ph": "E"', b"junk").replace(b"}\nV", b"}\nother\nV", 40)[:-99],
     "indentation lost": lambda: re.sub(rb"(?m)^\s+", b"", log_text("failures")),
-    "interleaved ranks": interleaved,
+    "interleaved ranks": lambda: interleaved(map(content, logs("ranks_order"))),
     "xla debug": lambda: (XLA / "causes/console.txt").read_bytes()[:-9000],
     "xla graphs": lambda: (XLA / "dynamo-joined/graphs.hlo.0").read_bytes(),
     "dispatch": lambda: (XLA / "dispatch/console.txt").read_bytes().replace(b"aten::sum]", b"aten::"),

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from support import FIXTURES, crawl, page_text
+from reports import dead_links, page_text
+from support import FIXTURES, console_text
 
 import tracepage
 from tracepage.formats.torch_console.messages import excerpt, messages_in
@@ -38,10 +39,6 @@ MANGLINGS = {
 }
 
 
-def text_of(name):
-    return (CASES / name / "console.txt").read_text()
-
-
 def gist(run):
     return [(finding.kind, finding.cause, finding.line) for finding in run.findings if not finding.caused_by][:1]
 
@@ -66,7 +63,7 @@ def test_the_same_cause_and_cure_as_the_log(name):
 @pytest.mark.parametrize("mangling", MANGLINGS)
 @pytest.mark.parametrize("name", NAMES)
 def test_as_people_bring_it(load, name, mangling):
-    assert gist(load(MANGLINGS[mangling](text_of(name)).encode())) == gist(load(text_of(name).encode()))
+    assert gist(load(MANGLINGS[mangling](console_text(name)).encode())) == gist(load(console_text(name).encode()))
 
 
 @pytest.mark.parametrize("name", LOGGED)
@@ -80,22 +77,22 @@ def test_beside_its_log_nothing_counts_twice(name):
 
 @pytest.mark.parametrize("name", ["layer_index", "library_logging", "missing_fake", "export_range_guard"])
 def test_cut_anywhere_it_gives_a_report_or_a_message(cli, write, out, name):
-    text = text_of(name).encode()
+    text = console_text(name).encode()
     for position in range(0, len(text), len(text) // 12):
         for part in (text[position:], text[:position]):
             code, printed = cli("check", write(part))
             assert code == 1 and "No problems found" not in printed
     assert cli(write(text), "-o", out)[0] == 0
-    assert crawl(out)[1] == [] and "TORCH_TRACE=" in page_text(out / "index.html")
+    assert dead_links(out) == [] and "TORCH_TRACE=" in page_text(out / "index.html")
 
 
 def test_only_the_end_of_a_traceback(load):
-    text = text_of("missing_fake")
+    text = console_text("missing_fake")
     assert gist(load(text[text.rindex("torch._dynamo.exc.") :].encode())) == [("failure", "missing-fake-kernel", 21)]
 
 
 def test_only_the_warning_on_the_limit(load):
-    warning = "".join(line for line in text_of("layer_index").splitlines(keepends=True) if line.startswith("W"))
+    warning = "".join(line for line in console_text("layer_index").splitlines(keepends=True) if line.startswith("W"))
     findings = load(warning.encode()).findings
     assert [(finding.cause, finding.severity) for finding in findings] == [
         ("python-index", "warning"),
@@ -186,7 +183,7 @@ def test_other_versions_and_messages(load, text, found):
 
 
 def test_each_rank_of_a_console_is_its_own(load):
-    text = text_of("many_values")
+    text = console_text("many_values")
     [finding] = load((prefixed("[rank0]:", text) + prefixed("[rank1]:", text)).encode()).findings
     assert (finding.cause, finding.ranks) == ("changing-constant", [0, 1])
 
@@ -206,7 +203,7 @@ def test_a_traceback_that_has_nothing_to_do_with_compiling_is_no_log(cli, write)
 )
 def test_a_bare_xla_module_is_a_graph(write, out, module):
     [graph] = tracepage.report(write(module.encode()), out).xla.graphs
-    assert graph.instructions and crawl(out)[1] == []
+    assert graph.instructions and dead_links(out) == []
 
 
 TORCH = "/opt/venv/lib/python3.11/site-packages/torch"
@@ -309,7 +306,7 @@ def test_what_reached_the_limit_did_not_become_dynamic(cli, write, load, out, re
     root = load(limit_warning(reason)).findings[0]
     assert (root.cause, root.severity) == (cause, "warning")
     assert cli(write(limit_warning(reason)), "-o", out)[0] == 0
-    assert crawl(out)[1] == []
+    assert dead_links(out) == []
 
 
 def test_an_error_of_pythons_logging_is_no_failure(load):

@@ -7,7 +7,7 @@ import textwrap
 import tracemalloc
 
 import pytest
-from support import FIXTURES
+from support import console_text
 
 import tracepage
 from tracepage.formats.torch_console.messages import excerpt, messages_in
@@ -15,10 +15,6 @@ from tracepage.formats.torch_console.passages import passages
 
 NAMES = ["layer_index", "library_logging", "missing_fake", "missing_header", "export_range_guard", "while_tensor"]
 OUTPUT = "step 12 | loss 0.43 | batch torch.Size([8, 512])\n"
-
-
-def text_of(name):
-    return (FIXTURES / "public-reports" / name / "console.txt").read_text()
 
 
 def gist(run):
@@ -57,7 +53,7 @@ SAVED = {
 @pytest.mark.parametrize("how", SAVED)
 @pytest.mark.parametrize("name", NAMES)
 def test_however_it_was_saved(load, name, how):
-    assert gist(load(SAVED[how](text_of(name)).encode())) == gist(load(text_of(name).encode())) != []
+    assert gist(load(SAVED[how](console_text(name)).encode())) == gist(load(console_text(name).encode())) != []
 
 
 def test_output_after_the_longest_lines_is_not_joined_to_them(load):
@@ -71,10 +67,10 @@ def test_output_after_the_longest_lines_is_not_joined_to_them(load):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_blocks_may_end_anywhere(name):
-    text, chance = (OUTPUT * 200 + text_of(name) + OUTPUT * 200).encode() * 2, random.Random(0)
+    text, chance = (OUTPUT * 200 + console_text(name) + OUTPUT * 200).encode() * 2, random.Random(0)
     cuts = [0, *sorted(chance.sample(range(len(text)), 300)), len(text)]
     blocks = (text[start:end] for start, end in zip(cuts, cuts[1:], strict=False))
-    assert excerpt(messages_in(blocks)) == 2 * excerpt(messages_in([text_of(name).encode()]))
+    assert excerpt(messages_in(blocks)) == 2 * excerpt(messages_in([console_text(name).encode()]))
 
 
 def test_a_long_message_among_other_output_is_whole():
@@ -89,7 +85,7 @@ def test_memory_does_not_follow_the_size(filler):
     def peak(megabytes):
         block = filler * (1_000_000 // len(filler))
         tracemalloc.start()
-        found = messages_in([*[block] * megabytes, b"\n" + text_of("missing_fake").encode()])
+        found = messages_in([*[block] * megabytes, b"\n" + console_text("missing_fake").encode()])
         highest = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert len(found) == 1
@@ -99,14 +95,14 @@ def test_memory_does_not_follow_the_size(filler):
 
 
 def test_text_before_the_first_rank_tag(load):
-    tagged = "".join(f"[rank{rank}]:{line}" for line in text_of("many_values").splitlines(True) for rank in (0, 1))
-    run = load(text_of("missing_fake").encode(), tagged.encode())
+    tagged = "".join(f"[rank{rank}]:{line}" for line in console_text("many_values").splitlines(True) for rank in (0, 1))
+    run = load(console_text("missing_fake").encode(), tagged.encode())
     assert {finding.cause for finding in run.findings} >= {"missing-fake-kernel", "changing-constant"}
 
 
 @pytest.mark.parametrize(
     ("text", "why"),
-    [(notebook("loss 0.3\n"), "has no message"), (notebook(text_of("missing_fake"))[:900], "cut off")],
+    [(notebook("loss 0.3\n"), "has no message"), (notebook(console_text("missing_fake"))[:900], "cut off")],
 )
 def test_a_notebook_that_gives_nothing_says_why(load, text, why):
     with pytest.raises(tracepage.TracepageError, match=why):

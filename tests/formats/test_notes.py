@@ -3,7 +3,9 @@
 import json
 
 import pytest
-from support import artifact, compiled, compiles_in, findings_in, page_text, record
+from made_up_logs import artifact, compiled, record
+from reports import page_text
+from support import compiles_in, findings_in
 
 import tracepage
 

@@ -6,8 +6,10 @@ import shutil
 
 import pytest
 from causes_page import PROFILED
+from made_up_logs import profile, span
+from reports import dead_links, files_in, page_text, summary
 from scenarios import patch_of_the_profiled
-from support import FIXTURES, content, crawl, files_in, page_text, summary
+from support import FIXTURES, content
 
 import tracepage
 
@@ -84,9 +86,6 @@ def test_a_function_past_the_limit_is_charged_to_what_kept_changing():
 
 
 def test_time_in_python_goes_to_the_function_that_spends_it(load):
-    def span(category, name, start, length):
-        return {"ph": "X", "cat": category, "name": name, "ts": start, "dur": length, "pid": 1, "tid": 1}
-
     events = [
         span("python_function", "m.py(1): step", 0, 1000),
         span("user_annotation", REGION + "0/0", 0, 200),
@@ -94,7 +93,7 @@ def test_time_in_python_goes_to_the_function_that_spends_it(load):
         span("python_function", "m.py(8): <genexpr>", 210, 680),
         span("cpu_op", "aten::sin", 990, 10),
     ]
-    [finding] = load(json.dumps({"schemaVersion": 1, "traceEvents": events}).encode()).findings
+    [finding] = load(profile(events)).findings
     assert (finding.cause, finding.line) == ("python-between-operators", 7) and "with_stack" not in finding.detail
 
 
@@ -118,7 +117,7 @@ def test_one_profile_a_rank(out):
     run = tracepage.report(PROGRAMS / "ranks/job", out)
     for compile in run.compiles:
         assert compile.run_seconds == about(counted(f"ranks/job.truth_{compile.rank}")[REGION + "0/0"]["seconds"])
-    assert "in collectives" in page_text(out / "index.html") and crawl(out)[1] == []
+    assert "in collectives" in page_text(out / "index.html") and dead_links(out) == []
 
 
 def test_a_profile_does_not_stand_in_for_a_missing_log(cli, tmp_path):
@@ -130,21 +129,25 @@ def test_a_profile_does_not_stand_in_for_a_missing_log(cli, tmp_path):
 
 def test_the_order_of_events_and_the_encoding_do_not_matter(write, monkeypatch):
     monkeypatch.setattr("tracepage.formats.profile.events._ROWS_SORTED_AT_ONCE", 7)
-    profile = json.loads(profile_of("training/warm"))
-    random.Random(0).shuffle(profile["traceEvents"])
-    profile["traceEvents"] += [None, {"ph": "X"}, {"ph": "X", "cat": "cpu_op", "name": "a::b", "ts": "?", "big": 2**70}]
+    recorded = json.loads(profile_of("training/warm"))
+    random.Random(0).shuffle(recorded["traceEvents"])
+    recorded["traceEvents"] += [
+        None,
+        {"ph": "X"},
+        {"ph": "X", "cat": "cpu_op", "name": "a::b", "ts": "?", "big": 2**70},
+    ]
     endless = {"ph": "X", "cat": "cpu_op", "name": "a::b", "ts": "1e999", "dur": 1, "pid": 1, "tid": 1}
-    profile["traceEvents"] += [endless, endless | {"name": "## Call CompiledFxGraph ", "ts": 0}]
+    recorded["traceEvents"] += [endless, endless | {"name": "## Call CompiledFxGraph ", "ts": 0}]
     clean = tracepage.load(PROGRAMS / "training/warm")
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
-        run = tracepage.load([log_of("training/warm"), write(json.dumps(profile, sort_keys=True).encode(encoding))])
+        run = tracepage.load([log_of("training/warm"), write(json.dumps(recorded, sort_keys=True).encode(encoding))])
         assert (run.profile, run.kernels) == (clean.profile, clean.kernels)
 
 
 def test_a_profile_alone(cli, write, out):
     code, printed = cli(write(profile_of("inference/slow")), "-o", out)
     assert code == 0 and "No problems" not in printed and "`sort`" in printed
-    assert summary(out)["profile"]["eager"][0]["name"] == "aten::mean" and crawl(out)[1] == []
+    assert summary(out)["profile"]["eager"][0]["name"] == "aten::mean" and dead_links(out) == []
     assert "[0/0] ×6" in page_text(out / "index.html")
 
 
@@ -157,11 +160,11 @@ def test_a_profile_alone(cli, write, out):
     ],
 )
 def test_one_of_another_run_is_not_joined(cli, write, out, other, same_pid, why):
-    profile = json.loads(profile_of(other))
-    for event in profile["traceEvents"] if same_pid else ():
+    recorded = json.loads(profile_of(other))
+    for event in recorded["traceEvents"] if same_pid else ():
         event["pid"] = int(content(log_of("training/warm")).split()[2])
     write(content(log_of("training/warm")), name="run/log")
-    folder = write(json.dumps(profile).encode(), name="run/profile.json").parent
+    folder = write(json.dumps(recorded).encode(), name="run/profile.json").parent
     code, printed = cli(folder, "-o", out, "--strict")
     assert code == 0 and why in printed and why in page_text(out / "index.html")
     assert (summary(out)["profile"], summary(out)["compiles"][0]["calls"]) == (None, None)
@@ -211,7 +214,7 @@ def test_a_diff_against_an_eager_profile_is_by_the_step(cli, out):
     code, printed = cli("diff", PROGRAMS / "training/eager", PROGRAMS / "training/warm", "-o", out)
     changes = json.loads((out / "diff.json").read_bytes())["run_time"]
     eager, warm = counted("training/eager.truth"), counted("training/warm.truth")
-    assert code == 0 and "Compiled, a step is" in printed and crawl(out)[1] == []
+    assert code == 0 and "Compiled, a step is" in printed and dead_links(out) == []
     assert changes["seconds"]["before"] == pytest.approx(eager["ProfilerStep*"]["seconds"] / 3, rel=0.02)
     assert changes["seconds"]["after"] == pytest.approx(warm["ProfilerStep*"]["seconds"] / 6, rel=0.02)
     [matmuls] = [row for row in changes["kernels"] if row["name"] == "aten::mm" or row["name"].endswith(".mm")]
@@ -231,4 +234,4 @@ def test_redaction_covers_it(out, options, secret):
     plain, hidden = tracepage.load(PROGRAMS / "custom/slow"), tracepage.report(PROGRAMS / "custom/slow", out, **options)
     assert [name for name, data in files_in(out).items() if secret in data] == []
     assert [(one.cause, one.seconds) for one in hidden.findings] == [(one.cause, one.seconds) for one in plain.findings]
-    assert [one.seconds for one in hidden.kernels] == [one.seconds for one in plain.kernels] and crawl(out)[1] == []
+    assert [one.seconds for one in hidden.kernels] == [one.seconds for one in plain.kernels] and dead_links(out) == []

@@ -5,7 +5,9 @@ import random
 from collections import Counter
 
 import pytest
-from support import FIXTURES, analysis_of, compiled, content, crawl, page_text, record
+from made_up_logs import compiled, profile, record, span
+from reports import dead_links, page_text
+from support import FIXTURES, analysis_of, content
 
 import tracepage
 from tracepage.formats.profile.nesting import Nesting, TooDeep
@@ -15,15 +17,6 @@ PROGRAMS = FIXTURES / "profiled"
 NCCL = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)"
 SORT = "void at::native::radixSortKVInPlace<-2, -1, 32, 32, float, long, unsigned int>(at::cuda::detail::TensorInfo)"
 GEMM = "ampere_sgemm_128x64_nn"
-
-
-def span(category, name, start, length, link=None, thread=1):
-    args = {} if link is None else {"correlation": link}
-    return {"ph": "X", "cat": category, "name": name, "ts": start, "dur": length, "pid": 7, "tid": thread, "args": args}
-
-
-def profile(events):
-    return json.dumps({"schemaVersion": 1, "traceEvents": events}).encode()
 
 
 def steps(*calls, lengths=(1000,) * 5, inside=("Torch-Compiled Region: 0/0", "## Call CompiledFxGraph None ##")):
@@ -114,7 +107,7 @@ def test_a_kernel_is_of_its_kind(write, out, operator, kernel, part, causes):
     file = write(steps((operator, kernel, 100, 900)))
     run = tracepage.report(file, out)
     assert shares(file)[part] == 0.9 and [finding.cause for finding in run.findings] == causes
-    assert [(one.calls, one.seconds) for one in run.kernels] == [(5, pytest.approx(0.0045))] and crawl(out)[1] == []
+    assert [(one.calls, one.seconds) for one in run.kernels] == [(5, pytest.approx(0.0045))] and dead_links(out) == []
 
 
 @pytest.mark.parametrize("operator", ["_norm_0", None])
@@ -170,8 +163,7 @@ def test_a_jobs_card_has_the_share_of_its_bar(write, out):
             span("cpu_op", "Torch-Compiled Region: 0/0", 0, 1),
             span("cpu_op", "aten::sin", python + 1, 999 - python),
         ]
-        fields = {"schemaVersion": 1, "distributedInfo": {"rank": rank}, "traceEvents": events}
-        folder = write(json.dumps(fields).encode(), name=f"job/profile_{rank}.json").parent
+        folder = write(profile(events, distributedInfo={"rank": rank}), name=f"job/profile_{rank}.json").parent
     tracepage.report(folder, out)
     text = page_text(out / "index.html")
     assert "75% of the run time is in Python" in text and "75% of the run time goes to Python" in text

@@ -1,7 +1,9 @@
 """Small forms of inputs on which a build took time that grows with their square."""
 
 import pytest
-from support import artifact, command, compiled, files_in, record, summary
+from made_up_logs import artifact, compiled, record
+from reports import files_in, summary
+from support import command
 
 LONG = 400_000
 ID = (0, 0)

@@ -2,7 +2,8 @@
 
 import pytest
 from packing import zipped
-from support import command, essence, logs, summary
+from reports import summary
+from support import command, essence, logs
 
 import tracepage
 

@@ -6,8 +6,9 @@ import json
 import lzma
 
 import pytest
+from made_up_logs import artifact, compiled
 from packing import CLEAN, tarred, zipped
-from support import artifact, compiled, essence, log_text, zstd
+from support import essence, log_text, zstd
 
 import tracepage
 

@@ -2,7 +2,8 @@
 
 import re
 
-from support import compiled, summary
+from made_up_logs import compiled
+from reports import summary
 
 import tracepage
 

@@ -5,7 +5,8 @@ import itertools
 import zipfile
 
 import pytest
-from support import FIXTURES, XLA, artifact, compiled, content, log_text, logs
+from made_up_logs import artifact, compiled
+from support import FIXTURES, XLA, content, log_text, logs
 
 import tracepage
 
@@ -88,7 +89,7 @@ def test_only_torchs_own_name_gives_a_rank(write, tmp_path, name, ranks):
     assert set(ranks_of(tmp_path / "logs")) == set(ranks)
 
 
-def interleaved(texts, tag):
+def line_by_line(texts, tag):
     tagged = ([tag % rank + line for line in text.splitlines()] for rank, text in texts.items())
     return b"\n".join(line for lines in itertools.zip_longest(*tagged, fillvalue=b"") for line in lines) + b"\n"
 
@@ -96,14 +97,14 @@ def interleaved(texts, tag):
 @pytest.mark.parametrize("tag", [b"[rank%d]:", b"[default%d]:", b"%d: ", b"[1,%d]<stdout>:"])
 def test_ranks_that_are_interleaved_line_by_line(write, tag):
     files = logs("ddp_diverge")[::2]
-    mixed = tracepage.load(write(interleaved({0: content(files[0]), 2: content(files[1])}, tag)))
+    mixed = tracepage.load(write(line_by_line({0: content(files[0]), 2: content(files[1])}, tag)))
     apart = tracepage.load(files)
     assert (mixed.findings, mixed.totals) == (apart.findings, apart.totals)
 
 
 def test_xla_output_is_split_by_rank(write):
     console = XLA / "causes/console.txt"
-    mixed = tracepage.load(write(interleaved(dict.fromkeys((0, 8), console.read_bytes()), b"[rank%d]:")))
+    mixed = tracepage.load(write(line_by_line(dict.fromkeys((0, 8), console.read_bytes()), b"[rank%d]:")))
     alone = tracepage.load(console)
     assert [finding.title for finding in mixed.findings] == [finding.title for finding in alone.findings]
     assert {tuple(finding.ranks) for finding in mixed.findings} == {(0, 8)}

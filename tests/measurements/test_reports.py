@@ -10,7 +10,7 @@ import zipfile
 import pytest
 from measured import files_of, run_of
 from playwright.sync_api import expect
-from support import crawl, files_in, summary, visit
+from reports import dead_links, files_in, summary, visit
 
 import tracepage
 
@@ -43,7 +43,7 @@ def test_no_all_clear_for_an_uncompiled_model_or_results_that_are_not_known(cli,
 @pytest.mark.parametrize("name", [BROKEN, MISCOMPILED, "healthy", "call-around-the-wrapper"])
 def test_a_folder_its_report_and_its_bundles_give_the_same_answers(cli, unpack, tmp_path, name):
     assert cli(unpack(name), "-o", "first", "--bundle", "one.zip")[0] == 0
-    assert crawl(tmp_path / "first")[1] == []
+    assert dead_links(tmp_path / "first") == []
 
     def answers(path):
         run = tracepage.load(tmp_path / path)

@@ -5,7 +5,8 @@ import zipfile
 
 import pytest
 from playwright.sync_api import expect
-from support import XLA, essence, files_in, logs
+from reports import files_in, visit
+from support import XLA, essence, logs
 
 import tracepage
 from tracepage.cli import bundle as bundling
@@ -104,8 +105,17 @@ def test_a_zip_holds_the_folder_and_is_input_again(cli, out, tmp_path, paths):
     assert essence(again)[0] == essence(first)[0] and not any(source.problems for source in again.inputs)
 
 
-def test_a_bundle_replaces_only_a_bundle(cli, write, tmp_path):
+def test_a_bundle_replaces_only_a_bundle(cli, write):
     log, mine = logs("reset")[0], write(b"mine", name="mine.html")
     assert cli(log, "--bundle", mine)[0] == 1 and mine.read_bytes() == b"mine"
     assert [cli(log, "--bundle", name)[0] for name in ("a.zip", "a.zip", "tl_out/index.html")] == [0, 0, 1]
     assert cli("a.zip", "--bundle", "a.zip", "--overwrite")[0] == 1
+
+
+def test_a_link_in_a_bundle_has_an_address_that_opens(cli, page, tmp_path):
+    cli(logs("graph_breaks")[0], "--bundle", "report.html")
+    visit(page, tmp_path, "report.html")
+    address = page.frame_locator("iframe").locator(".finding .chip").first.evaluate("link => link.href")
+    page.goto("about:blank")
+    page.goto(address)
+    expect(page.frame_locator("iframe").locator("h1")).to_contain_text("Compilation Info")

@@ -7,16 +7,8 @@ import subprocess
 import sys
 
 import pytest
-from support import (
-    COMMAND,
-    command,
-    content,
-    crawl,
-    files_in,
-    log_text,
-    logs,
-    summary,
-)
+from reports import dead_links, files_in, summary
+from support import COMMAND, command, content, log_text, logs
 
 import tracepage
 from tracepage.reporting import writing
@@ -80,7 +72,7 @@ def test_two_builds_into_one_folder_leave_one_whole_report(out, tmp_path):
     ]
     assert [build.wait() for build in builds] == [0, 0]
     assert len(list(out.glob("*/compilation_metrics_*.html"))) == summary(out)["totals"]["compiles"]
-    assert crawl(out)[1] == [] and os.listdir(tmp_path) == ["out"]
+    assert dead_links(out) == [] and os.listdir(tmp_path) == ["out"]
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
@@ -102,15 +94,7 @@ def test_folders_of_the_users_are_carried_over_whatever_their_names(cli, write, 
     assert sorted(file.parent.name for file in out.glob("*/mine.txt")) == ["before", "rank_0.kept"]
 
 
-@pytest.fixture
-def interruptible():
-    """A test run in the background inherits an ignored SIGINT."""
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, inherited)
-
-
-def test_ctrl_c_leaves_the_old_report_whole(cli, out, tmp_path, monkeypatch, interruptible):
+def test_ctrl_c_leaves_the_old_report_whole(cli, out, tmp_path, monkeypatch):
     cli(LOG, "-o", out)
     before = files_in(out)
     monkeypatch.setattr(writing, "write_directory", lambda *_: signal.raise_signal(signal.SIGINT))

@@ -8,7 +8,9 @@ import re
 import zipfile
 
 import pytest
-from support import XLA, artifact, compiled, crawl, files_in, log_text, logs, rewritten, summary
+from made_up_logs import artifact, compiled, rewritten
+from reports import dead_links, files_in, summary
+from support import XLA, log_text, logs
 
 import tracepage
 
@@ -35,7 +37,7 @@ def leaks(cli, tmp_path):
         code, printed = cli(
             *arguments, "-o", shared / "out", "--overwrite", "--bundle", shared / "a.html", "--bundle", shared / "a.zip"
         )
-        assert code == 0 and crawl(shared / "out")[1] == []
+        assert code == 0 and dead_links(shared / "out") == []
         told = printed.partition("Bundle:")[0].encode()
         return sorted(
             {
@@ -111,7 +113,7 @@ def test_redact_code_on_other_logs(leaks, paths, markers):
     assert leaks(markers, *paths, "--redact-code") == []
 
 
-def test_redact_covers_xla_ranks_diffs_and_source_files(leaks, write, tmp_path):
+def test_redact_covers_xla_ranks_diffs_and_source_files(leaks, write):
     source = write((XLA.parents[1] / "programs/xla/train_loop.py").read_bytes(), name="src/train_loop.py").parent
     assert (
         leaks(["ome/user", "classifier"], XLA / "loop-hlo-meta", "--source-root", source, "--redact-word", "classifier")
@@ -126,7 +128,7 @@ def test_a_word_of_the_log_itself_changes_no_finding(cli, out, word):
     log = logs("recompiles")[0]
     assert cli(log, "-o", out, "--redact-word", word)[0] == 0
     assert shape_of(summary(out)["findings"]) == shape_of(tracepage.load(log).model_dump()["findings"])
-    assert json.loads((out / "chromium_events.json").read_bytes()) and crawl(out)[1] == []
+    assert json.loads((out / "chromium_events.json").read_bytes()) and dead_links(out) == []
 
 
 def test_names_that_are_escaped_short_or_learnt_late(leaks, write):

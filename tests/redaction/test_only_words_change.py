@@ -1,7 +1,9 @@
 """On every fixture, a redacted report has the diagnosis of the plain one."""
 
 import pytest
-from support import FIXTURE_INPUTS, compiled, crawl, summary
+from made_up_logs import compiled
+from reports import dead_links, summary
+from support import FIXTURE_INPUTS
 
 import tracepage
 
@@ -34,7 +36,7 @@ def test_the_diagnosis_is_the_same(cli, out, name, level):
     redacted = summary(out)
     assert diagnosis(redacted) == diagnosis(plain)
     assert len({finding["page"] for finding in redacted["findings"]}) == len(plain["findings"])
-    assert crawl(out)[1] == []
+    assert dead_links(out) == []
 
 
 def test_a_diff_counts_the_same_changes(cli, write):

@@ -3,8 +3,10 @@
 import re
 
 import pytest
+from made_up_logs import compiled, record
 from playwright.sync_api import expect
-from support import XLA, compiled, record, view, visit
+from reports import view, visit
+from support import XLA
 
 import tracepage
 

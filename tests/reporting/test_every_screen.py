@@ -4,7 +4,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from measured import run_of
 from playwright.sync_api import expect
-from support import FIXTURES, XLA, logs, one_page_of_each_kind
+from reports import one_page_of_each_kind, visit
+from support import FIXTURES, XLA, logs
 
 import tracepage
 from tracepage.cli import main
@@ -74,3 +75,10 @@ def test_on_a_phone_the_navigation_files_and_tooltips_can_be_read(page, built):
     for sign in page.locator(".help").all():
         sign.focus()
         expect(sign.locator("span")).to_be_in_viewport(ratio=1)
+
+
+def test_a_phone_shows_the_reason_of_a_failure(page, built):
+    page.set_viewport_size({"width": 390, "height": 800})
+    visit(page, built("failures"), "failures_and_restarts.html")
+    box = page.locator("tbody tr td:nth-child(4)").first.bounding_box()
+    assert box["width"] > 300 and box["x"] + box["width"] <= 390

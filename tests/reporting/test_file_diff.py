@@ -1,16 +1,17 @@
 """The diff of two files: a graph that is printed another way has no change, and a planted change is the only one."""
 
 import json
-import lzma
 import re
 
 import pytest
+from made_up_logs import artifact, compiled, record
 from playwright.sync_api import expect
-from support import FIXTURES, compiled, record, visit
+from reports import visit
+from support import FIXTURES, content
 
 import tracepage
 
-PRINTED = json.loads(lzma.decompress((FIXTURES / "fx-graphs/torch-2.13.0.json.xz").read_bytes()))
+PRINTED = json.loads(content(FIXTURES / "fx-graphs/torch-2.13.0.json.xz"))
 LISTED = [one["text"] for one in PRINTED if "return (\n" in one["text"] and len(one["text"]) < 20_000]
 
 
@@ -96,3 +97,73 @@ def test_a_selection_is_copied_from_the_side_where_it_began(compare, page):
     page.mouse.up()
     page.keyboard.press("Control+c")
     assert page.evaluate("navigator.clipboard.readText()") == "right one\nsame\nright two"
+
+
+def test_diffs_even_out_addresses_and_names(page, built):
+    folder = built("recompiles")
+    visit(page, folder, "-_0_1_0/compilation_metrics_*")
+    page.locator("tr", has_text="dynamo_output_graph").get_by_role("link", name="diff with previous compile").click()
+    expect(page.locator(".pair mark")).to_have_text(["2", "3"])
+    visit(page, folder, "-_0_0_0/compilation_metrics_*")
+    page.locator("tr", has_text="aot_joint_graph").get_by_role("link", name="diff", exact=True).click()
+    expect(page.locator(".sides a")).to_contain_text(["dynamo_output_graph", "aot_joint_graph"])
+
+
+def test_the_diff_is_right_for_small_and_large_changes(page, write, out):
+    before = [f"buf{number} = step{'abcdefg'[number % 7]}(0x7f00{number:04x}, {number})" for number in range(9000)]
+    moved = [line.replace("buf", "buf1").replace("0x7f", "0x55") for line in before]
+    texts = [
+        before,
+        moved,
+        ["first", *moved[:40], *moved[42:], "last"],
+        [line + "!" * (at % 2) for at, line in enumerate(before)],
+    ]
+    tracepage.report(write(*(artifact("text", "\n".join(lines)) for lines in texts)), out)
+    for number, told in (
+        (1, "No differences"),
+        (2, "4 lines of 9,002 changed"),
+        (3, "4,500 lines of 9,000 changed"),
+        ("1.txt&exact=1&x=", "9,000 lines"),
+    ):
+        visit(page, out, "compare.html", f"#a=-_-_-_-/text_0.txt&b=-_-_-_-/text_{number}.txt")
+        expect(page.get_by_role("status")).to_contain_text(told)
+
+
+IDS = "___check_obj_id(L['a'], 140000000000001)\n___check_obj_id(L['b'], {})"
+
+SUM = "x_1 = f()\nx_2 = g()\ny = x_{} - x_{}"
+
+CHAIN = "a = load()\n{}b = relu(add{})\nadd{} = b + 1\nc = tanh(add{})"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "changed"),
+    [
+        (IDS.format(140000000000002), IDS.format(140000000000003), 1),
+        ("check(140000000000001)", "check(150000000000001)", 0),
+        ("L['name'] == 'stage_1'", "L['name'] == 'stage_2'", 1),
+        ("%a.1 = s32[4]{0} parameter(0)", "%a.1 = s64[4]{0} parameter(0)", 1),
+        ('x: "f32[s0, s0]" = f()', 'x: "f32[s0, s1]" = f()', 1),
+        ("y = self.layer_1(x)", "y = self.layer_2(x)", 1),
+        (SUM.format(1, 2), SUM.format(2, 1), 1),
+        ("%p.1 = f32[] f()\n%n.2 = f32[] g(f32[] %p.1)", "%p.7 = f32[] f()\n%n.9 = f32[] g(f32[] %p.7)", 0),
+        ("buf1 = f()\nbuf2 = buf1[0]", "buf3 = f()\nbuf4 = buf3[0]", 0),
+        ("G['__builtins_dict___1']['len']", "G['__builtins_dict___14']['len']", 0),
+        (
+            CHAIN.format("add = a + 2\n", "", "_1", "_1"),
+            CHAIN.format("add = a + 3\nadd_1 = add + 2\n", "_1", "_2", "_2"),
+            2,
+        ),
+    ],
+)
+def test_a_diff_evens_out_only_what_is_the_same(page, write, out, before, after, changed):
+    tracepage.report(write(artifact("text", before), artifact("text", after)), out)
+    visit(page, out, "compare.html", "#a=-_-_-_-/text_0.txt&b=-_-_-_-/text_1.txt")
+    expect(page.get_by_role("status")).to_contain_text(f"{changed} line" if changed else "No differences but in")
+
+
+def test_two_compiles_of_a_model_differ_in_few_guards(page, built):
+    visit(page, built("hf_train"), "-_2_1_*/compilation_metrics_*")
+    page.locator("tr", has_text="dynamo_cpp_guards_str").get_by_role("link", name="diff with previous").click()
+    expect(page.locator(".added").first).to_be_visible()
+    expect(page.locator(".pair mark", has_text="__builtins_dict")).to_have_count(0)

@@ -2,17 +2,18 @@
 
 import ast
 import json
-import lzma
 import re
 
 import pytest
 from graph_truth import check_the_drawing, check_the_provenance, read_in
-from support import FIXTURES, RECORDINGS, content, name_of, records_of, visit
+from made_up_logs import records_of
+from reports import visit
+from support import FIXTURES, RECORDINGS, content, name_of
 
 from tracepage.compiles.fx import nodes_of
 
 RECORDED = sorted(FIXTURES.glob("fx-graphs/*.xz"))
-PRINTED = [one for file in RECORDED for one in json.loads(lzma.decompress(file.read_bytes()))]
+PRINTED = [one for file in RECORDED for one in json.loads(content(file))]
 
 
 @pytest.fixture

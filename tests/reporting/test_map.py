@@ -3,8 +3,10 @@
 import re
 
 import pytest
+from made_up_logs import compiled
 from playwright.sync_api import expect
-from support import EVERY_LOG, FIXTURES, analysis_of, compiled, crawl, logs, page_text, visit
+from reports import dead_links, page_text, visit
+from support import EVERY_LOG, FIXTURES, analysis_of, logs, uncured_log
 
 import tracepage
 from tracepage import urls
@@ -110,11 +112,11 @@ def test_five_thousand_compiles_fit_two_screens(page, write, out):
     assert re.search(r"1,500 recompiles.*2,000 graphs.*3,9\d\d more pieces.*1,491 smaller", told, re.S)
 
 
-def test_a_diff_shows_both_maps_and_the_graphs_that_came_and_went(cli, write, out):
+def test_a_diff_shows_both_maps_and_the_graphs_that_came_and_went(cli, out):
     cli("diff", FIXTURES / "profiled/fragments/slow", FIXTURES / "profiled/fragments/cured", "-o", out)
     text = page_text(out / "index.html")
     assert re.search("Before: the program.*11 breaks.*After: the program.*captured whole.*Graphs removed", text)
-    assert crawl(out)[1] == []
+    assert dead_links(out) == []
     outside = FIXTURES / "profiled/outside"
     printed = cli("diff", outside / "slow", outside / "cured", "-o", out, "--overwrite")[1]
     assert "1 graph added: `distort`" in printed
@@ -122,7 +124,7 @@ def test_a_diff_shows_both_maps_and_the_graphs_that_came_and_went(cli, write, ou
 
 
 def test_an_excluded_callee_has_stripes():
-    [pieces] = outline([FIXTURES / "causes/excluded-function/uncured.log.xz"]).values()
+    [pieces] = outline([uncured_log("excluded-function")]).values()
     assert [piece.split()[0][0] for piece in pieces[:3]] == ["g", "✂", "e"]
 
 

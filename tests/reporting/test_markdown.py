@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from support import analysis_of, compiled, logs
+from made_up_logs import compiled
+from support import analysis_of, logs
 
 from tracepage.reporting.markdown import markdown
 from tracepage.spelling import duration

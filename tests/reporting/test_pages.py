@@ -1,6 +1,12 @@
 """What the pages say."""
 
-from support import cache_run, compiled, logs, page_text, record
+import json
+import re
+
+from made_up_logs import artifact, compiled, record
+from playwright.sync_api import expect
+from reports import dead_links, page_text, visit
+from support import cache_run, logs
 
 import tracepage
 
@@ -67,3 +73,58 @@ def test_findings_reach_the_terminal_the_pages_and_the_notebook(cli, out):
     assert "/home/user/project/scenario.py:27" in printed and printed.endswith(f"{out}/index.html\n")
     assert "Graph break in noisy" in page_text(out / run.compiles[0].page)
     assert "Graph break in <code>noisy</code>" in run._repr_html_()
+
+
+def test_compiles_of_several_processes_name_theirs(built):
+    assert len(set(re.findall(r"\[0/0\] pid (\d+)", page_text(next(built("inductor_train").glob("function/*")))))) == 3
+
+
+def test_the_front_page_and_its_markdown(built):
+    html = (built("hf_train") / "index.html").read_text()
+    assert re.search(r'<a href="function/\w+\.html">GPT2LMHeadModel.forward</a>\s*<span class="muted">×2', html)
+    assert all(
+        f"**{part}:**" in page_text(built("inductor_train") / "index.html")
+        for part in ("Phases", "Slowest functions", "Caches")
+    )
+    assert "- `print(" in page_text(built("failures") / "index.html")
+
+
+def test_a_symbol_is_listed_once(built):
+    html = next(built("hf_train").glob("-_2_1_*/compilation_metrics_*")).read_text()
+    names = re.findall(r"<td><code>(s\d+)</code>", html.partition("Symbols created")[2].partition("</table>")[0])
+    assert names and len(names) == len(set(names))
+
+
+def test_failed_exports_are_failures(cli, out):
+    assert "1 failure logged" in cli(logs("export")[0], "-o", out)[1]
+    assert "Could not guard" in page_text(out / "failures_and_restarts.html")
+
+
+def test_a_rank_says_that_it_diverged(built):
+    odd, usual = (page_text(built("ddp_diverge") / f"rank_{rank}/index.html") for rank in (1, 0))
+    assert "This rank differs" in odd and "This rank differs" not in usual
+    assert "Back to the job" in usual and dead_links(built("ddp_diverge")) == []
+
+
+def test_vllm_has_a_summary_and_a_diff_for_each_pass(page, write, out):
+    def call(prefix):
+        yield artifact("vllm_compilation_config", json.dumps({"prefix": prefix, "backend": "inductor"}), "json")
+        for first, last in ((1, 8), (4, 4)):
+            fields = {"submod_name": "submod_0", "compile_range_start": first, "compile_range_end": last}
+            yield artifact("vllm_piecewise_compile_start", json.dumps(fields), "json")
+            yield artifact("before_post_grad_graph", "a = norm(x)\nb = quant(a)")
+            for name, text in (("0.NoOp", "a = norm(x)\nb = quant(a)"), ("1.Fusion", "b = fused(x)")):
+                yield record("graph_dump", {"name": f"vllm_post_grad.{name}"}, text)
+
+    tracepage.report(write(*call("backbone"), *call("draft")), out)
+    assert re.search(
+        "call 1: backbone 1 piece 2 size ranges Sizes 1 to 8 .*0.NoOp: no change 1.Fusion "
+        "Size 4 .*inductor.*call 2: draft",
+        page_text(out / "vllm.html"),
+    )
+    assert dead_links(out) == []
+    visit(page, out)
+    page.get_by_role("link", name="vLLM").click()
+    page.get_by_role("link", name="1.Fusion").first.click()
+    expect(page.locator(".sides a")).to_contain_text(["0.NoOp", "1.Fusion"])
+    expect(page.locator(".added")).to_have_text(["b = fused(x)"])

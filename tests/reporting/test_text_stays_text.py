@@ -5,13 +5,9 @@ import re
 
 from hypothesis import given
 from hypothesis import strategies as st
-from support import (
-    Page,
-    artifact,
-    compiled,
-    crawl,
-    record,
-)
+from made_up_logs import artifact, compiled, record
+from playwright.sync_api import expect
+from reports import Page, dead_links
 
 import tracepage
 from tracepage.reporting.engine import url
@@ -28,7 +24,7 @@ def test_names_stay_in_the_folder_and_are_valid_on_windows(write, out, tmp_path)
         for file in stored
         if re.search(r'[<>:"|?*\\\0-\x1f]|^con\.|^\.', file.name) or len(file.name.encode()) > 200
     ]
-    assert crawl(out)[1] == []
+    assert dead_links(out) == []
 
 
 def test_only_web_links_become_links(write, out):
@@ -95,7 +91,7 @@ def test_any_text_stays_text(tmp_path_factory, text):
         tags = Page(html).tags
         assert not [tag for tag, attributes in tags if tag == "x-planted" or "x-planted" in attributes]
         assert "<!--" not in html and "<root>" not in html
-    assert crawl(folder / "out")[1] == []
+    assert dead_links(folder / "out") == []
 
 
 def test_a_registry_link_cannot_carry_markup(write, out):
@@ -104,3 +100,25 @@ def test_a_registry_link_cannot_carry_markup(write, out):
     tracepage.report(write(compiled((0, 0), broke)), out)
     assert not [file for file in out.rglob("*.html") if "<x-planted" in file.read_text()]
     assert "<x-planted" not in url('"><x-planted>')
+
+
+def test_markup_in_a_log_stays_text_in_every_view(page, built):
+    folder = built("unicode_markup")
+    graphs = [file.relative_to(folder) for file in sorted(folder.glob("-_6_*/dynamo_cpp_guards_str_*"))]
+    states = [
+        f"viewer.html#file={file.relative_to(folder)}"
+        for file in folder.glob("-_*/*")
+        if "pwned" in file.read_text() and file.suffix != ".html"
+    ]
+    states += ["compare.html#a={}&b={}".format(*graphs), "index.html#q=pwned", "index.html", "timeline.html"]
+    states += [
+        file.relative_to(folder) for kind in ("source", "finding", "function") for file in folder.glob(f"{kind}/*")
+    ]
+    shown = 0
+    for state in states:
+        page.goto("about:blank")
+        page.goto(f"{folder.as_uri()}/{state}")
+        expect(page.get_by_text("Loading…")).to_have_count(0)
+        assert page.title() != "pwned" and page.locator("img, main script").count() == ("compare" in str(state))
+        shown += "pwned" in page.locator("body").text_content()
+    assert shown > len(states) / 2

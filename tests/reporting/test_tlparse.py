@@ -2,11 +2,8 @@
 
 import json
 
-from support import (
-    log_text,
-    record,
-    records_of,
-)
+from made_up_logs import record, records_of
+from support import log_text
 
 import tracepage
 

@@ -8,7 +8,8 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import XLA, compiled, event, logs, metrics, start
+from made_up_logs import compiled, event, metrics, start
+from support import XLA, logs
 
 import tracepage
 
@@ -102,3 +103,20 @@ def test_spans_that_only_overlap_are_not_nested(write, out):
     spans = event("a", "B", 0, id) + event("b", "B", 1, id) + event("a", "E", 2, id) + event("b", "E", 3, id)
     tracepage.report(write(start(id), spans, metrics(id), compiled((1, 0))), out)
     assert [(one["dur"], one["tid"]) for one in events_in(out) if one["ph"] == "X"] == [(2_000_000, 1), (2_000_000, 2)]
+
+
+def test_a_kernel_that_compiles_in_the_background_stays_under_its_compile(write, out):
+    steps = [
+        ("dynamo", "B", 0),
+        ("compile_file", "B", 1),
+        ("wait", "B", 2),
+        ("compile_file", "E", 3),
+        ("wait", "E", 4),
+        ("dynamo", "E", 5),
+    ]
+    tracepage.report(
+        write(event(*steps[0], (0, 0)), compiled((0, 0), *(event(*step, (0, 0)) for step in steps[1:]))), out
+    )
+    slices = [one for one in json.loads((out / "trace.json").read_bytes())["traceEvents"] if one["ph"] == "X"]
+    assert {one["tid"] for one in slices} == {1}
+    assert [sum(one["dur"] for one in slices if one["name"] == name) for name in ("compile_file", "wait")] == [2e6, 2e6]

@@ -9,7 +9,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from msgspec.structs import replace
 from record_trials import ONLY_EXPORT, PROGRAMS, Replayer, copy_program, key_of
-from support import crawl
+from reports import dead_links
 
 from tracepage.model.command import Command
 from tracepage.model.probe import Role
@@ -52,7 +52,7 @@ def test_the_search_ends_with_the_expected_patch_in_few_runs(fix, name):
     assert sources_in(fixed.project) == sources_in(PROGRAMS / name)
     assert len(fixed.plans) <= 6
     assert (fixed.summary["patch"] or {"proven": False})["proven"] == bool(fixed.patch and name not in ONLY_EXPORT)
-    assert crawl(fixed.report)[1] == []
+    assert dead_links(fixed.report) == []
 
 
 def test_a_healthy_program_is_not_tried_on(fix):
@@ -124,7 +124,7 @@ def test_apply_writes_what_the_patch_says(fix, tmp_path):
     assert sources_in(fixed.project) == sources_in(copy) != sources_in(PROGRAMS / "two_files")
 
 
-def test_apply_refuses_a_file_that_changed_during_the_trials(fix, tmp_path):
+def test_apply_refuses_a_file_that_changed_during_the_trials(fix):
     def edit(plan, run):
         if plan.files:
             with open("scenario.py", "a") as file:

@@ -5,7 +5,8 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from support import XLA, analysis_of, page_text, visit
+from reports import page_text, visit
+from support import XLA, analysis_of
 
 import tracepage
 
@@ -52,3 +53,24 @@ def test_the_tree_expands_whole_and_an_operators_count_is_explained(page, out):
         count = row.locator(".number").first.text_content()
         row.get_by_role("link").click()
         expect(page.get_by_role("status").first).to_have_text(re.compile(f"^{count} matching|table has {count}:"))
+
+
+def test_the_call_tree_folds_counts_and_filters(page, write, out):
+    step = (
+        b" [call] op=[aten::cos], key=[AutogradXLA]\n  [redispatch] op=[aten::cos],"
+        b" key=[Functionalize]\n   [callBoxed] op=[aten::cos], key=[XLA]\n"
+    )
+    tracepage.report(write(step * 500, b"<b>between</b>\n", (XLA / "dispatch/console.txt").read_bytes()), out)
+    visit(page, out, "dispatch.html")
+    tree = page.locator(".calls")
+    expect(tree.locator("> *").first).to_have_text("aten::cos AutogradXLA › Functionalize › XLA ×500")
+    expect(tree.locator("> *").nth(1)).to_have_text("<b>between</b>")
+    tree.locator("summary", has_text="aten::linear").click()
+    expect(tree.get_by_text("aten::addmm")).to_be_visible()
+    page.get_by_role("button", name="copies and scalar reads").click()
+    expect(tree.locator(".status", has_text="scalar read")).to_be_visible()
+    page.get_by_role("button", name="copies and scalar reads").click()
+    page.get_by_label("Filter by dispatch key").select_option("Functionalize")
+    expect(page.get_by_role("status").first).to_have_text("500 matching calls")
+    page.get_by_label("Filter by operator").fill("sin")
+    expect(page.get_by_role("status").first).to_have_text("0 matching calls")

@@ -7,17 +7,9 @@ from unittest import mock
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import (
-    artifact,
-    command,
-    compiled,
-    log_text,
-    record,
-    records_of,
-    rewritten,
-    summary,
-    zstd,
-)
+from made_up_logs import artifact, compiled, record, records_of, rewritten
+from reports import summary
+from support import command, log_text, zstd
 
 import tracepage
 from tracepage.formats import chunks

@@ -1,9 +1,10 @@
 """Several ranks in one log."""
 
-import itertools
 import re
 
-from support import analysis_of, content, crawl, logs, record, start
+from made_up_logs import interleaved, record, start
+from reports import dead_links
+from support import analysis_of, content, logs
 
 import tracepage
 
@@ -11,13 +12,12 @@ DDP = logs("ddp_diverge")
 
 
 def test_interleaved_ranks_in_one_log(write, out):
-    records = [re.split(rb"(?m)^(?=V\d{4} )", content(log)) for log in DDP]
-    mixed = b"".join(itertools.chain(*itertools.zip_longest(*records, fillvalue=b"")))
+    mixed = interleaved(map(content, DDP))
     run = tracepage.report(write(mixed, b"junk\n", name="dedicated_log_torch_trace_rank_0_x.log"), out)
     separate = tracepage.load(DDP)
     assert (run.compiles, run.findings) == (separate.compiles, separate.findings)
     assert [problem.line for source in run.inputs for problem in source.problems] == [mixed.count(b"\n") + 1]
-    assert crawl(out)[1] == []
+    assert dead_links(out) == []
 
 
 def test_interleaved_ranks_with_unlike_prefixes(load):

@@ -4,7 +4,9 @@ import json
 import re
 
 import pytest
-from support import SCRIPT, artifact, compiled, event, log_text, logs, metrics, page_text, record, start
+from made_up_logs import SCRIPT, artifact, compiled, event, metrics, record, start
+from reports import page_text
+from support import log_text, logs
 
 import tracepage
 
@@ -13,7 +15,7 @@ def outcomes(run):
     return [(compile.id, compile.function, compile.status) for compile in run.compiles]
 
 
-def test_attempts_and_backward_fold_into_one_compile(built):
+def test_attempts_and_backward_fold_into_one_compile():
     run = tracepage.load(logs("threads"))
     assert outcomes(run) == [
         ("0/0", "right", "ok"),

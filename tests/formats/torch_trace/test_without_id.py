@@ -1,10 +1,11 @@
 """Work under no compile id, against the program's own clock and against compiles whose outcome torch logs."""
 
 import json
-import lzma
 
 import pytest
-from support import FIXTURES, RECORDINGS, artifact, compiles_in, crawl, files_in, name_of, page_text, record
+from made_up_logs import artifact, record
+from reports import dead_links, files_in, page_text
+from support import FIXTURES, RECORDINGS, compiles_in, content, name_of
 
 import tracepage
 from tracepage.formats.torch_trace.without_id import phase_that_raised
@@ -19,7 +20,7 @@ def test_its_time_is_in_the_total(out):
     clocked = sum(piece["seconds"] for piece in CLOCKED)
     assert 0.9 * clocked < late <= clocked
     assert (run.totals.compiles, run.totals.failures) == (2, 0)
-    assert "Under no compile id" in page_text(out / "index.html") and crawl(out)[1] == []
+    assert "Under no compile id" in page_text(out / "index.html") and dead_links(out) == []
     listed = page_text(out / "other_records.html")
     assert all(f"{piece['prefix']} submod_0, size {piece['size']} ok" in listed for piece in CLOCKED)
 
@@ -31,7 +32,7 @@ def test_its_end_fails_the_check(cli, out, mode, kind, cause):
     [error] = (one for one in tracepage.report(FOLDER / f"{mode}.log.xz", out).findings if one.severity == "error")
     assert (error.kind, error.cause, error.compiles) == (kind, cause, ["0/0"])
     assert "`backbone`" in error.title and "Inductor" in error.title
-    assert "backbone" in page_text(out / "failures_and_restarts.html") and crawl(out)[1] == []
+    assert "backbone" in page_text(out / "failures_and_restarts.html") and dead_links(out) == []
     assert cli("check", FOLDER / f"{mode}.log.xz")[0] == 1
 
 
@@ -42,11 +43,11 @@ def test_the_terminals_text_gives_the_same_failure_its_words():
 
 
 def test_work_that_no_compile_asked_for_is_judged_too(cli, write, out):
-    lines = lzma.decompress((FOLDER / "kill.log.xz").read_bytes()).replace(b"\n\t", b"\0").splitlines(keepends=True)
+    lines = content(FOLDER / "kill.log.xz").replace(b"\n\t", b"\0").splitlines(keepends=True)
     log = write(b"".join(line for line in lines if b'"frame_id"' not in line).replace(b"\0", b"\n\t"))
     run = tracepage.report(log, out)
     assert (run.compiles, run.findings[0].kind, run.findings[0].compiles) == ([], "unfinished", [])
-    assert run.totals.compile_seconds and crawl(out)[1] == [] and cli("check", log)[0] == 1
+    assert run.totals.compile_seconds and dead_links(out) == [] and cli("check", log)[0] == 1
 
 
 @pytest.mark.parametrize("recording", RECORDINGS, ids=name_of)

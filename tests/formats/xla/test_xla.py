@@ -4,7 +4,9 @@ import json
 import re
 
 import pytest
-from support import XLA, crawl, findings_in, page_text
+from playwright.sync_api import expect
+from reports import dead_links, page_text, visit
+from support import XLA, findings_in
 
 import tracepage
 from tracepage.formats.xla.graph_text import dimensions_of
@@ -28,7 +30,7 @@ def test_counts_match_the_programs_own(case, out):
     # This dump compiles each of its 12 graphs again, which the program counts and the debug output does not.
     extra = 12 * (case.name == "loop-hlo-optimized")
     assert (run.xla.compilations + extra, run.xla.executions) == (truth["compiles"], truth["executions"])
-    assert not any(source.problems for source in run.inputs) and crawl(out)[1] == []
+    assert not any(source.problems for source in run.inputs) and dead_links(out) == []
     rows = re.findall(
         r'<tr>\s*<td>\s*<a class="place"[^>]*>\w+\.py:(\d+)<.*?"number">(\d+)</td>\s*<td class="number">(\d+)<',
         (out / "index.html").read_text(),
@@ -178,3 +180,21 @@ def test_one_cut_is_one_finding_whatever_the_dump_and_the_flags(folder):
     """The loop reads a value at one line, and has an unlowered operator at another."""
     run = tracepage.load([file for file in folder.iterdir() if file.name != "debug.txt" and file.suffix != ".json"])
     assert (places(run, "xla-host-sync"), places(run, "xla-fallback")) == ([23], [25])
+
+
+def test_an_xla_graph_links_its_computations_and_values(page, out):
+    graph = tracepage.report(XLA / "loop-hlo-meta", out).xla.graphs[0]
+    visit(page, out, graph.page)
+    page.locator("td", has_text="to_apply").get_by_role("link").click()
+    expect(page.locator(".current")).to_contain_text("%AddComputation.27 (")
+    page.locator(".line", has_text="ROOT %add.30").locator(".name", has_text="%x.28").click()
+    expect(page.locator(".definition")).to_have_text("%x.28")
+    visit(page, out)
+    page.get_by_role("link", name="Diff of the two graphs").first.click()
+    expect(page.locator(".pair mark").first).to_have_text(re.compile("4"))
+    expect(page.locator(".diff")).not_to_contain_text("metadata=")
+
+
+def test_unlowered_operators_are_named(out):
+    tracepage.report(XLA / "loop-hlo-meta", out)
+    assert re.search(r"Ran on the CPU: .*aten::median.* train_loop.py:25", page_text(out / "xla.html"))
