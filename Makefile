@@ -16,6 +16,7 @@ test: $(VENV)/tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/deno lint static/views
+	$(BIN)/deno fmt --check --line-width 120 static/views static/*.css
 	$(BIN)/pytest -q -n auto
 
 snapshots: $(VENV)/tools

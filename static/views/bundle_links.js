@@ -11,7 +11,9 @@
 
   const pageFor = (link, address) => {
     if (link.hasAttribute("download")) return `${root}timeline.html`;
-    if ("raw" in link.dataset) return root + fileLink("viewer.html", { file: decodeURIComponent(address.slice(root.length)) });
+    if ("raw" in link.dataset) {
+      return root + fileLink("viewer.html", { file: decodeURIComponent(address.slice(root.length)) });
+    }
     return address;
   };
 
@@ -25,6 +27,8 @@
   if (host) {
     onReady(() => document.querySelectorAll("a[href]").forEach(expose));
     // Scripts add links later.
-    for (const type of ["pointerover", "focusin"]) addEventListener(type, (event) => expose(event.target.closest?.("a")));
+    for (const type of ["pointerover", "focusin"]) {
+      addEventListener(type, (event) => expose(event.target.closest?.("a")));
+    }
   }
 }

@@ -1,8 +1,8 @@
 // A long file is drawn only where it has been seen, so selections are copied from its text and not from the page.
 {
-  const codeAt = (node) => (node instanceof Element ? node : node?.parentElement)?.closest(".code-view");
-
-  const lineAt = (node) => (node instanceof Element ? node : node?.parentElement)?.closest(".line");
+  const elementAt = (node) => (node instanceof Element ? node : node?.parentElement);
+  const codeAt = (node) => elementAt(node)?.closest(".code-view");
+  const lineAt = (node) => elementAt(node)?.closest(".line");
 
   // The line and the column of one end of a selection. An end outside any line takes in all on its side.
   const positionOf = (node, offset, fallback) => {
@@ -16,7 +16,9 @@
 
   // In a diff, only the side on which the selection began.
   const endsInDiff = (container, range, side) => {
-    const lines = [...container.querySelectorAll(".line")].filter((line) => line.side === side && line.number && range.intersectsNode(line));
+    const lines = [...container.querySelectorAll(".line")].filter((line) =>
+      line.side === side && line.number && range.intersectsNode(line)
+    );
     const [first, last] = [lines[0], lines.at(-1)];
     if (!first) return null;
     return [
@@ -32,9 +34,10 @@
     const side = lineAt(selection.anchorNode)?.side ?? 0;
     const lines = container?.sides?.[side] ?? container?.codeView?.lines;
     if (!lines) return;
-    const ends = container.sides
-      ? endsInDiff(container, range, side)
-      : [positionOf(range.startContainer, range.startOffset, [1, 0]), positionOf(range.endContainer, range.endOffset, [lines.length, Infinity])];
+    const ends = container.sides ? endsInDiff(container, range, side) : [
+      positionOf(range.startContainer, range.startOffset, [1, 0]),
+      positionOf(range.endContainer, range.endOffset, [lines.length, Infinity]),
+    ];
     if (!ends) return;
     const [[first, from], [last, to]] = ends;
     const copied = lines.slice(first - 1, last);
@@ -45,7 +48,8 @@
   });
 
   addEventListener("keydown", (event) => {
-    const isSelectAll = (event.ctrlKey || event.metaKey) && event.key === "a" && !event.target.matches("input, textarea");
+    const isSelectAll = (event.ctrlKey || event.metaKey) && event.key === "a" &&
+      !event.target.matches("input, textarea");
     const container = isSelectAll && (codeAt(event.target) ?? document.querySelector(".wide [data-part=code]"));
     if (!container?.codeView || container.hidden) return;
     event.preventDefault();

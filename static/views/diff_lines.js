@@ -4,6 +4,7 @@
   const LOCATION = /^#loc\d* = |^ at #loc/;
   const STRIDES = /(: "\w+\[[^\]"]*\])(?:\[[^\]"]*\])?[\w:]*"/g;
   const HAS_STRIDES = /: "\w+\[[^\]"]*\]\[/;
+  const FREED = /(?:; {2}(?:\w+ = )+None){1,2}$/;
   const ITEM = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^]/g;
   const OPENING = /^\s*(?:def \w+\(|return\s*(?:pytree\.tree_unflatten\()?[([]?)/;
   const CLOSING = { def: /\)\s*(?:->.*)?:$/, return: /(?:\], self\._out_spec\)|[)\]])$/ };
@@ -26,7 +27,9 @@
     const kind = opening.trim().startsWith("def") ? "def" : "return";
     const codes = parts.map((part, at) => (at ? part.code : part.code.slice(opening.length)));
     if (/[([]$/.test(opening)) codes.push(codes.pop().replace(CLOSING[kind], ""));
-    const items = codes.flatMap((own, at) => itemsIn(own).map((item) => ({ number: parts[at].line, text: `${indent}    ${item},`, isInput: kind === "def" })));
+    const items = codes.flatMap((own, at) =>
+      itemsIn(own).map((item) => ({ number: parts[at].line, text: `${indent}    ${item},`, isInput: kind === "def" }))
+    );
     const [first, last] = kind === "def" ? [opening, `${indent}):`] : [`${indent}return (`, `${indent})`];
     return [{ number: line, text: first }, ...items, { number: parts.at(-1).line, text: last }];
   };
@@ -37,7 +40,7 @@
       const { code, line, isComment } = statement;
       if (isComment || /^class /.test(code)) return [{ number: line, text: code, isAside: true }];
       if (/^\s*(?:def \w+\(|return\b)/.test(code)) return listLines(statement);
-      return code.trim() ? [{ number: line, text: code.replace(/; {2}(?:\w+ = )+None$/, "").replace(/; {2}(?:\w+ = )+None$/, "") }] : [];
+      return code.trim() ? [{ number: line, text: code.replace(FREED, "") }] : [];
     });
 
   const numbered = (lines) => lines.map((text, at) => ({ number: at + 1, text }));
@@ -46,13 +49,17 @@
     const areGraphs = artifacts.every(tracepage.fx.isFx);
     const dropsStrides = areGraphs && !artifacts.every(({ text }) => HAS_STRIDES.test(text));
     const sides = artifacts.map((artifact) => {
-      const lines = areGraphs ? fxLines(linesOf(artifact)) : numbered(linesOf(artifact)).filter(({ text }) => !LOCATION.test(text));
+      const lines = areGraphs
+        ? fxLines(linesOf(artifact))
+        : numbered(linesOf(artifact)).filter(({ text }) => !LOCATION.test(text));
       for (const line of lines) line.text = withoutNoise(dropsStrides ? line.text.replace(STRIDES, '$1"') : line.text);
       return lines;
     });
     // Two graphs with as many inputs pair them in order, though several may look alike.
     const inputs = sides.map((lines) => lines.filter(({ isInput }) => isInput));
-    if (inputs[0].length === inputs[1].length) inputs.forEach((own) => own.forEach((line, at) => (line.slot = at)));
+    if (inputs[0].length === inputs[1].length) {
+      for (const own of inputs) own.forEach((line, at) => (line.slot = at));
+    }
     return sides;
   };
 
@@ -77,7 +84,9 @@
     const next = [0, 0];
     const asidesBefore = (ends) => {
       const rows = [];
-      while (ends.some((end, side) => next[side] < end)) rows.push({ lines: ends.map((end, side) => (next[side] < end ? next[side]++ : null)), isAside: true });
+      while (ends.some((end, side) => next[side] < end)) {
+        rows.push({ lines: ends.map((end, side) => (next[side] < end ? next[side]++ : null)), isAside: true });
+      }
       return rows;
     };
     const rows = align(...positions.map((own, side) => own.map((at) => sides[side][at]))).flatMap((row) => {

@@ -19,14 +19,14 @@
   // These two run for every line of a long file, so they are plain loops.
   const namesOf = (line) => {
     const names = [];
-    for (let token; (token = TOKEN.exec(line)); ) if (token[1]) names.push(token[1]);
+    for (let token; (token = TOKEN.exec(line));) if (token[1]) names.push(token[1]);
     return names;
   };
 
   const withoutNumbering = (line) => {
     const pieces = [];
     let end = 0;
-    for (let token; (token = TOKEN.exec(line)); ) {
+    for (let token; (token = TOKEN.exec(line));) {
       const stem = token[1] && stemOf(token[1]);
       if (stem === token[1]) continue;
       pieces.push(line.slice(end, token.index), stem);
@@ -46,8 +46,11 @@
       return true;
     };
     // If one side has more inputs of a type, only their uses tell which is which.
-    const inputs = sides.map((lines) => Map.groupBy(lines.filter(({ isInput }) => isInput), ({ text }) => withoutNumbering(text)));
-    const isInDoubt = ({ isInput, text }) => isInput && new Set(inputs.map((own) => own.get(withoutNumbering(text))?.length)).size > 1;
+    const inputs = sides.map((lines) =>
+      Map.groupBy(lines.filter(({ isInput }) => isInput), ({ text }) => withoutNumbering(text))
+    );
+    const isInDoubt = ({ isInput, text }) =>
+      isInput && new Set(inputs.map((own) => own.get(withoutNumbering(text))?.length)).size > 1;
     // As long as no name is matched with another, equal lines cannot differ, and their names need not be read yet.
     let unread = [];
     for (const row of rows) {
@@ -77,7 +80,8 @@
       return [...left].some((id) => right.has(id));
     };
     const isOneFunction = artifacts[0].owner.family && artifacts[0].owner.family === artifacts[1].owner.family;
-    const isOneProcess = artifacts[0].catalog === artifacts[1].catalog && artifacts[0].owner.pid === artifacts[1].owner.pid;
+    const isOneProcess = artifacts[0].catalog === artifacts[1].catalog &&
+      artifacts[0].owner.pid === artifacts[1].owner.pid;
     const patterns = (isOneFunction && isOneProcess) || sharesObjects() ? noise : [...noise, objectId];
     // One search of a whole file is far quicker than one for each of its lines, and most files have few kinds of noise.
     return patterns.filter(([pattern]) => artifacts.some(({ text }) => new RegExp(pattern, "m").test(text)));

@@ -4,6 +4,7 @@
   const FEW_NODES = 36;
   const MOST_GROUPS = 48;
   const FEWEST_REPEATED = 4;
+  const LEAST_NODES_A_GROUP = 1.5; // on average
 
   const fileName = (source) => tracepage.sourcePlaces.fileName(source.file);
   const placeOf = ({ source }) => (source ? `${fileName(source)}:${source.line}` : "");
@@ -20,7 +21,8 @@
   };
 
   const byScope = (nodes) => runsBy(nodes, (node) => node.scope.name);
-  const byFunction = (nodes) => runsBy(nodes, ({ source }) => (source ? `${source.function || "code"} in ${fileName(source)}` : "no source"));
+  const byFunction = (nodes) =>
+    runsBy(nodes, ({ source }) => (source ? `${source.function || "code"} in ${fileName(source)}` : "no source"));
   const byLine = (nodes) => runsBy(nodes, (node) => placeOf(node) || "no source");
 
   // A kind that comes twice in each block cuts it into unequal halves.
@@ -38,15 +40,25 @@
     // Two of a kind are as likely to be queries and keys as two blocks.
     for (const count of [1, 2]) byCount.delete(count);
     const isSpread = (own) => own.every((position, at) => !at || position - own[at - 1] >= FEWEST_REPEATED);
-    const common = [...byCount.values()].filter((own) => own.length >= FEWEST_REPEATED).sort((a, b) => b.length - a.length);
+    const common = [...byCount.values()].filter((own) => own.length >= FEWEST_REPEATED).sort((a, b) =>
+      b.length - a.length
+    );
     const candidates = common.flatMap((own) => own.filter(isSpread).slice(0, 1));
     let starts = candidates.toSorted((a, b) => nodesInEqualRounds(b) - nodesInEqualRounds(a))[0];
     if (!starts) return [];
-    const isAlikeBefore = (start, at) => start - 1 > (starts[at - 1] ?? -1) && kinds[start - 1] === kinds[starts[0] - 1];
+    const isAlikeBefore = (start, at) =>
+      start - 1 > (starts[at - 1] ?? -1) && kinds[start - 1] === kinds[starts[0] - 1];
     while (starts.every(isAlikeBefore)) starts = starts.map((start) => start - 1);
     const end = Math.min(2 * starts.at(-1) - starts.at(-2), nodes.length);
-    const rounds = starts.map((start, at) => ({ label: `block ${at + 1} of ${starts.length}`, isABlock: true, nodes: nodes.slice(start, starts[at + 1] ?? end) }));
-    return [{ label: "before the blocks", nodes: nodes.slice(0, starts[0]) }, ...rounds, { label: "after the blocks", nodes: nodes.slice(end) }];
+    const rounds = starts.map((start, at) => ({
+      label: `block ${at + 1} of ${starts.length}`,
+      isABlock: true,
+      nodes: nodes.slice(start, starts[at + 1] ?? end),
+    }));
+    return [{ label: "before the blocks", nodes: nodes.slice(0, starts[0]) }, ...rounds, {
+      label: "after the blocks",
+      nodes: nodes.slice(end),
+    }];
   };
 
   const inEqualParts = (runs) => {
@@ -59,7 +71,8 @@
 
   // Dynamo names a parameter after its path, as in `l_self_modules_stack_modules_3_modules_mlp_parameters_weight_`.
   const moduleOf = (nodes) => {
-    const names = nodes.flatMap((node) => node.riders.map((rider) => /_modules_(.*?)_(?:parameters|buffers)_/.exec(rider.name)?.[1] ?? []).flat());
+    const riders = nodes.flatMap((node) => node.riders);
+    const names = riders.flatMap((rider) => /_modules_(.*?)_(?:parameters|buffers)_/.exec(rider.name)?.[1] ?? []);
     const [first = [], ...others] = names.map((name) => name.split("_modules_"));
     const differs = first.findIndex((part, at) => others.some((path) => path[at] !== part));
     return first.slice(0, differs < 0 ? undefined : differs).join(".");
@@ -69,7 +82,8 @@
     const singly = nodes.map((node) => ({ nodes: [node] }));
     for (const way of nodes.length > FEW_NODES ? [byScope, byRepetition, byFunction, byLine] : [byScope]) {
       const runs = way(nodes).filter((run) => run.nodes.length);
-      if (runs.length > 1 && runs.length <= nodes.length / 1.5) return runs.length > MOST_GROUPS ? inEqualParts(runs) : runs;
+      const isWorthFolding = runs.length > 1 && nodes.length / runs.length >= LEAST_NODES_A_GROUP;
+      if (isWorthFolding) return runs.length > MOST_GROUPS ? inEqualParts(runs) : runs;
     }
     return nodes.length > FEW_NODES ? inEqualParts(singly) : singly;
   };
@@ -88,7 +102,9 @@
       return (this.#items ??= split(this.nodes).flatMap((run, position) => {
         const [id, node] = [`${this.id}${this.id && "."}${position}`, run.nodes[0]];
         if (run.nodes.length > 1) return [new Group(id, run)];
-        const bodies = node.bodies.map((body, at) => new Group(`${id}b${at}`, { label: body.name, nodes: carriers(body.nodes), isABody: true }));
+        const bodies = node.bodies.map((body, at) =>
+          new Group(`${id}b${at}`, { label: body.name, nodes: carriers(body.nodes), isABody: true })
+        );
         return [...node.riders, ...bodies, node];
       }));
     }
@@ -105,7 +121,9 @@
   }
 
   const carriers = (nodes) => nodes.filter((node) => !node.carrier);
-  const withAllThatRides = (node) => [...node.riders, ...node.bodies.flatMap((body) => carriers(body.nodes).flatMap(withAllThatRides)), node];
+  const withAllThatRides = (
+    node,
+  ) => [...node.riders, ...node.bodies.flatMap((body) => carriers(body.nodes).flatMap(withAllThatRides)), node];
 
   const fold = (nodes) => {
     for (const node of nodes) node.riders = [];
@@ -116,5 +134,5 @@
     return new Group("", { nodes: carriers(nodes).filter((node) => !node.scope.caller) });
   };
 
-  Object.assign((tracepage.graph ??= {}), { Group, fold, placeOf });
+  Object.assign(tracepage.graph ??= {}, { Group, fold, placeOf });
 }

@@ -1,21 +1,36 @@
 // Places a group's items in rows from the top down, each below all that feeds it. An open group is a box of such rows.
 {
-  const [WIDTH, HEIGHT, INPUT_WIDTH, GROUP_WIDTH] = [148, 40, 124, 232];
-  const [ACROSS, DOWN, MARGIN, TITLE] = [14, 26, 14, 30];
+  // In pixels.
+  const WIDTH = 148;
+  const HEIGHT = 40;
+  const INPUT_WIDTH = 124;
+  const GROUP_WIDTH = 232;
+  const GROUP_HEIGHT = 46;
+  const GAP_ACROSS = 14;
+  const GAP_DOWN = 26;
+  const MARGIN = 14;
+  const TITLE_HEIGHT = 30;
   const WIDEST_ROW = 1000;
 
-  const sum = (boxes) => boxes.reduce((width, box) => width + box.width + ACROSS, -ACROSS);
+  const widthOf = (boxes) => boxes.reduce((width, box) => width + box.width + GAP_ACROSS, -GAP_ACROSS);
 
   const boxOf = (item, opened) => {
-    if (!(item instanceof tracepage.graph.Group)) return { item, width: item.isInput ? INPUT_WIDTH : WIDTH, height: HEIGHT };
-    return opened.has(item.id) ? layOutGroup(item, opened) : { item, width: GROUP_WIDTH, height: HEIGHT + 6 };
+    if (!(item instanceof tracepage.graph.Group)) {
+      return { item, width: item.isInput ? INPUT_WIDTH : WIDTH, height: HEIGHT };
+    }
+    return opened.has(item.id) ? layOutGroup(item, opened) : { item, width: GROUP_WIDTH, height: GROUP_HEIGHT };
   };
 
+  const nodesIn = (box) => box.item.allNodes ?? [box.item];
+  const boxesByNode = (boxes) => new Map(boxes.flatMap((box) => nodesIn(box).map((node) => [node, box])));
+
   const link = (boxes) => {
-    const holder = new Map(boxes.flatMap((box) => (box.item.allNodes ?? [box.item]).map((node) => [node, box])));
+    const holder = boxesByNode(boxes);
     for (const box of boxes) Object.assign(box, { feeders: new Set(), fed: new Set() });
     for (const [node, box] of holder) {
-      for (const feeder of [...node.inputs, ...node.follows].map((input) => holder.get(input)).filter((other) => other && other !== box)) {
+      for (const input of [...node.inputs, ...node.follows]) {
+        const feeder = holder.get(input);
+        if (!feeder || feeder === box) continue;
         box.feeders.add(feeder);
         feeder.fed.add(box);
       }
@@ -32,7 +47,7 @@
     for (const [, ranked] of [...Map.groupBy(boxes, (box) => box.rank)].sort(([a], [b]) => a - b)) {
       rows.push([]);
       for (const box of ranked) {
-        if (rows.at(-1).length && sum([...rows.at(-1), box]) > WIDEST_ROW) rows.push([]);
+        if (rows.at(-1).length && widthOf([...rows.at(-1), box]) > WIDEST_ROW) rows.push([]);
         rows.at(-1).push(box);
       }
     }
@@ -48,10 +63,10 @@
     }
     row.sort((a, b) => a.wish - b.wish);
     const middle = row.reduce((total, box) => total + box.wish, 0) / row.length;
-    let x = Math.max(MARGIN, Math.min(middle - sum(row) / 2, width - MARGIN - sum(row)));
+    let x = Math.max(MARGIN, Math.min(middle - widthOf(row) / 2, width - MARGIN - widthOf(row)));
     for (const box of row) {
       box.x = x;
-      x += box.width + ACROSS;
+      x += box.width + GAP_ACROSS;
     }
   };
 
@@ -59,14 +74,14 @@
     const boxes = group.items.map((item) => boxOf(item, opened));
     link(boxes);
     const rows = rowsOf(boxes);
-    const width = Math.max(GROUP_WIDTH, ...rows.map(sum)) + 2 * MARGIN;
-    let y = group.id ? TITLE + MARGIN / 2 : MARGIN;
+    const width = Math.max(GROUP_WIDTH, ...rows.map(widthOf)) + 2 * MARGIN;
+    let y = group.id ? TITLE_HEIGHT + MARGIN / 2 : MARGIN;
     for (const row of rows) {
       placeRow(row, width);
       for (const box of row) box.y = y;
-      y += Math.max(...row.map((box) => box.height)) + DOWN;
+      y += Math.max(...row.map((box) => box.height)) + GAP_DOWN;
     }
-    return { item: group, boxes, width, height: y - DOWN + MARGIN };
+    return { item: group, boxes, width, height: y - GAP_DOWN + MARGIN };
   };
 
   const flatten = ({ boxes }, left, top) =>
@@ -81,5 +96,5 @@
     return { width: whole.width, height: whole.height, boxes: flatten(whole, 0, 0) };
   };
 
-  Object.assign((tracepage.graph ??= {}), { layOut });
+  Object.assign(tracepage.graph ??= {}, { layOut, nodesIn, boxesByNode });
 }

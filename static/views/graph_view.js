@@ -15,7 +15,8 @@
 
   // An edge that passes other rows swings out, so that it does not seem to join them.
   const edgePath = (from, to) => {
-    const [x1, y1, x2, y2] = [from.x + from.width / 2, from.y + from.height, to.x + to.width / 2, to.y];
+    const [x1, y1] = [from.x + from.width / 2, from.y + from.height];
+    const [x2, y2] = [to.x + to.width / 2, to.y];
     const isInLine = y2 - y1 > FAR / 2 && Math.abs(x1 - x2) < from.width;
     const swing = isInLine ? Math.max(from.width, to.width) * 0.7 + Math.min((y2 - y1) / 12, SIDE_ROOM) : 0;
     const bend = Math.min((y2 - y1) / 2, FAR / 2);
@@ -23,7 +24,8 @@
   };
 
   // From `l_self_modules_mlp_parameters_weight_` to `mlp.weight`.
-  const inputName = (name) => name.replace(/^[lg]_(?:.*_modules_)?(.*)_$/i, "$1").replace(/_(?:parameters|buffers)_/, ".");
+  const inputName = (name) =>
+    name.replace(/^[lg]_(?:.*_modules_)?(.*)_$/i, "$1").replace(/_(?:parameters|buffers)_/, ".");
 
   class Drawing {
     constructor(parts, { artifact, lines, change }) {
@@ -44,11 +46,17 @@
       const named = this.nodes.findLast((node) => node.line <= line && node.names.includes(name));
       const own = this.nodes.filter((node) => node.line <= line && line <= (node.lastLine ?? node.line));
       const query = state.get("find")?.toLowerCase();
-      const found = own.find((node) => node.name.toLowerCase() === query) ?? own.find((node) => node.text.toLowerCase().includes(query));
+      const found = own.find((node) => node.name.toLowerCase() === query) ??
+        own.find((node) => node.text.toLowerCase().includes(query));
       return named ?? ((query && found) || own[0]);
     }
 
-    pick = (node) => this.change({ line: node.line, value: node.name === "return" ? null : node.name, open: [...this.opened].join("_") });
+    pick = (node) =>
+      this.change({
+        line: node.line,
+        value: node.name === "return" ? null : node.name,
+        open: [...this.opened].join("_"),
+      });
 
     toggle(group) {
       const holdsThePick = this.opened.has(group.id) && group.allNodes.includes(this.picked);
@@ -57,12 +65,16 @@
       this.change({ open: [...this.opened].join("_") || NONE_OPEN, ...(holdsThePick && { line: null, value: null }) });
     }
 
+    openAtFirst() {
+      if (this.nodes.length > FEW_NODES) return [];
+      return this.top.items.filter((item) => item.id && !item.isABody).map((group) => group.id);
+    }
+
     update(line) {
       const earlier = this.picked;
       const hadFocus = this.parts.drawing.contains(document.activeElement);
       this.picked = this.nodeAt(line, state.get("value"));
-      const atFirst = this.nodes.length <= FEW_NODES ? this.top.items.flatMap((item) => (item.id && !item.isABody ? item.id : [])) : [];
-      this.opened = new Set(state.get("open")?.split("_") ?? atFirst);
+      this.opened = new Set(state.get("open")?.split("_") ?? this.openAtFirst());
       this.opened.delete(NONE_OPEN);
       for (const group of this.picked ? this.top.wayTo(this.picked) : []) this.opened.add(group.id);
       const buttons = this.draw();
@@ -71,29 +83,22 @@
       const target = buttons.get(this.focused ?? (isNew || hadFocus ? this.picked : null));
       target?.scrollIntoView({ block: this.wasShown ? "nearest" : "center", inline: "nearest" });
       if (hadFocus) target?.focus({ preventScroll: true });
-      [this.focused, this.wasShown] = [null, true];
+      this.focused = null;
+      this.wasShown = true;
     }
 
     // Gives the button of each node and group that is in sight.
     draw() {
       const { width, height, boxes } = tracepage.graph.layOut(this.top, this.opened);
       const closed = boxes.filter((box) => !box.boxes);
-      const holder = new Map(closed.flatMap((box) => (box.item.allNodes ?? [box.item]).map((node) => [node, box])));
+      const holder = tracepage.graph.boxesByNode(closed);
       const roles = new Map([
         ...(this.picked?.inputs ?? []).map((node) => [holder.get(node), "producer"]),
         ...(this.picked?.users ?? []).map((node) => [holder.get(node), "consumer"]),
         [holder.get(this.picked), "current"],
       ]);
       const edges = svg("svg", { width, height, "aria-hidden": true });
-      for (const to of closed) {
-        const feedersBy = (link) => new Set((to.item.allNodes ?? [to.item]).flatMap((node) => node[link].map((input) => holder.get(input))));
-        const feeders = feedersBy("inputs");
-        for (const from of new Set([...feeders, ...feedersBy("follows")].filter((box) => box !== to))) {
-          const isPicked = from.item === this.picked || to.item === this.picked;
-          const kinds = [isPicked ? "picked" : to.y - from.y > 3 * FAR ? "far" : "", feeders.has(from) ? "" : "follows"];
-          edges.append(svg("path", { d: edgePath(from, to), class: kinds.join(" ").trim() }));
-        }
-      }
+      for (const box of closed) edges.append(...this.edgesInto(box, holder));
       const made = boxes.map((box) => this.boxElement(box, roles.get(box) ?? ""));
       const sheet = element("div", { className: "sheet" }, edges, made);
       Object.assign(sheet.style, { width: `${width}px`, height: `${height}px`, zoom: this.scale });
@@ -101,11 +106,30 @@
       const [left, top] = [paper.scrollLeft, paper.scrollTop];
       paper.replaceChildren(sheet);
       paper.scrollTo(this.wasShown ? left : (paper.scrollWidth - paper.clientWidth) / 2, this.wasShown ? top : 0);
-      return new Map(boxes.map((box, position) => [box.item, made[position].querySelector("button") ?? made[position]]));
+      return new Map(
+        boxes.map((box, position) => [box.item, made[position].querySelector("button") ?? made[position]]),
+      );
+    }
+
+    edgesInto(to, holder) {
+      const nodes = tracepage.graph.nodesIn(to);
+      const boxesOf = (link) => new Set(nodes.flatMap((node) => node[link].map((other) => holder.get(other))));
+      const feeders = boxesOf("inputs");
+      const sources = [...new Set([...feeders, ...boxesOf("follows")])].filter((box) => box !== to);
+      return sources.map((from) => {
+        const isPicked = from.item === this.picked || to.item === this.picked;
+        const edge = svg("path", { d: edgePath(from, to) });
+        edge.classList.toggle("picked", isPicked);
+        edge.classList.toggle("far", !isPicked && to.y - from.y > 3 * FAR);
+        edge.classList.toggle("follows", !feeders.has(from));
+        return edge;
+      });
     }
 
     boxElement({ item, boxes, x, y, width, height }, role) {
-      const made = item instanceof tracepage.graph.Group ? this.groupElement(item, Boolean(boxes), role) : this.nodeElement(item, role);
+      const made = item instanceof tracepage.graph.Group
+        ? this.groupElement(item, Boolean(boxes), role)
+        : this.nodeElement(item, role);
       Object.assign(made.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
       return made;
     }
@@ -113,7 +137,12 @@
     groupElement(group, isOpen, role) {
       const { title, note, nodes } = group;
       const facts = [plural(nodes.length, "node"), note].filter(Boolean).join(" · ");
-      const properties = { className: `group ${role}`, title: `${title}: ${facts}`, "aria-expanded": isOpen, onclick: () => this.toggle(group) };
+      const properties = {
+        className: `group ${role}`,
+        title: `${title}: ${facts}`,
+        "aria-expanded": isOpen,
+        onclick: () => this.toggle(group),
+      };
       const button = element("button", properties, element("b", {}, title), " ", element("small", {}, facts));
       return isOpen ? element("div", { className: "frame" }, button) : button;
     }
@@ -122,7 +151,12 @@
       const place = tracepage.graph.placeOf(node);
       const isOfTheLine = place && this.picked && place === tracepage.graph.placeOf(this.picked);
       const className = `node ${node.isInput ? "input" : ""} ${role || (isOfTheLine ? "same-line" : "")}`;
-      const properties = { className, title: `${node.name}: ${node.type}`, "aria-pressed": node === this.picked, onclick: () => this.pick(node) };
+      const properties = {
+        className,
+        title: `${node.name}: ${node.type}`,
+        "aria-pressed": node === this.picked,
+        onclick: () => this.pick(node),
+      };
       const label = node.op === "input" || node.op === "attribute" ? inputName(node.name) : node.op;
       return element("button", properties, element("b", {}, label), " ", element("small", {}, node.type));
     }
@@ -130,18 +164,33 @@
     sourceOf({ source }) {
       const place = tracepage.graph.placeOf({ source });
       const href = tracepage.sourcePlaces.linkTo(source, this.artifact);
-      return element("p", {}, element(href ? "a" : "span", { className: "place", ...(href && { href }) }, place), " ", element("code", {}, source.code));
+      return element(
+        "p",
+        {},
+        element(href ? "a" : "span", { className: "place", ...(href && { href }) }, place),
+        " ",
+        element("code", {}, source.code),
+      );
     }
 
     neighbours(heading, nodes) {
-      const button = (node) => element("button", { onclick: () => this.pick(node), title: node.name }, inputName(node.name));
+      const button = (node) =>
+        element("button", { onclick: () => this.pick(node), title: node.name }, inputName(node.name));
       const more = nodes.length > MOST_LISTED && ` and ${nodes.length - MOST_LISTED} more`;
-      return element("p", { className: "links" }, element("b", {}, heading), nodes.slice(0, MOST_LISTED).map(button), more, !nodes.length && "none");
+      return element(
+        "p",
+        { className: "links" },
+        element("b", {}, heading),
+        nodes.slice(0, MOST_LISTED).map(button),
+        more,
+        !nodes.length && "none",
+      );
     }
 
     describe() {
       const node = this.picked;
-      const hint = `${plural(this.nodes.length, "node")}. Pick a group to unfold it, or a node to see what feeds it and what it feeds.`;
+      const count = plural(this.nodes.length, "node");
+      const hint = `${count}. Pick a group to unfold it, or a node to see what feeds it and what it feeds.`;
       if (!node) return this.parts.picked.replaceChildren(element("p", { className: "muted" }, hint));
       const heading = element("p", {}, element("b", {}, node.name), ` = ${node.op} `, element("code", {}, node.type));
       const parts = [
@@ -172,5 +221,5 @@
     return { isShown, update };
   };
 
-  Object.assign((tracepage.graph ??= {}), { attach });
+  Object.assign(tracepage.graph ??= {}, { attach });
 }

@@ -46,7 +46,9 @@
   const linkTo = (source, { catalog, folder }) => {
     if (!source) return null;
     const { sources } = catalog;
-    const paths = Object.hasOwn(sources, source.file) ? [source.file] : Object.keys(sources).filter((path) => fileName(path) === source.file);
+    const paths = Object.hasOwn(sources, source.file)
+      ? [source.file]
+      : Object.keys(sources).filter((path) => fileName(path) === source.file);
     return paths.length === 1 ? `${root}${folder}${sources[paths[0]]}#L${source.line}` : null;
   };
 
