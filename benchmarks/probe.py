@@ -12,7 +12,8 @@ from statistics import median
 
 from tracepage.model.probe import Role, Step
 from tracepage.trials.plans import first_plan, plan_for
-from tracepage.trials.runner import Runner, runs_of
+from tracepage.trials.runner import Runner
+from tracepage.trials.runs import runs_of
 
 STEPS = 300
 TURN = 10

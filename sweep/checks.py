@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from tracepage import build
 from tracepage.model.compile import Status
-from tracepage.model.pieces import Entry, Segment
+from tracepage.model.pieces import EntryPoint, Segment
 from tracepage.options import Options
 from tracepage.reporting.data_files.summary_model import Summary
 
@@ -65,7 +65,7 @@ def _certain_in(segments: list[Segment]) -> Iterator[Segment]:
             yield segment
 
 
-def _fits(entry: Entry, call: list[str]) -> bool:
+def _fits(entry: EntryPoint, call: list[str]) -> bool:
     """All that ran is on the map, and all that the map says must run did so, in its order."""
     segments = [piece for piece in entry.pieces if isinstance(piece, Segment)]
     certain = _certain_in(segments)

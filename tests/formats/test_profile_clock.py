@@ -11,7 +11,7 @@ from support import FIXTURES, analysis_of, content
 
 import tracepage
 from tracepage.formats.profile.nesting import Nesting, TooDeep
-from tracepage.model.profile import Part
+from tracepage.model.profile import Activity
 
 PROGRAMS = FIXTURES / "profiled"
 NCCL = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)"
@@ -52,10 +52,10 @@ def shares(path):
 def test_each_microsecond_of_overlapping_streams_is_in_one_part(write, seed):
     choose = random.Random(seed)
     kinds = {
-        ("aten::mm", GEMM): Part.EXTERN,
-        ("triton_poi_fused_add_0", "triton_poi_fused_add_0"): Part.GENERATED,
-        ("aten::sort", SORT): Part.FALLBACK,
-        ("mine::sync", NCCL): Part.COLLECTIVE,
+        ("aten::mm", GEMM): Activity.EXTERN,
+        ("triton_poi_fused_add_0", "triton_poi_fused_add_0"): Activity.GENERATED,
+        ("aten::sort", SORT): Activity.FALLBACK,
+        ("mine::sync", NCCL): Activity.COLLECTIVE,
     }
     calls = [
         (*choose.choice(list(kinds)), start, choose.randrange(1, 300)) for start in choose.sample(range(100, 700), 7)
@@ -65,10 +65,10 @@ def test_each_microsecond_of_overlapping_streams_is_in_one_part(write, seed):
         running = sorted(
             (start, kinds[op, kernel]) for op, kernel, start, length in calls if start <= tick < start + length
         )
-        working = [part for _, part in running if part is not Part.COLLECTIVE]
-        ticks[working[0] if working else Part.COLLECTIVE if running else Part.IDLE] += 1
+        working = [part for _, part in running if part is not Activity.COLLECTIVE]
+        ticks[working[0] if working else Activity.COLLECTIVE if running else Activity.IDLE] += 1
     parts = Counter(analysis_of([write(steps(*calls, lengths=[1000]))]).run_time.parts)
-    parts[Part.IDLE] += parts.pop(Part.OVERHEAD, 0)
+    parts[Activity.IDLE] += parts.pop(Activity.OVERHEAD, 0)
     assert {part: round(seconds * 1e6) for part, seconds in parts.items()} == ticks
 
 
@@ -89,18 +89,18 @@ def test_the_parts_of_a_recording_fit_into_the_profilers_own_time(file):
 @pytest.mark.parametrize(
     ("operator", "kernel", "part", "causes"),
     [
-        ("vllm::all_reduce", NCCL, Part.COLLECTIVE, []),
-        ("triton_poi_fused__scaled_dot_product_attention_5", "triton_", Part.GENERATED, []),
-        ("triton_poi_fused_convert_element_type_1", "triton_", Part.GENERATED, []),
-        ("_attention_forward_0", "_attention_forward", Part.GENERATED, []),
-        ("prims::convert_element_type", "void convert<float>()", Part.FALLBACK, ["slow-fallback"]),
-        (None, GEMM, Part.EXTERN, []),
-        (None, "void cutlass::Kernel2<cutlass_80_tensorop_s1688gemm>(Params)", Part.EXTERN, []),
-        (None, "void pytorch_flash::flash_fwd_kernel<Traits>(Params)", Part.EXTERN, []),
-        (None, "_attention_forward", Part.GENERATED, []),
-        (None, NCCL, Part.COLLECTIVE, []),
-        (None, SORT, Part.FALLBACK, ["slow-sort"]),
-        (None, "void at::native::(anonymous namespace)::indexSelect<float>(int)", Part.FALLBACK, ["slow-fallback"]),
+        ("vllm::all_reduce", NCCL, Activity.COLLECTIVE, []),
+        ("triton_poi_fused__scaled_dot_product_attention_5", "triton_", Activity.GENERATED, []),
+        ("triton_poi_fused_convert_element_type_1", "triton_", Activity.GENERATED, []),
+        ("_attention_forward_0", "_attention_forward", Activity.GENERATED, []),
+        ("prims::convert_element_type", "void convert<float>()", Activity.FALLBACK, ["slow-fallback"]),
+        (None, GEMM, Activity.EXTERN, []),
+        (None, "void cutlass::Kernel2<cutlass_80_tensorop_s1688gemm>(Params)", Activity.EXTERN, []),
+        (None, "void pytorch_flash::flash_fwd_kernel<Traits>(Params)", Activity.EXTERN, []),
+        (None, "_attention_forward", Activity.GENERATED, []),
+        (None, NCCL, Activity.COLLECTIVE, []),
+        (None, SORT, Activity.FALLBACK, ["slow-sort"]),
+        (None, "void at::native::(anonymous namespace)::indexSelect<float>(int)", Activity.FALLBACK, ["slow-fallback"]),
     ],
 )
 def test_a_kernel_is_of_its_kind(write, out, operator, kernel, part, causes):
@@ -118,9 +118,9 @@ def test_a_triton_kernel_of_the_users_is_the_one_in_the_log(write, operator):
     assert (kernel.name, kernel.kind, kernel.compile, kernel.calls) == ("_norm_0", "triton", "0/0", 5)
 
 
-@pytest.mark.parametrize(("kernel", "part"), [("triton_poi_fused_add_0", Part.GENERATED), (SORT, Part.EAGER)])
+@pytest.mark.parametrize(("kernel", "part"), [("triton_poi_fused_add_0", Activity.GENERATED), (SORT, Activity.EAGER)])
 def test_a_replay_outside_a_compile_is_compiled_code_if_its_kernels_are(write, kernel, part):
-    assert shares(write(steps((None, kernel, 100, 900), inside=()))) == {part: 0.9, Part.IDLE: 0.1}
+    assert shares(write(steps((None, kernel, 100, 900), inside=()))) == {part: 0.9, Activity.IDLE: 0.1}
 
 
 def test_a_short_replay_is_not_told_to_use_cuda_graphs(load):
@@ -152,7 +152,7 @@ def test_waiting_for_a_slow_rank_is_time_in_collectives(variant):
     """Rank 1 sleeps for a tenth of a second in each step."""
     analysis = analysis_of([PROGRAMS / "waiting" / variant])
     waiting = analysis.ranks[0].run_time
-    assert waiting.parts[Part.COLLECTIVE] > 0.8 * waiting.seconds > 0.2
+    assert waiting.parts[Activity.COLLECTIVE] > 0.8 * waiting.seconds > 0.2
     assert [finding.diagnosis.cause for finding in analysis.findings] == ["python-between-operators"]
     assert "of the run time of rank 1 goes" in tracepage.load(PROGRAMS / "waiting" / variant).findings[0].title
 

@@ -82,7 +82,8 @@ def test_the_script_for_a_bug_report_has_the_operator_and_nothing_of_the_model(o
 def everything_in(folder, bundle):
     with zipfile.ZipFile(bundle) as archive:
         files = files_in(folder) | {f"zip/{name}": archive.read(name) for name in archive.namelist()}
-    return {name: gzip.decompress(data) if name.endswith(".gz") else data for name, data in files.items()}
+    own = (name for name in files if "static/tracepage-" not in name)  # those are the same in every report
+    return {name: gzip.decompress(files[name]) if name.endswith(".gz") else files[name] for name in own}
 
 
 @pytest.mark.parametrize(

@@ -140,3 +140,10 @@ def test_each_compile_is_drawn_as_it_ended(name):
         pieces = [piece for entry in getattr(map_of(details), "entries", ()) for piece in entry.pieces]
         solid = {statuses[chip.page] for piece in pieces if piece.shape == "graph" for chip in piece.repeats}
         assert solid <= {"ok", "graph-break", "empty"}
+
+
+@pytest.mark.parametrize(("name", "recompiles"), [("inductor_train", 0), ("reset", 0), ("recompiles", 7)])
+def test_the_first_compile_of_another_process_or_after_a_reset_is_no_recompile(name, recompiles):
+    entries = map_of(analysis_of(logs(name)).ranks[0].details.open()).entries
+    counts = [int(count) for entry in entries for count in re.findall(r"(\d+) recompile", entry.outcome)]
+    assert max(counts, default=0) == recompiles

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tracepage.cli.terminal import complain, say
 from tracepage.model.errors import TracepageError, explained
-from tracepage.output.bundle import SIGNATURE, Part, write_html, write_zip
+from tracepage.output.bundle import SIGNATURE, Contents, write_html, write_zip
 from tracepage.output.staging import report_entries
 from tracepage.reporting.assets import resource
 from tracepage.spelling import size
@@ -40,7 +40,7 @@ def _shell() -> bytes:
     return environment().get_template("bundle.html").render(script=script, signature=SIGNATURE.decode()).encode()
 
 
-def _write(folder: Path, target: Path, omitted: list[Part]) -> Counter[Part]:
+def _write(folder: Path, target: Path, omitted: list[Contents]) -> Counter[Contents]:
     entries = (folder.resolve() / name for name in report_entries(folder))
     if target.exists() and any(target.resolve().is_relative_to(entry) for entry in entries):
         raise TracepageError(f"{target} is part of the report itself; name another bundle.")
@@ -57,7 +57,7 @@ def _write(folder: Path, target: Path, omitted: list[Part]) -> Counter[Part]:
 
 
 def write_bundles(folder: Path, arguments: Namespace) -> None:
-    omitted = list(map(Part, dict.fromkeys(arguments.bundle_omit)))
+    omitted = list(map(Contents, dict.fromkeys(arguments.bundle_omit)))
     for target in arguments.bundle:
         with explained(f"write {target}"):
             sizes = _write(folder, target, omitted)
@@ -68,7 +68,7 @@ def write_bundles(folder: Path, arguments: Namespace) -> None:
             largest = sizes.most_common(1)[0][0]
             remedy = (
                 "Name fewer logs or ranks."
-                if largest is Part.PAGES
+                if largest is Contents.PAGES
                 else f"--bundle-omit {largest} leaves out the largest."
             )
             complain(f"{target} is over GitHub's limit of {size(GITHUB_LIMIT)} for an attachment: {parts}. {remedy}")

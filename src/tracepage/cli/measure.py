@@ -25,7 +25,8 @@ from tracepage.output.staging import Target
 from tracepage.trials.measuring import Announce, measure
 from tracepage.trials.processes import CannotStart, wait_for
 from tracepage.trials.run_folder import has_logs
-from tracepage.trials.runner import Run, Runner
+from tracepage.trials.runner import Runner
+from tracepage.trials.runs import Run
 
 _LAST_BYTES, _LAST_LINES = 8000, 25
 _PURPOSES = {

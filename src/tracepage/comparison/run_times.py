@@ -8,7 +8,7 @@ from tracepage.model.analysis import Analysis
 from tracepage.model.changes import RunChange, RunChanges, Spent
 from tracepage.model.compile import Function
 from tracepage.model.kernels import bare_name
-from tracepage.model.profile import Part
+from tracepage.model.profile import Activity
 
 _WORTH_A_WARNING = 1.2
 
@@ -33,7 +33,7 @@ def run_changes(before: Analysis, after: Analysis) -> RunChanges | None:
         is_slower=speedup.is_beyond_chance and seconds[1] > _WORTH_A_WARNING * seconds[0],
         parts={
             part: (earlier.parts.get(part, 0) / steps[0], later.parts.get(part, 0) / steps[1])
-            for part in Part
+            for part in Activity
             if part in earlier.parts or part in later.parts
         },
         functions=_compared(_functions(before), _functions(after), steps),

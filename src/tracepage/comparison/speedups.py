@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from tracepage.model.changes import Speedup
-from tracepage.model.profile import FEWEST_STEPS, Part, RunTime
+from tracepage.model.profile import FEWEST_STEPS, Activity, RunTime
 
 _LEAST_CHANGE = 1.05
 _OUTLIERS = 1 / 8
@@ -36,14 +36,14 @@ def _may_be_the_machine(before: RunTime, after: RunTime, ratio: float) -> bool:
 
     It cannot if the time is nearly all on the device, or if much of the change is in the time between operators.
     """
-    earlier, later = (_share(run, Part.PYTHON, Part.LOADING, Part.IDLE) for run in (before, after))
-    if before.is_on_a_device and max(earlier, later) + _share(before, Part.OVERHEAD) < _LITTLE:
+    earlier, later = (_share(run, Activity.PYTHON, Activity.LOADING, Activity.IDLE) for run in (before, after))
+    if before.is_on_a_device and max(earlier, later) + _share(before, Activity.OVERHEAD) < _LITTLE:
         return False
     least, most = sorted((earlier * ratio, later))
     return most <= _MOST_OWED_TO_THE_MACHINE * least or most - least < abs(ratio - 1) / 2
 
 
-def _share(run: RunTime, *parts: Part) -> float:
+def _share(run: RunTime, *parts: Activity) -> float:
     return sum(run.parts.get(part, 0) for part in parts) / run.seconds
 
 

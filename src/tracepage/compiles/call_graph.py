@@ -19,8 +19,8 @@ _MOST_LEFT_OUT = 2
 """How many of the nearest callers torch may leave out of a compile's stack."""
 
 
-class Call(Struct):
-    part: "Part"
+class CallSite(Struct):
+    part: "FunctionPart"
     line: int | None
     """The line of the call in the caller, if a stack shows it."""
     is_first: bool
@@ -37,7 +37,7 @@ class Exit(Struct, eq=False):
     """The line in the part's own function at which it hands over."""
     inlined: Stack
     """The callees on the way to the break. Of neighbours with one name, torch keeps only the innermost."""
-    calls: dict["Part", Call] = {}
+    calls: dict["FunctionPart", CallSite] = {}
 
     @property
     def site(self) -> object:
@@ -48,7 +48,7 @@ class Exit(Struct, eq=False):
         return self.compile.status is not Status.GRAPH_BREAK
 
 
-class Part(Struct, eq=False):
+class FunctionPart(Struct, eq=False):
     """The start of a function, or its rest after a break, with all the compiles of it."""
 
     name: Name | None
@@ -67,7 +67,7 @@ class Part(Struct, eq=False):
 
 
 class _Running(Struct):
-    part: Part
+    part: FunctionPart
     exit: Exit
     compile: Compile
 
@@ -79,12 +79,12 @@ def site_key(place: Frame | None, reason: str) -> object:
 class CallGraph:
     def __init__(self, compiles: list[Compile]) -> None:
         self.name_of = Methods(compiles).name_of
-        self.roots: list[Part] = []
-        self.parts: dict[object, Part] = {}
-        self.by_name: dict[Name | None, list[Part]] = defaultdict(list)
-        self._by_site: dict[object, list[tuple[Part, Exit]]] = defaultdict(list)
-        self._rests: dict[object, list[Part]] = defaultdict(list)
-        self._last_at: dict[Frame, Part] = {}
+        self.roots: list[FunctionPart] = []
+        self.parts: dict[object, FunctionPart] = {}
+        self.by_name: dict[Name | None, list[FunctionPart]] = defaultdict(list)
+        self._by_site: dict[object, list[tuple[FunctionPart, Exit]]] = defaultdict(list)
+        self._rests: dict[object, list[FunctionPart]] = defaultdict(list)
+        self._last_at: dict[Frame, FunctionPart] = {}
         self._frame_ids: dict[object, list[int | None]] = defaultdict(list)
         self._fresh_starts: Counter[Name | None] = Counter()
         self._running: list[_Running] = []
@@ -95,7 +95,7 @@ class CallGraph:
                 if exit.line is None and len(lines := self.possible_lines(part, exit)) == 1:
                     [exit.line] = lines
 
-    def possible_lines(self, part: Part, exit: Exit) -> set[int]:
+    def possible_lines(self, part: FunctionPart, exit: Exit) -> set[int]:
         """The lines on which a break of unknown line may be.
 
         If nothing was compiled after the break, another path through the function has met it on the same line.
@@ -104,11 +104,11 @@ class CallGraph:
         alike = (other.line for owner, other in self._by_site[exit.site] if owner.name == part.name)
         return set() if exit.runs_uncompiled else {line for line in alike if line and line > first}
 
-    def rests_after(self, part: Part, exit: Exit) -> list[Part]:
+    def rests_after(self, part: FunctionPart, exit: Exit) -> list[FunctionPart]:
         """The parts that the function goes on with after this exit. A break at a branch has two."""
         return [] if exit.runs_uncompiled else self._rests.get(_resumption(part, exit.line), [])
 
-    def callers_through(self, site: object) -> list[tuple[Part, Exit]]:
+    def callers_through(self, site: object) -> list[tuple[FunctionPart, Exit]]:
         """All the parts that met the break at this site, each with its exit there."""
         return self._by_site[site]
 
@@ -129,13 +129,13 @@ class CallGraph:
         is_called_again = len(part.compiles) > 1 and is_an_earlier_callee
         part.changes_course |= is_called_again and _endings_of(part) > endings
 
-    def _part(self, key: object, place: Frame | None) -> Part:
+    def _part(self, key: object, place: Frame | None) -> FunctionPart:
         if key not in self.parts:
-            part = self.parts[key] = Part(self.name_of(place) if place else None, place)
+            part = self.parts[key] = FunctionPart(self.name_of(place) if place else None, place)
             self.by_name[part.name].append(part)
         return self.parts[key]
 
-    def _add_start(self, compile: Compile) -> Part:
+    def _add_start(self, compile: Compile) -> FunctionPart:
         place = compile.place
         if place and compile.hit_limit and place in self._last_at:
             # A refused compile has no guards, so nothing tells which of a wrapper's functions it was for.
@@ -149,14 +149,14 @@ class CallGraph:
         caller = self._running[-1] if self._running else None
         if caller and caller.part is not part and _is_called_by(compile, caller.compile):
             line = self._line_of_call(compile, caller.part)
-            caller.exit.calls.setdefault(part, Call(part, line, is_first))
+            caller.exit.calls.setdefault(part, CallSite(part, line, is_first))
         elif is_first and (exit := self._earlier_caller(compile)):
-            exit.calls[part] = Call(part, None, is_first, is_placed=False)
+            exit.calls[part] = CallSite(part, None, is_first, is_placed=False)
         elif is_first:
             self.roots.append(part)
         return part
 
-    def _add_rest(self, compile: Compile, place: Frame) -> Part:
+    def _add_rest(self, compile: Compile, place: Frame) -> FunctionPart:
         name, line = self.name_of(place), place.resumes.line if place.resumes else None
         before = self._broke_before(compile, name, line)
         resumption = _resumption(before, line) if before else (name, line, None)
@@ -171,7 +171,7 @@ class CallGraph:
                 self.roots.append(part)
         return part
 
-    def _broke_before(self, compile: Compile, name: Name, line: int | None) -> Part | None:
+    def _broke_before(self, compile: Compile, name: Name, line: int | None) -> FunctionPart | None:
         """Finds the part that this compile resumes. That part has then ended, and so has everything that it called."""
         known = self._last_at.get(compile.place) if compile.place and compile.id.number else None
         for position in reversed(range(len(self._running))):
@@ -191,7 +191,7 @@ class CallGraph:
             return next((part for part in at_the_line if known in self._rests[_resumption(part, line)]), None)
         return next(iter(at_the_line), None) or self._give_line(parts, line)
 
-    def _give_line(self, parts: list[Part], line: int | None) -> Part | None:
+    def _give_line(self, parts: list[FunctionPart], line: int | None) -> FunctionPart | None:
         """Gives the line to the latest break whose line was not logged, and returns the part that has that break."""
         for part in parts:
             for exit in part.exits:
@@ -210,11 +210,11 @@ class CallGraph:
                 return fitting[-1]
         return None
 
-    def _line_of_call(self, compile: Compile, caller: Part) -> int | None:
+    def _line_of_call(self, compile: Compile, caller: FunctionPart) -> int | None:
         frames = (*compile.stack[:-1], *self._split(compile)[0])
         return next((frame.line for frame in reversed(frames) if self.name_of(frame) == caller.name), None)
 
-    def _exit_of(self, compile: Compile, part: Part) -> Exit | None:
+    def _exit_of(self, compile: Compile, part: FunctionPart) -> Exit | None:
         graph_break = next(iter(breaks_of(compile)), None)
         if compile.hit_limit or (graph_break is None and compile.status is not Status.FALLBACK):
             return Exit(compile, None, None, ()) if compile.hit_limit and not part.exits else None
@@ -250,7 +250,7 @@ class CallGraph:
         return stack[:first], None, stack[first:]
 
 
-def _endings_of(part: Part) -> int:
+def _endings_of(part: FunctionPart) -> int:
     return len(part.exits) + part.may_run_whole
 
 
@@ -269,7 +269,7 @@ def _identity(compile: Compile) -> object:
     return function.id, function.class_name or (function.wraps and function.wraps.function), module
 
 
-def _resumption(part: Part, line: int | None) -> object:
+def _resumption(part: FunctionPart, line: int | None) -> object:
     """The key of the code that runs after a break.
 
     Paths that meet at a line go on in the same code, but a second break on one line is followed by code of its own.

@@ -7,10 +7,10 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tracepage.compiles.call_graph import Call, CallGraph, Exit, Part
+from tracepage.compiles.call_graph import CallGraph, CallSite, Exit, FunctionPart
 from tracepage.compiles.names import is_a_wrapper
 from tracepage.model.analysis import Summaries
-from tracepage.model.pieces import Course, Cut, Entry, Piece, Segment, Unknown
+from tracepage.model.pieces import Course, Cut, EntryPoint, Piece, Segment, Unknown
 from tracepage.model.stack import Origin
 
 _DEEPEST = 40
@@ -21,11 +21,11 @@ _EXCLUDED = re.compile(r"(?:compiler|_dynamo)\.disable")
 
 class _Where(Struct, frozen=True):
     course: Course
-    path: tuple[Part, ...] = ()
+    path: tuple[FunctionPart, ...] = ()
     """The parts whose calls are under way."""
 
 
-def entries_of(summaries: Summaries) -> list[Entry]:
+def entries_of(summaries: Summaries) -> list[EntryPoint]:
     graph = CallGraph(list(summaries))
     layout = _Layout(graph, summaries)
     entries = [layout.entry(root) for root in graph.roots]
@@ -35,15 +35,15 @@ def entries_of(summaries: Summaries) -> list[Entry]:
 class _Layout:
     def __init__(self, graph: CallGraph, summaries: Summaries) -> None:
         self._graph, self._summaries = graph, summaries
-        self.drawn: set[Part] = set()
+        self.drawn: set[FunctionPart] = set()
         self._seen: set[object] = set()
         self._repeats = 0
 
-    def entry(self, root: Part) -> Entry:
+    def entry(self, root: FunctionPart) -> EntryPoint:
         self._seen, self._repeats = set(), 0
-        return Entry(list(self._function(root, _Where(Course()), None)))
+        return EntryPoint(list(self._function(root, _Where(Course()), None)))
 
-    def _function(self, start: Part, where: _Where, site: object) -> Iterator[Piece]:
+    def _function(self, start: FunctionPart, where: _Where, site: object) -> Iterator[Piece]:
         """The pieces of one call of a function. `site` is the graph break that its caller met inside it."""
         site = None if start.changes_course else site
         exits = [exit for exit in start.exits if exit.site == site] if start.breaks_at(site) else start.exits
@@ -56,9 +56,9 @@ class _Layout:
                 inner = course if is_the_only_way else replace(course, is_one_path=True)
                 yield from self._exit(part, exit, _Where(inner, (*where.path, start, part)))
 
-    def _parts_from(self, start: Part, exits: list[Exit]) -> Iterator[tuple[Part, bool]]:
+    def _parts_from(self, start: FunctionPart, exits: list[Exit]) -> Iterator[tuple[FunctionPart, bool]]:
         """Yields each part of a function after all the parts that lead to it, and whether every call runs it."""
-        following: dict[Part, list[Part | None]] = {}
+        following: dict[FunctionPart, list[FunctionPart | None]] = {}
         waiting = [start]
         while waiting:
             part = waiting.pop()
@@ -76,7 +76,7 @@ class _Layout:
             yield part, furthest <= position
             furthest = max(furthest, *(positions[rest] if rest else len(order) for rest in following[part]))
 
-    def _segment(self, part: Part, course: Course) -> Segment:
+    def _segment(self, part: FunctionPart, course: Course) -> Segment:
         compiles = [one for one in part.compiles if not one.hit_limit] or part.compiles[:1]
         operations = next((one.metrics.ops for one in compiles if one.metrics and one.metrics.ops), None)
         segment = Segment([self._summaries[one] for one in compiles], operations, self._course(part, course))
@@ -90,7 +90,7 @@ class _Layout:
         self._repeats += is_a_repeat
         return replace(course, is_a_repeat=is_a_repeat)
 
-    def _exit(self, part: Part, exit: Exit, where: _Where) -> Iterator[Piece]:
+    def _exit(self, part: FunctionPart, exit: Exit, where: _Where) -> Iterator[Piece]:
         calls, is_known = self._calls(part, exit, where)
         inside = replace(where.course, depth=where.course.depth + 1)
         # The break is the first that tracing met, so only callees without one can have run before it.
@@ -98,7 +98,7 @@ class _Layout:
         position, is_placed = _position(exit, calls[:leading]) if exit.runs_uncompiled else (0, True)
         shown_by = next((call for call in calls if call.part.breaks_at(exit.site)), None)
         if shown_by is None and (callee := self._callee(exit, where)):
-            shown_by = Call(callee, exit.line, is_first=False, is_placed=is_placed)
+            shown_by = CallSite(callee, exit.line, is_first=False, is_placed=is_placed)
             calls.insert(position, shown_by)
         if not is_known:
             yield Unknown(inside)
@@ -113,14 +113,14 @@ class _Layout:
         if exit.line is None and self._graph.possible_lines(part, exit):
             yield Unknown(where.course)
 
-    def _call(self, callee: Part, where: _Where, site: object) -> Iterator[Piece]:
+    def _call(self, callee: FunctionPart, where: _Where, site: object) -> Iterator[Piece]:
         is_too_much = where.course.depth > _DEEPEST or (callee in self._seen and self._repeats > _MOST_REPEATS)
         if callee in where.path or is_too_much:
             yield Unknown(where.course)
         else:
             yield from self._function(callee, where, site)
 
-    def _calls(self, part: Part, exit: Exit, where: _Where) -> tuple[list[Call], bool]:
+    def _calls(self, part: FunctionPart, exit: Exit, where: _Where) -> tuple[list[CallSite], bool]:
         """The calls here that led to a compile, and whether the log rules out an unseen function around them."""
         calls, callee = list(exit.calls.values()), self._callee(exit, where)
         if not all(call.is_first for call in calls):
@@ -134,7 +134,7 @@ class _Layout:
         outermost = next((call.part for call in calls if call.part.breaks_at(exit.site)), callee)
         return calls, not self._may_hide_a_caller(exit, outermost, where)
 
-    def _callee(self, exit: Exit, where: _Where) -> Part | None:
+    def _callee(self, exit: Exit, where: _Where) -> FunctionPart | None:
         """The outermost function on the way to the break that was compiled by itself."""
         for at, frame in enumerate(exit.inlined):
             for part in self._graph.by_name.get(self._graph.name_of(frame), ()):
@@ -145,7 +145,7 @@ class _Layout:
                     return part
         return None
 
-    def _may_hide_a_caller(self, exit: Exit, callee: Part, where: _Where) -> bool:
+    def _may_hide_a_caller(self, exit: Exit, callee: FunctionPart, where: _Where) -> bool:
         """Whether a function between the exit and the callee may be missing from the break's stack.
 
         Torch shows a `forward` that calls a `forward` as one frame, and an inferred stack has only its two ends.
@@ -158,10 +158,10 @@ class _Layout:
             if (part not in self._graph.roots if is_inferred else _is_named(part, exit.inlined[0].function))
         )
 
-    def _next_to(self, part: Part) -> list[Part]:
+    def _next_to(self, part: FunctionPart) -> list[FunctionPart]:
         return [other for exit in part.exits for other in (*exit.calls, *self._graph.rests_after(part, exit))]
 
-    def _reach(self, *starts: Part) -> set[Part]:
+    def _reach(self, *starts: FunctionPart) -> set[FunctionPart]:
         reached, waiting = set(), list(starts)
         while waiting:
             if (part := waiting.pop()) not in reached:
@@ -169,7 +169,7 @@ class _Layout:
                 waiting += self._next_to(part)
         return reached
 
-    def _cut(self, part: Part, exit: Exit, course: Course) -> Cut:
+    def _cut(self, part: FunctionPart, exit: Exit, course: Course) -> Cut:
         assert exit.graph_break
         callees = sum(frame.origin is not Origin.FRAMEWORK for frame in exit.inlined)
         return Cut(
@@ -182,20 +182,20 @@ class _Layout:
         )
 
 
-def _is_a_start(part: Part) -> bool:
+def _is_a_start(part: FunctionPart) -> bool:
     return part.place is not None and not part.place.resumes
 
 
-def _is_named(part: Part, function: str) -> bool:
+def _is_named(part: FunctionPart, function: str) -> bool:
     return part.place is not None and part.place.function == function
 
 
-def _in_order(following: dict[Part, list[Part | None]]) -> list[Part]:
+def _in_order(following: dict[FunctionPart, list[FunctionPart | None]]) -> list[FunctionPart]:
     """Orders the parts: one path to its end, then the next, and then what the paths share.
 
     If the parts form a loop, they stay in the order in which they were met.
     """
-    sorter: TopologicalSorter[Part] = TopologicalSorter(dict.fromkeys(following, ()))
+    sorter: TopologicalSorter[FunctionPart] = TopologicalSorter(dict.fromkeys(following, ()))
     for part, rests in following.items():
         for rest in filter(None, rests):
             sorter.add(rest, part)
@@ -203,7 +203,7 @@ def _in_order(following: dict[Part, list[Part | None]]) -> list[Part]:
         sorter.prepare()
     except CycleError:
         return list(following)
-    order: list[Part] = []
+    order: list[FunctionPart] = []
     ready = list(sorter.get_ready())
     while ready:
         order.append(ready.pop())
@@ -212,7 +212,7 @@ def _in_order(following: dict[Part, list[Part | None]]) -> list[Part]:
     return order
 
 
-def _position(exit: Exit, whole: list[Call]) -> tuple[int, bool]:
+def _position(exit: Exit, whole: list[CallSite]) -> tuple[int, bool]:
     """How many of these callees an uncompiled function runs before its break, and whether the log tells."""
     lines = [call.line for call in whole if call.line is not None and call.line != exit.line]
     if exit.line is None or len(lines) < len(whole):

@@ -14,7 +14,7 @@ def work_in(profiles: list[Profile]) -> Public:
             bodies += (region.body, *region.graphs.values())
             calls.update({f"graph {name.key}": body.own.calls for name, body in region.graphs.items()})
         named = [(name, tally) for (_, name), tally in profile.eager.items()]
-        named += ((step.name, tally) for body in bodies for step, tally in body.steps.items())
+        named += ((one.name, tally) for body in bodies for one, tally in body.operators.items())
         named += (item for body in bodies for item in body.replayed.items())
         for name, tally in named:
             calls[name] += tally.calls

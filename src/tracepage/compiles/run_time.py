@@ -5,33 +5,39 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from tracepage.compiles.kernels.names import called_by, communicates, kernels_by_step, measured_kind, own_triton_kernel
+from tracepage.compiles.kernels.names import (
+    called_by,
+    communicates,
+    kernels_by_occurrence,
+    measured_kind,
+    own_triton_kernel,
+)
 from tracepage.compiles.profiled_work import work_in
 from tracepage.model.compile import Compile
 from tracepage.model.kernels import Kernel, KernelKind, Program, bare_name, is_tuned, kind_of
 from tracepage.model.profile import (
+    Activity,
     Body,
-    Call,
     GraphName,
-    Part,
+    Occurrence,
     Profile,
     Region,
     RunTime,
     Scope,
-    Step,
     Tally,
     Timed,
+    TimedCall,
     summed,
 )
 from tracepage.model.recording import Recording
 from tracepage.model.text import Public
 
 _PARTS = {
-    KernelKind.TRITON: Part.GENERATED,
-    KernelKind.CPP: Part.GENERATED,
-    KernelKind.EXTERN: Part.EXTERN,
-    KernelKind.FALLBACK: Part.FALLBACK,
-    KernelKind.COLLECTIVE: Part.COLLECTIVE,
+    KernelKind.TRITON: Activity.GENERATED,
+    KernelKind.CPP: Activity.GENERATED,
+    KernelKind.EXTERN: Activity.EXTERN,
+    KernelKind.FALLBACK: Activity.FALLBACK,
+    KernelKind.COLLECTIVE: Activity.COLLECTIVE,
 }
 _ALLOCATES = re.compile(r"aten::(?:empty|as_strided|resize_|set_|view|reshape|_reinterpret)|inductor::")
 _COPIES = re.compile(r"aten::(?:_foreach_)?copy_")
@@ -66,7 +72,7 @@ class Measured(Struct):
     in_the_backend: list[Timed]
     """ATen operators that a backend ran one by one, but for tuned ones."""
     unlogged_kernels: list[Kernel]
-    calls: list[Call]
+    calls: list[TimedCall]
 
 
 def measure(recording: Recording, programs: list[Program]) -> Measured | None:
@@ -85,7 +91,7 @@ class _Join:
         self._pids = {compile: process.pid for process in recording.processes for compile in process.compiles}
         self._with_graphs = [compile for compile in recording.compiles if compile.graph]
         self._in_the_backend: list[Timed] = []
-        self._calls: list[Call] = []
+        self._calls: list[TimedCall] = []
         self._is_on_a_device = any(profile.device_busy for profile in recording.profiles)
         self._by_key: dict[str | None, Compile] = {compile.key: compile for compile in recording.compiles}
         self._by_label: dict[str | None, list[Compile]] = defaultdict(list)
@@ -102,8 +108,8 @@ class _Join:
             for name in one.graphs
         )
         self._programs = programs
-        self._parts: dict[Part, float] = defaultdict(float)
-        self._beside_the_device: dict[Part, float] = defaultdict(float)
+        self._parts: dict[Activity, float] = defaultdict(float)
+        self._beside_the_device: dict[Activity, float] = defaultdict(float)
         self._host_share = 1.0
         self._tuned = self._hidden = 0.0
         self._costs: dict[Compile | Public | None, Cost] = {}
@@ -118,21 +124,21 @@ class _Join:
         """The wall time that this work adds."""
         return max(tally.device - tally.hidden, 0) if self._is_on_a_device else max(tally.host, 0) * self._host_share
 
-    def _spend(self, part: Part, tally: Tally) -> float:
+    def _spend(self, part: Activity, tally: Tally) -> float:
         self._parts[part] += self._seconds(tally)
         self._hidden += tally.hidden
         return self._seconds(tally)
 
-    def _spend_on_the_host(self, part: Part, tally: Tally) -> None:
+    def _spend_on_the_host(self, part: Activity, tally: Tally) -> None:
         self._spend(part, tally)
         self._beside_the_device[part] += max(tally.host, 0)
 
     def add(self, profile: Profile) -> None:
         self._host_share = profile.host_share
-        self._spend_on_the_host(Part.LOADING, profile.loading)
-        self._spend_on_the_host(Part.OVERHEAD, profile.guards)
+        self._spend_on_the_host(Activity.LOADING, profile.loading)
+        self._spend_on_the_host(Activity.OVERHEAD, profile.guards)
         if not self._is_on_a_device:
-            self._parts[Part.COLLECTIVE] += max(profile.communication.host - profile.communication.hidden, 0)
+            self._parts[Activity.COLLECTIVE] += max(profile.communication.host - profile.communication.hidden, 0)
         for (scope, name), tally in profile.eager.items():
             self._outside += ((scope, timed) for timed in self._eager(name, tally))
         self._add_replays_outside(profile.outside)
@@ -147,7 +153,7 @@ class _Join:
         """Empty for a collective, which compiling would not shorten."""
         self._uncompiled.append(Timed(name, tally.calls, self._own_seconds(tally)))
         kind = measured_kind(name, tally)
-        seconds = self._spend(Part.COLLECTIVE if kind is KernelKind.COLLECTIVE else Part.EAGER, tally)
+        seconds = self._spend(Activity.COLLECTIVE if kind is KernelKind.COLLECTIVE else Activity.EAGER, tally)
         self._tuned += seconds if kind is KernelKind.EXTERN else 0
         return [] if kind is KernelKind.COLLECTIVE else [Timed(name, tally.calls, seconds)]
 
@@ -205,7 +211,9 @@ class _Join:
             self._add_graph(cost, name, region.body, self._program_of(name, compile))
             return
         self._add_replays(cost, region.body, None, backward=False)
-        at_its_break = [timed for step, tally in region.body.steps.items() for timed in self._eager(step.name, tally)]
+        at_its_break = [
+            timed for operator, tally in region.body.operators.items() for timed in self._eager(operator.name, tally)
+        ]
         cost.at_its_break += at_its_break
         cost.uncompiled += sum(timed.seconds for timed in at_its_break)
         if compile and compile.breaks:
@@ -216,37 +224,40 @@ class _Join:
     def _add_around_a_graph(self, cost: Cost, body: Body, *, backward: bool) -> None:
         self._add_wrappers(cost, body.own)
         self._add_replays(cost, body, None, backward=backward)
-        for step, tally in body.steps.items():
-            if measured_kind(step.name, tally) is KernelKind.COLLECTIVE:
-                self._add_work(cost, Part.COLLECTIVE, tally)
+        for operator, tally in body.operators.items():
+            if measured_kind(operator.name, tally) is KernelKind.COLLECTIVE:
+                self._add_work(cost, Activity.COLLECTIVE, tally)
             else:
                 self._add_wrappers(cost, tally)
 
     def _add_wrappers(self, cost: Cost, tally: Tally) -> None:
         cost.wrappers += max(tally.host, 0) * self._host_share
         cost.copying += tally.device - tally.hidden
-        self._spend_on_the_host(Part.OVERHEAD, tally)
+        self._spend_on_the_host(Activity.OVERHEAD, tally)
 
-    def _add_work(self, cost: Cost, part: Part, tally: Tally) -> None:
+    def _add_work(self, cost: Cost, part: Activity, tally: Tally) -> None:
         cost.work += self._spend(part, tally)
         cost.launching += max(tally.host, 0) if self._is_on_a_device else 0
-        self._tuned += self._seconds(tally) if part is Part.EXTERN else 0
+        self._tuned += self._seconds(tally) if part is Activity.EXTERN else 0
 
     def _add_graph(self, cost: Cost, name: GraphName, body: Body, program: Program | None) -> None:
-        called = kernels_by_step(program) if program else {}
-        has_generated = any(kind_of(step).is_generated for step in (*body.replayed, *(one.name for one in body.steps)))
+        called = kernels_by_occurrence(program) if program else {}
+        names = (*body.replayed, *(operator.name for operator in body.operators))
+        has_generated = any(kind_of(one).is_generated for one in names)
         is_inductors = bool(name.is_inductors or program or has_generated)
-        for step, tally in body.steps.items():
-            kernel = called.get(Step(bare_name(step.name), step.occurrence)) or own_triton_kernel(step.name, program)
-            kind = measured_kind(step.name, tally)
-            if not kernel and (_ALLOCATES.match(step.name) or (body.replayed and _COPIES.fullmatch(step.name))):
+        for operator, tally in body.operators.items():
+            logged = called.get(Occurrence(bare_name(operator.name), operator.number))
+            kernel = logged or own_triton_kernel(operator.name, program)
+            kind = measured_kind(operator.name, tally)
+            copies_an_input = body.replayed and _COPIES.fullmatch(operator.name)
+            if not kernel and (_ALLOCATES.match(operator.name) or copies_an_input):
                 self._add_wrappers(cost, tally)
             elif kernel or is_inductors:
-                self._add_kernel(cost, kernel or self._unlogged_kernel(step.name, tally, name.backward), tally)
+                self._add_kernel(cost, kernel or self._unlogged_kernel(operator.name, tally, name.backward), tally)
             elif kind in (KernelKind.FALLBACK, KernelKind.TRITON):
-                self._add_work(cost, Part.BACKEND, tally)
-                if step.name.startswith("aten::"):
-                    self._in_the_backend.append(Timed(step.name, tally.calls, self._seconds(tally)))
+                self._add_work(cost, Activity.BACKEND, tally)
+                if operator.name.startswith("aten::"):
+                    self._in_the_backend.append(Timed(operator.name, tally.calls, self._seconds(tally)))
             else:
                 self._add_work(cost, _PARTS[kind], tally)
         self._add_replays(cost, body, program, backward=name.backward)
@@ -272,20 +283,20 @@ class _Join:
         if kernel.kind is KernelKind.FALLBACK and communicates(tally):
             kernel.kind = KernelKind.COLLECTIVE
         is_a_librarys = kernel.kind is KernelKind.FALLBACK and is_tuned(kernel.name)
-        self._add_work(cost, Part.EXTERN if is_a_librarys else _PARTS[kernel.kind], tally)
+        self._add_work(cost, Activity.EXTERN if is_a_librarys else _PARTS[kernel.kind], tally)
         kernel.calls = (kernel.calls or 0) + tally.calls
         kernel.seconds = (kernel.seconds or 0) + self._own_seconds(tally)
         kernel.hidden_seconds += self._own_seconds(tally) - self._seconds(tally)
 
     def _add_the_rest(self, cost: Cost, body: Body, program: Program | None, *, is_inductors: bool) -> None:
         """C++ kernels have events only on request. Without them, they are the graph's own time."""
-        has_events = any(kind_of(step.name) is KernelKind.CPP for step in body.steps)
+        has_events = any(kind_of(operator.name) is KernelKind.CPP for operator in body.operators)
         untimed = [one for one in program.sequence if one.kind is KernelKind.CPP and not has_events] if program else []
         for kernel in untimed:
             kernel.calls = (kernel.calls or 0) + body.own.calls
         may_hide_cpp = is_inductors and not (program or has_events)
         if (untimed or may_hide_cpp) and not self._is_on_a_device:
-            self._add_work(cost, Part.GENERATED, body.own)
+            self._add_work(cost, Activity.GENERATED, body.own)
         else:
             self._add_wrappers(cost, body.own)
 
@@ -330,16 +341,16 @@ class _Join:
     def _run_seconds(self, cost: Cost) -> float:
         return cost.work + (cost.copying if self._is_on_a_device else cost.wrappers)
 
-    def _with_the_rest(self, seconds: float) -> dict[Part, float]:
+    def _with_the_rest(self, seconds: float) -> dict[Activity, float]:
         parts = self._parts
         if self._is_on_a_device:
             # What the host does costs time only as far as the device waits for it.
             idle = max(seconds - sum(profile.device_busy or 0 for profile in self._recording.profiles), 0)
-            for part in (Part.LOADING, Part.OVERHEAD):
+            for part in (Activity.LOADING, Activity.OVERHEAD):
                 waited = min(self._beside_the_device[part], idle)
                 parts[part] += waited
                 idle -= waited
-            parts[Part.IDLE] = idle
+            parts[Activity.IDLE] = idle
         else:
-            parts[Part.PYTHON] = seconds - sum(parts.values())
-        return {part: parts[part] for part in Part if parts[part] > _ROUNDING}
+            parts[Activity.PYTHON] = seconds - sum(parts.values())
+        return {part: parts[part] for part in Activity if parts[part] > _ROUNDING}

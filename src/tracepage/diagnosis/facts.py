@@ -10,7 +10,7 @@ from tracepage.model.finding import AnyFinding
 from tracepage.model.kernels import Kernel, Program, Tuning
 from tracepage.model.measurement import Measurement
 from tracepage.model.payload import Read
-from tracepage.model.pieces import Entry
+from tracepage.model.pieces import EntryPoint
 from tracepage.model.recording import Recording
 from tracepage.model.trials import Fix
 from tracepage.source_code.files import SourceCode
@@ -22,7 +22,7 @@ class Facts(Struct, kw_only=True):
     code: SourceCode
     families: list[tuple[list[Compile], list[Recompile]]]
     """The compiles of each function, and those of them that are recompiles."""
-    entries: list[Entry]
+    entries: list[EntryPoint]
     programs: list[Program]
     kernels: list[Kernel]
     tunings: list[Tuning]

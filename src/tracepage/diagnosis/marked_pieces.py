@@ -5,7 +5,7 @@ from tracepage.diagnosis.breaks.evidence import Broke
 from tracepage.diagnosis.facts import Facts
 from tracepage.diagnosis.recompiles.evidence import HitLimit
 from tracepage.model.finding import AnyFinding
-from tracepage.model.pieces import Cut, Entry, Segment
+from tracepage.model.pieces import Cut, EntryPoint, Segment
 
 
 def mark_pieces(findings: list[AnyFinding], facts: Facts) -> None:
@@ -24,7 +24,7 @@ def mark_pieces(findings: list[AnyFinding], facts: Facts) -> None:
     _mark_the_worst(facts.entries, findings)
 
 
-def _mark_the_worst(entries: list[Entry], findings: list[AnyFinding]) -> None:
+def _mark_the_worst(entries: list[EntryPoint], findings: list[AnyFinding]) -> None:
     """Marks each entry's worst break: the costliest in a profile, or else a break that left a function uncompiled, or
     else the break that comes first in `findings`.
     """

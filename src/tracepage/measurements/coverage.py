@@ -2,7 +2,7 @@
 
 from tracepage.measurements.reasons import Reasons
 from tracepage.measurements.tree import tree_of
-from tracepage.measurements.work import rows_of
+from tracepage.measurements.work import name_of_the_entry, rows_of
 from tracepage.model.compile import Compile
 from tracepage.model.journals import Journal
 from tracepage.model.measurement import Coverage, Reason, Uncompiled
@@ -21,8 +21,7 @@ def coverage_of(
     reasons, entries = Reasons(compiled, compiles), compiled.entries()
     parts: dict[tuple[str, Reason], Uncompiled] = {}
     for row in sorted((row for row in rows if row.manner is not Manner.GRAPH), key=lambda row: -row.seconds):
-        entry = entries.get(row.entry) if row.entry is not None else None
-        part = reasons.part(row, _name_of(row, with_graphs) or (entry.name if entry else "the program"))
+        part = reasons.part(row, _name_of(row, with_graphs) or name_of_the_entry(row, entries))
         parts.setdefault((part.name, part.reason), part).share += row.seconds / seconds
     return Coverage(
         share=min(sum(row.seconds for row in in_graphs) / seconds, 1),

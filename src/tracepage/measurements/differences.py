@@ -4,10 +4,11 @@ import math
 import struct
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from tracepage.model.journals import Journal, Runs
 from tracepage.model.measurement import Difference
-from tracepage.model.probe import Call, Digest, Part, Role
+from tracepage.model.probe import Call, Digest, Role, ValueKind
 
 _BITS = {"float64": 64, "float32": 32, "float16": 16, "bfloat16": 16}
 _LAST_DIGITS = {64: 1e-11, 32: 3e-5, 16: 3e-5, 0: 0}
@@ -42,42 +43,47 @@ def differences_from(runs: Runs, role: Role) -> list[Difference]:
     return sorted(filter(None, found), key=lambda difference: difference.step)
 
 
-def _values(call: Call) -> dict[tuple[Part, str], Digest]:
+def _values(call: Call) -> dict[tuple[ValueKind, str], Digest]:
     """The values that a call gave. An input that the call did not change counts with the value that it came with."""
-    values = {(Part.MUTATED, one.name): one for one in call.digests if one.part is Part.INPUT}
-    return {(one.part, one.name): one for one in call.digests if one.part is not Part.MUTATED} | (
-        values | {(one.part, one.name): one for one in call.digests if one.part is Part.MUTATED}
-    )
+    values = {(one.part, one.name): one for one in call.digests}
+    for one in call.digests:
+        if one.part is ValueKind.INPUT:
+            values.setdefault((ValueKind.MUTATED, one.name), one)
+    return values
+
+
+def _bits_of(dtype: str) -> int:
+    """It is 0 for integers, and floats of under 16 bits are treated like those of 16."""
+    return _BITS.get(dtype, 16 if "float" in dtype else 0)
 
 
 def _difference(number: int, first: Call, second: Call) -> Difference | None:
-    def difference(part: Part, name: str, size: float, digits: int, raised: str | None = None) -> Difference:
-        callee = first.callee.partition("\0")[0]
-        facts = {"step": first.step, "is_the_first_call": not number, "size": size, "digits": digits, "raised": raised}
-        return Difference(callee=callee, part=part, name=name, **facts)  # type: ignore[arg-type]
-
+    callee = first.callee.partition("\0")[0]  # in a thread, the probe adds a hash of the inputs
+    difference = partial(Difference, callee=callee, step=first.step, is_the_first_call=not number)
     if first.raised and not second.raised and first.raised not in _OUT_OF_MEMORY:
-        return difference(Part.OUTPUT, "output", math.inf, 32, first.raised)
+        return difference(part=ValueKind.OUTPUT, name="output", size=math.inf, bits=32, raised=first.raised)
     if first.raised or second.raised:
         return None
     earlier, later = _values(first), _values(second)
-    gradients = math.hypot(*(one.norm for one in first.digests if one.part is Part.GRADIENT))
+    gradients = math.hypot(*(one.norm for one in first.digests if one.part is ValueKind.GRADIENT))
     found = []
     for (part, name), value in earlier.items():
         if (other := later.get((part, name))) is not None:
-            size = _distance(value, other, _SMALL_GRADIENT * gradients if part is Part.GRADIENT else 0)
+            size = _distance(value, other, _SMALL_GRADIENT * gradients if part is ValueKind.GRADIENT else 0)
         else:
-            size = math.inf if part is Part.OUTPUT else 0
+            size = math.inf if part is ValueKind.OUTPUT else 0
         if size:
-            found.append(difference(part, name, size, _BITS.get(value.dtype, 16 if "float" in value.dtype else 0)))
+            found.append(difference(part=part, name=name, size=size, bits=_bits_of(value.dtype)))
     # An input that differs explains all other differences. Integers that differ show that a choice went the other way.
-    return max(found, key=lambda one: (is_visible(one), one.part is Part.INPUT, not one.digits, one.size), default=None)
+    return max(
+        found, key=lambda one: (is_visible(one), one.part is ValueKind.INPUT, not one.bits, one.size), default=None
+    )
 
 
 def _distance(first: Digest, second: Digest, least_scale: float) -> float:
-    is_alike = first.part is Part.GRADIENT or (first.shape, first.dtype) == (second.shape, second.dtype)
+    is_alike = first.part is ValueKind.GRADIENT or (first.shape, first.dtype) == (second.shape, second.dtype)
     # A patch may give a call other inputs to the same effect, such as the mask of a static cache.
-    if not is_alike and first.part in (Part.INPUT, Part.MUTATED):
+    if not is_alike and first.part in (ValueKind.INPUT, ValueKind.MUTATED):
         return 0
     if not is_alike or (first.nans, first.infinities) != (second.nans, second.infinities):
         return math.inf
@@ -85,14 +91,14 @@ def _distance(first: Digest, second: Digest, least_scale: float) -> float:
         return 0
     sums = zip(*(struct.unpack("<8d", one.sketch) for one in (first, second)), strict=True)
     distance = math.hypot(*(one - other for one, other in sums))
-    if len(first.shape) == 0 and first.part is not Part.GRADIENT and abs(first.norm - second.norm):
+    if len(first.shape) == 0 and first.part is not ValueKind.GRADIENT and abs(first.norm - second.norm):
         distance = abs(first.norm - second.norm)  # of a single number it is known exactly
     size = distance / (max(first.norm, second.norm, least_scale) or 1)
     return math.inf if math.isnan(size) else size
 
 
 def is_visible(difference: Difference) -> bool:
-    return difference.size > _LAST_DIGITS[difference.digits]
+    return difference.size > _LAST_DIGITS[difference.bits]
 
 
 def first_visible(differences: Iterable[Difference]) -> Difference | None:
@@ -106,11 +112,11 @@ def first_sudden(differences: Iterable[Difference], least: float = 0) -> Differe
     """
     largest = 0.0
     for difference in differences:
-        if largest and not difference.digits:
+        if largest and not difference.bits:
             return None
         # Calls that were equal to the last bit do not begin to round differently.
         bounds = _SURELY_SUDDEN if largest or difference.is_the_first_call else _LAST_DIGITS
-        if difference.size > max(_JUMP * largest, bounds[difference.digits], least):
+        if difference.size > max(_JUMP * largest, bounds[difference.bits], least):
             return difference
         largest = max(largest, difference.size)
     return None

@@ -46,12 +46,11 @@ class Reasons:
     def never_called(self) -> list[Uncompiled]:
         """The uncompiled parts of a run in which the probe saw no call at all."""
         entries = [] if self._were[Circumstance.CALLED] else list(self._entries.values())
+        turned_off = self._were[Circumstance.TURNED_OFF]
         return [
             Uncompiled(
                 name=entry.name,
-                reason=Reason.TURNED_OFF
-                if entry.number in self._were[Circumstance.TURNED_OFF]
-                else Reason.AROUND_THE_WRAPPER,
+                reason=Reason.TURNED_OFF if entry.number in turned_off else Reason.AROUND_THE_WRAPPER,
                 share=1 / len(entries),
                 place=user_frame(entry.stack),
             )
@@ -68,7 +67,9 @@ class Reasons:
         for entry in self._entries.values():
             # If the program does call the wrapper, then a part that it calls separately was never meant to be compiled.
             missed = row.modules if entry.number in self._were[Circumstance.CALLED] else holders
-            if entry.owner in missed if entry.is_a_module else entry.target and _key(entry.target) in targets:
+            if entry.is_a_module and entry.owner in missed:
+                return entry
+            if not entry.is_a_module and entry.target and _key(entry.target) in targets:
                 return entry
         return None
 

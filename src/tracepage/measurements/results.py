@@ -1,12 +1,12 @@
 """Are the compiled results right? The size of a difference does not decide; further runs give the evidence.
 
-| Run        | Is made when                             | Shows                                                       |
-|------------|------------------------------------------|-------------------------------------------------------------|
-| `checked`  | the results differ                       | a fault in a graph, and whether tracing changes the results |
-| `repeated` | the checked run differs too              | whether the program repeats itself                          |
+| Run        | Is made when                              | Shows                                                       |
+|------------|-------------------------------------------|-------------------------------------------------------------|
+| `checked`  | the results differ                        | a fault in a graph, and whether tracing changes the results |
+| `repeated` | the checked run differs too               | whether the program repeats itself                          |
 | `traced`   | the checks may have disturbed the program | whether tracing changes the results                         |
-| `matched`  | the graphs could not be checked          | whether it is only rounding or other random numbers         |
-| `aot`      | the matched run differs too              | the stage                                                   |
+| `matched`  | the graphs could not be checked           | whether it is only rounding or other random numbers         |
+| `aot`      | the matched run differs too               | the stage                                                   |
 """
 
 import math
@@ -17,7 +17,7 @@ from tracepage.measurements.differences import differences_from, first_sudden, f
 from tracepage.measurements.tracing import blame_tracing
 from tracepage.model.journals import Runs
 from tracepage.model.measurement import Agreement, Difference, Results, Why
-from tracepage.model.probe import Call, Check, Draw, End, Entry, Fault, Part, Role, Stage, Task, Trouble
+from tracepage.model.probe import Call, Check, Draw, End, Entry, Fault, Role, Stage, Task, Trouble, ValueKind
 
 _UNEXPLAINED = 100
 """The first difference may be this many times the largest that the checks saw."""
@@ -34,12 +34,12 @@ class _Missing(Exception):
 def results_of(runs: Runs, *, has_failed: bool) -> Results:
     pairs = list(paired_calls(runs, Role.COMPILED))
     whole = [first for _, first, second in pairs if not (first.raised or second.raised)]
-    seen = {digest.part for call in whole for digest in call.digests} - {Part.INPUT}
+    seen = {digest.part for call in whole for digest in call.digests} - {ValueKind.INPUT}
     differences = differences_from(runs, Role.COMPILED)
     so_far = Results(
         agreement=Agreement.UNKNOWN,
         steps=len({call.step for call in whole}),
-        parts=tuple(part for part in Part if part in seen),
+        parts=tuple(part for part in ValueKind if part in seen),
         first=first_visible(differences),
         largest=max((one.size for one in differences if math.isfinite(one.size)), default=0),
     )
@@ -146,7 +146,7 @@ class _Inquiry:
         largest = max((check.largest for check in checks), default=0)
         is_beyond_the_checks = sudden and sudden.size > _UNEXPLAINED * max(largest, _SMALLEST_SEEN)
         shares_otherwise = sudden and any(check.shares_otherwise for check in checks if check.step <= sudden.step)
-        if sudden and is_beyond_the_checks and shares_otherwise and sudden.part is not Part.GRADIENT:
+        if sudden and is_beyond_the_checks and shares_otherwise and sudden.part is not ValueKind.GRADIENT:
             return self._is(Agreement.DIFFERS, why=Why.SHARED_MEMORY, stage=self._backends_stage, first=sudden)
         # No rounding came before this difference. So the checks had the very same inputs, and should have seen it.
         if is_beyond_the_checks and sudden is self._differences[0]:
@@ -158,9 +158,8 @@ class _Inquiry:
         if _last_step(self._runs, Role.MATCHED) < self._first.step:
             return self._is(Agreement.UNKNOWN, why=Why.UNEXPLAINED)
         if sudden is None:
-            is_random = self._sudden and any(
-                drew_from(self._runs, one, self._sudden.step) for one in ("torch", "numpy")
-            )
+            first = self._sudden
+            is_random = first and any(drew_from(self._runs, library, first.step) for library in ("torch", "numpy"))
             agreement = Agreement.RANDOM if is_random else Agreement.ROUNDING
             return self._is(agreement, why=Why.WHOLE_RUNS, stage=self._backends_stage)
         stage = Stage.AOT if first_sudden(self._in(Role.AOT), _BEYOND_A_FLIPPED_RELU) else self._backends_stage

@@ -10,10 +10,11 @@ from tracepage.model.probe import Circumstance, Entry, Notice, Role, Stage, Susp
 def _fits(suspect: Suspect, first: Difference) -> bool:
     if suspect.kind is SuspectKind.HOOK:
         return suspect.step == first.step and not first.is_the_first_call
-    # A branch on whether the code is compiled differs from the first step on. A value that was frozen is right at
-    # first.
-    is_at_once = suspect.step == first.step
-    return is_at_once if suspect.kind is SuspectKind.QUESTION else suspect.step <= first.step
+    # A branch on whether the code is compiled makes a difference at once.
+    if suspect.kind is SuspectKind.QUESTION:
+        return suspect.step == first.step
+    # A frozen value may be right at first.
+    return suspect.step <= first.step
 
 
 def blame_tracing(runs: Runs, results: Results) -> Results:

@@ -7,7 +7,7 @@ compiled as far as its operators are gone from the compiled run.
 from collections import Counter
 from collections.abc import Iterator
 
-from tracepage.measurements.work import rows_of
+from tracepage.measurements.work import entry_of, name_of_the_entry, rows_of
 from tracepage.model.journals import Journal
 from tracepage.model.measurement import Node
 from tracepage.model.probe import Circumstance, Entry, Manner, Row
@@ -16,8 +16,7 @@ _DEEPEST = 30
 
 
 def _path_of(row: Row, entries: dict[int, Entry]) -> tuple[str, ...]:
-    entry = entries.get(row.entry) if row.entry is not None else None
-    return row.modules or (entry.name if entry else "the program",)
+    return row.modules or (name_of_the_entry(row, entries),)
 
 
 def _compiled_rows(uncompiled: Journal, compiled: Journal) -> Iterator[tuple[tuple[str, ...], float, float]]:
@@ -30,15 +29,14 @@ def _compiled_rows(uncompiled: Journal, compiled: Journal) -> Iterator[tuple[tup
         if row.manner is not Manner.GRAPH:
             left[_path_of(row, later_entries)[-1]] += round(row.operators)
     # Under a patch, code that no entry leads to any more is not profiled at all.
-    called = [
-        entry for entry in later_entries.values() if entry.number in compiled.entries_that_were(Circumstance.CALLED)
-    ]
+    numbers = compiled.entries_that_were(Circumstance.CALLED)
+    called = [entry for entry in later_entries.values() if entry.number in numbers]
     names = {entry.name for entry in called}
     functions = {
         (entry.target.file, entry.target.function) for entry in called if entry.target and not entry.is_a_module
     }
     for row in rows:
-        path, entry = _path_of(row, entries), entries.get(row.entry) if row.entry is not None else None
+        path, entry = _path_of(row, entries), entry_of(row, entries)
         is_reached = not names.isdisjoint([*path, entry.name if entry else None])
         is_reached |= any((function.file, function.function) in functions for function in row.functions)
         yield path, row.seconds, is_reached * max(1 - left[path[-1]] / max(in_all[path[-1]], 1), 0)

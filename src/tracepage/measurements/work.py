@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from tracepage.model.journals import Journal
-from tracepage.model.probe import Begun, Manner, Row, Work
+from tracepage.model.probe import Begun, Entry, Manner, Row, Work
 
 _LAST_CALLS = 2
 
@@ -39,3 +39,12 @@ def _scaled(calls: list[Work], count: int) -> Iterator[Row]:
         operators = sum(row.operators for row in rows) * count / len(calls)
         # Another process may take the core in the middle of an operator, so the quickest call counts.
         yield replace(where, operators=operators, seconds=operators * min(row.seconds / row.operators for row in rows))
+
+
+def name_of_the_entry(row: Row, entries: dict[int, Entry]) -> str:
+    entry = entry_of(row, entries)
+    return entry.name if entry else "the program"
+
+
+def entry_of(row: Row, entries: dict[int, Entry]) -> Entry | None:
+    return None if row.entry is None else entries.get(row.entry)

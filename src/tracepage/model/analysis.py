@@ -12,8 +12,8 @@ from tracepage.model.finding import AnyFinding
 from tracepage.model.kernels import Kernel, Tuning
 from tracepage.model.measurement import Measurement, of_the_job
 from tracepage.model.pickled import Pickled
-from tracepage.model.pieces import Entry
-from tracepage.model.profile import Call, RunTime, together
+from tracepage.model.pieces import EntryPoint
+from tracepage.model.profile import RunTime, TimedCall, together
 from tracepage.model.reasons import GuardFailure
 from tracepage.model.recording import Gap, Input, Recording, Release, Skipped
 from tracepage.model.sections import Outline, Section
@@ -69,10 +69,10 @@ class Details(Struct, kw_only=True):
     sections: list[Section]
     sources: list[SourceFile]
     provenance: Private[list[Provenance]]
-    entries: list[Entry]
+    entries: list[EntryPoint]
     vllm: Private[list[CompileCall]]
     tunings: list[Tuning]
-    calls: list[Call]
+    calls: list[TimedCall]
     """The calls of compiled code, from a profile."""
     config: Private[Config]
 

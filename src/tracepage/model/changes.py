@@ -7,7 +7,7 @@ from msgspec import Struct
 from tracepage.model.analysis import Analysis
 from tracepage.model.compile import Artifact, CompileSummary, Function
 from tracepage.model.finding import AnyFinding
-from tracepage.model.profile import Part
+from tracepage.model.profile import Activity
 from tracepage.model.reasons import BypassReason, Cache, KeyDifference
 from tracepage.model.recording import Gap
 from tracepage.model.text import Operator, Private, Public, Term, Version
@@ -113,7 +113,7 @@ class RunChanges(Struct, kw_only=True):
     speedup: Speedup
     is_slower: bool
     """Whether the later run is slower by enough for a warning, and by more than chance."""
-    parts: dict[Part, tuple[float, float]]
+    parts: dict[Activity, tuple[float, float]]
     functions: list[RunChange]
     kernels: list[RunChange]
 

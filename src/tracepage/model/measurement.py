@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tracepage.model.probe import FaultKind, Part, Role, Stage, SuspectKind, Task
+from tracepage.model.probe import FaultKind, Role, Stage, SuspectKind, Task, ValueKind
 from tracepage.model.stack import Frame, Stack
 from tracepage.model.text import Holds, Operator, Private, Public, Term, Variable
 
@@ -118,11 +118,11 @@ class Difference(Struct, frozen=True, kw_only=True):
     callee: Variable
     step: int
     is_the_first_call: bool
-    part: Part
+    part: ValueKind
     name: Variable
     size: float
     """The difference relative to the value. Infinite for another shape or type, other NaNs, or an error on one side."""
-    digits: int
+    bits: int
     """The bits of its type, or 0 for whole numbers."""
     raised: Annotated[str | None, Holds.ERROR] = None
     """The error that only the uncompiled call raised."""
@@ -134,7 +134,7 @@ class Results(Struct, kw_only=True):
     stage: Stage | None = None
     steps: int = 0
     """How many steps were compared."""
-    parts: tuple[Part, ...] = ()
+    parts: tuple[ValueKind, ...] = ()
     first: Difference | None = None
     largest: float = 0
     stack: Stack = ()

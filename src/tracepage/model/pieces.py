@@ -60,7 +60,7 @@ class Unknown(Struct, eq=False):
 Piece = Segment | Cut | Unknown
 
 
-class Entry(Struct, eq=False):
+class EntryPoint(Struct, eq=False):
     """A function that the program itself called compiled, with all that it led to."""
 
     pieces: list[Piece]

@@ -40,7 +40,7 @@ class Stage(Term):
     INDUCTOR = "inductor"
 
 
-class Part(Term):
+class ValueKind(Term):
     INPUT = "input"
     OUTPUT = "output"
     MUTATED = "mutated"
@@ -110,7 +110,7 @@ class Begun(_Record, frozen=True):
 
 
 class Digest(Struct, frozen=True):
-    part: Part
+    part: ValueKind
     name: str
     shape: tuple[int, ...]
     dtype: str
@@ -195,7 +195,7 @@ class Fault(_Record, frozen=True):
     """A call of a graph whose compiled results were wrong."""
 
     step: int
-    part: Part
+    part: ValueKind
     size: Amount
     stage: Stage | None
     kind: FaultKind

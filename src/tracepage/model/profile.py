@@ -24,9 +24,11 @@ class Tally(Struct, eq=False, gc=False):
     """The part of `device` in kernels that talk to other ranks."""
 
 
-class Step(NamedTuple):
+class Occurrence(NamedTuple):
+    """An operator, as one of the several of its name that a call may run."""
+
     name: str
-    occurrence: int
+    number: int
     """How many operators of that name came before it in the same call."""
 
 
@@ -34,7 +36,7 @@ class Body(Struct, eq=False):
     """All the calls of something that runs operators."""
 
     own: Tally = field(default_factory=Tally)
-    steps: dict[Step, Tally] = {}
+    operators: dict[Occurrence, Tally] = {}
     replayed: dict[str, Tally] = {}
     """The kernels of the CUDA graphs that it launched, by their names on the device."""
 
@@ -70,7 +72,7 @@ class Scope(NamedTuple):
     is_an_optimizers: bool = False
 
 
-class Call(NamedTuple):
+class TimedCall(NamedTuple):
     label: Public | None
     backward: bool
     thread: int
@@ -106,11 +108,11 @@ class Profile(Struct):
     eager: dict[tuple[Scope, str], Tally] = {}
     python: dict[Stack, float] = {}
     """Each stack's own time outside operators and compiled code, under `with_stack=True`."""
-    calls: list[Call] = []
+    calls: list[TimedCall] = []
     """The first `MOST_CALLS` calls of compiled code."""
 
 
-class Part(Term):
+class Activity(Term):
     GENERATED = "Generated kernels"
     EXTERN = "Extern calls"
     FALLBACK = "Fallbacks"
@@ -132,7 +134,7 @@ class Timed(NamedTuple):
 class RunTime(Struct, kw_only=True):
     """Where the profiled time of a rank or a job went. Work is timed on the device, if there is one."""
 
-    parts: dict[Part, float]
+    parts: dict[Activity, float]
     compiled_seconds: float
     tuned_seconds: float
     """The time in matmuls, convolutions and attention that a library runs."""
@@ -167,7 +169,7 @@ def summed(timed: list[Timed]) -> list[Timed]:
 def together(run_times: list[RunTime]) -> RunTime | None:
     if not run_times:
         return None
-    parts = {part: sum(one.parts.get(part, 0) for one in run_times) for part in Part}
+    parts = {part: sum(one.parts.get(part, 0) for one in run_times) for part in Activity}
     return RunTime(
         parts={part: seconds for part, seconds in parts.items() if seconds > 0},
         compiled_seconds=sum(one.compiled_seconds for one in run_times),

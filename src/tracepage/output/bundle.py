@@ -20,25 +20,25 @@ _GROUP_BYTES = 2_000_000
 _END_OF_PAGE = b"</body>"
 
 
-class Part(Term):
+class Contents(Term):
     PAGES = "pages"
     ARTIFACTS = "artifacts"
     TIMELINE = "timeline"
     RAW = "raw"
 
 
-def _part_of(path: str) -> Part:
+def _part_of(path: str) -> Contents:
     if re.search(r"(?:^|/)(?:trace\.json|data/trace\.js)$", path):
-        return Part.TIMELINE
+        return Contents.TIMELINE
     if re.search(r"(?:^|/)(?:data/pack-\d+\.js|(?:[\d_-]+|dump_file|xla)/[^/]*\.(?:txt|json))$", path):
-        return Part.ARTIFACTS
+        return Contents.ARTIFACTS
     is_raw = re.search(r"(?:^|/)(?:raw\.|chromium_|compile_directory|collective|runtime_estimations)[^/]*$", path)
-    return Part.RAW if is_raw else Part.PAGES
+    return Contents.RAW if is_raw else Contents.PAGES
 
 
-def write_zip(folder: Path, file: BinaryIO, omitted: Collection[Part]) -> Counter[Part]:
+def write_zip(folder: Path, file: BinaryIO, omitted: Collection[Contents]) -> Counter[Contents]:
     """Returns the bytes that each part takes."""
-    sizes: Counter[Part] = Counter()
+    sizes: Counter[Contents] = Counter()
     with zipfile.ZipFile(file, "w") as archive:
         archive.comment = SIGNATURE
         for path in report_files(folder):
@@ -72,15 +72,15 @@ def _packed(name: object, data: bytes) -> bytes:
     return b'<script type="application/gzip" id="group-%b">%b</script>\n' % (str(name).encode(), text)
 
 
-def write_html(folder: Path, file: BinaryIO, omitted: Collection[Part], shell: bytes) -> Counter[Part]:
+def write_html(folder: Path, file: BinaryIO, omitted: Collection[Contents], shell: bytes) -> Counter[Contents]:
     """`shell` is the page that shows the others. Artifacts go in once, in the form that the viewer loads."""
     paths = [path for path in report_files(folder) if path.endswith((".html", ".js", ".css"))]
     front = [path for path in paths if path == "index.html" or path.startswith("static/")]
-    batches = [(Part.PAGES, front)]
-    batches += [(part, [path for path in paths if _part_of(path) is part and path not in front]) for part in Part]
+    batches = [(Contents.PAGES, front)]
+    batches += [(part, [path for path in paths if _part_of(path) is part and path not in front]) for part in Contents]
     before, _, after = shell.rpartition(_END_OF_PAGE)
     file.write(before)
-    sizes: Counter[Part] = Counter()
+    sizes: Counter[Contents] = Counter()
     manifest: dict[str, tuple[int, int, int]] = {}
     groups = ((part, group) for part, batch in batches if part not in omitted for group in _groups(folder, batch))
     for number, (part, group) in enumerate(groups):

@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from tracepage.diagnosis.uncompiled import REASONS
 from tracepage.diagnosis.wrong_results.topic import STAGES, first_difference, relative, value_of
-from tracepage.measurements.speed import FEWEST_STEPS
 from tracepage.model.measurement import LARGELY_UNCOMPILED, Agreement, Measurement, Results, Speed, Why
-from tracepage.model.probe import Part, Stage, Task
+from tracepage.model.probe import Stage, Task, ValueKind
+from tracepage.model.profile import FEWEST_STEPS
 from tracepage.model.stack import user_frame
 from tracepage.spelling import brief_duration, duration, percent, plural, size
 
@@ -22,7 +22,12 @@ _CROWDED = (
     "Torch's threads had to wait for free cores, which can slow a step down many times over. Measure again on a quiet "
     "machine, or with `OMP_NUM_THREADS=1`."
 )
-_PARTS = {Part.OUTPUT: "outputs", Part.MUTATED: "mutated inputs", Part.STATE: "model state", Part.GRADIENT: "gradients"}
+_PARTS = {
+    ValueKind.OUTPUT: "outputs",
+    ValueKind.MUTATED: "mutated inputs",
+    ValueKind.STATE: "model state",
+    ValueKind.GRADIENT: "gradients",
+}
 _OBSTACLES = {
     Task.LOAD: "The probe could not be loaded",
     Task.WATCH: "The probe could not follow all of the program",
@@ -151,7 +156,7 @@ def _rounding(results: Results) -> Iterator[str]:
         yield f"{drift}. When Inductor rounds as uncompiled code does, no difference appears suddenly."
     else:
         yield f"{drift}. On equal inputs, each compiled call was as close as rounding allows."
-    if results.stage is Stage.INDUCTOR and results.first and results.first.digits == 16:
+    if results.stage is Stage.INDUCTOR and results.first and results.first.bits == 16:
         yield "To round as uncompiled code does, set `torch._inductor.config.emulate_precision_casts = True`."
 
 

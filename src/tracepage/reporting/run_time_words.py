@@ -2,7 +2,7 @@
 
 from tracepage.model.changes import RunChanges
 from tracepage.model.kernels import KernelKind
-from tracepage.model.profile import FEWEST_STEPS, Part, RunTime
+from tracepage.model.profile import FEWEST_STEPS, Activity, RunTime
 from tracepage.spelling import brief_duration, percent
 
 KERNEL_KINDS = {
@@ -13,15 +13,15 @@ KERNEL_KINDS = {
     KernelKind.COLLECTIVE: "Communication with other ranks, or the wait for it.",
 }
 _MEANINGS = {
-    Part.GENERATED: "is in generated kernels, which is the part that compiling makes faster",
-    Part.FALLBACK: "is in operators that Inductor leaves to ATen, which run as they do uncompiled",
-    Part.COLLECTIVE: "is in collectives, or waiting for other ranks, which compiling does not shorten",
-    Part.BACKEND: "is in operators that the backend runs one by one, as it generates no kernels",
-    Part.OVERHEAD: "is in guards and wrappers, which compiling has added",
-    Part.EAGER: "is in operators that run uncompiled",
-    Part.LOADING: "goes to waiting for data",
-    Part.PYTHON: "is in Python or waiting, with no operator running",
-    Part.IDLE: "has the device idle, waiting for the host",
+    Activity.GENERATED: "is in generated kernels, which is the part that compiling makes faster",
+    Activity.FALLBACK: "is in operators that Inductor leaves to ATen, which run as they do uncompiled",
+    Activity.COLLECTIVE: "is in collectives, or waiting for other ranks, which compiling does not shorten",
+    Activity.BACKEND: "is in operators that the backend runs one by one, as it generates no kernels",
+    Activity.OVERHEAD: "is in guards and wrappers, which compiling has added",
+    Activity.EAGER: "is in operators that run uncompiled",
+    Activity.LOADING: "goes to waiting for data",
+    Activity.PYTHON: "is in Python or waiting, with no operator running",
+    Activity.IDLE: "has the device idle, waiting for the host",
 }
 _NEARLY_ALL, _MOST = 0.95, 0.5
 
@@ -30,8 +30,8 @@ def meaning_of(run_time: RunTime) -> str:
     """A sentence on the largest part of the run time, and on what compiling can do for it."""
     whole = run_time.seconds or 1
     others = {part: seconds for part, seconds in run_time.parts.items() if part in _MEANINGS}
-    tuned_eagerly = run_time.tuned_seconds - run_time.parts.get(Part.EXTERN, 0)
-    others[Part.EAGER] = others.get(Part.EAGER, 0) - tuned_eagerly
+    tuned_eagerly = run_time.tuned_seconds - run_time.parts.get(Activity.EXTERN, 0)
+    others[Activity.EAGER] = others.get(Activity.EAGER, 0) - tuned_eagerly
     largest = max(others, key=others.__getitem__)
     if others[largest] > run_time.tuned_seconds:
         return f"{percent(run_time.parts[largest] / whole)} of the run time {_MEANINGS[largest]}."

@@ -19,7 +19,7 @@ from tracepage.urls import artifact_path
 _ITEMS_AT_A_TIME = 200
 
 
-class Entry(Struct, frozen=True):
+class SearchItem(Struct, frozen=True):
     kind: str
     label: str
     note: str
@@ -45,15 +45,15 @@ class SearchIndex:
     def __init__(self, folders: Iterable[str] = ()) -> None:
         """`folders` are reports inside this one, which the search covers too."""
         self._folders = list(folders)
-        self._entries: list[Entry] = []
-        self._many: list[Iterator[Entry]] = []
+        self._entries: list[SearchItem] = []
+        self._many: list[Iterator[SearchItem]] = []
         self._owners: list[_Owner] = []
         self._sources: dict[str, str] = {}
 
     def add(self, kind: str, label: str, page: str, *, note: str = "") -> None:
-        self._entries.append(Entry(kind, label, note, page))
+        self._entries.append(SearchItem(kind, label, note, page))
 
-    def add_many(self, entries: Iterator[Entry]) -> None:
+    def add_many(self, entries: Iterator[SearchItem]) -> None:
         """Adds entries that are made only as they are written, and so are never all in memory."""
         self._many.append(entries)
 

@@ -22,7 +22,7 @@ from tracepage.model.probe import Call, Entry, Role
 from tracepage.model.trials import Judgement
 from tracepage.options import Options
 from tracepage.source_code.files import SourceCode
-from tracepage.trials.runner import Run, keep_journals, ranks_of, runs_of, runs_of_all_ranks
+from tracepage.trials.runs import Run, keep_journals, ranks_of, runs_of, runs_of_all_ranks
 
 OF_TRACING = (Kind.GRAPH_BREAK, Kind.RECOMPILE, Kind.RECOMPILE_LIMIT, Kind.SPECIALIZATION, Kind.UNCOMPILED)
 """The kinds of finding that come from tracing, and so are the same with any backend."""

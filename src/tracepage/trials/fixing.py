@@ -17,7 +17,8 @@ from tracepage.trials.attempts import Attempt
 from tracepage.trials.measuring import Announce, judge_results
 from tracepage.trials.plans import Plan, plan_for
 from tracepage.trials.project import Project, repository_of
-from tracepage.trials.runner import Run, Runner, add_a_journal, keep_journals, runs_of_all_ranks
+from tracepage.trials.runner import Runner
+from tracepage.trials.runs import Run, add_a_journal, keep_journals, runs_of_all_ranks
 from tracepage.trials.search import Search
 
 _CHEAP_BACKEND = "aot_eager"

@@ -12,7 +12,8 @@ from tracepage.model.probe import Entry, Role, Task, Trouble
 from tracepage.trials.plans import Plan, first_plan, plan_for
 from tracepage.trials.processes import Follow, pids_in_names, wait_for
 from tracepage.trials.run_folder import pids_in
-from tracepage.trials.runner import Run, Runner, add_a_journal, keep_journals, ranks_of, runs_of, runs_of_all_ranks
+from tracepage.trials.runner import Runner
+from tracepage.trials.runs import Run, add_a_journal, keep_journals, ranks_of, runs_of, runs_of_all_ranks
 
 _NOT_LOADED = (
     "the program did not read the PYTHONPATH that it was given. A script may have replaced that variable "

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from tracepage.diagnosis.actions.placement import EACH, Part
-from tracepage.measurements.work import rows_of
+from tracepage.measurements.work import entry_of, rows_of
 from tracepage.model.journals import Journal
 from tracepage.model.probe import Entry, Module
 from tracepage.model.stack import Frame, Origin
@@ -31,6 +31,13 @@ class Selection(NamedTuple):
     """The share of that time which may be left uncompiled when only these parts are compiled."""
 
 
+class _Group(NamedTuple):
+    name: str
+    example: str
+    """The name of one of its modules."""
+    share: float
+
+
 def _is_torchs_own(module: Module) -> bool:
     return module.forward is None or module.forward.origin is Origin.FRAMEWORK
 
@@ -53,7 +60,7 @@ class Parts:
         self._outside_the_models = 0.0
         """The share of a step function's own code, with its losses and metrics."""
         for row in rows:
-            entry = first_entries.get(row.entry) if row.entry is not None else None
+            entry = entry_of(row, first_entries)
             owner = next((position for position, name in enumerate(row.modules) if name in self._owners), None)
             if owner is not None or (entry and entry.name in names):
                 self._paths.append((row.modules[0 if owner is None else owner + 1 :], row.seconds / in_all))
@@ -91,12 +98,10 @@ class Parts:
             if name := next((name for name in path if name in self._modules and is_wanted(name)), None):
                 shares[name] += share
         in_the_entries = sum(share for _, share in self._paths)
-        groups = [group for group in self._grouped(shares) if self._is_worth_it(*group, in_the_entries)]
-        chosen = sorted(groups, key=lambda group: -group[2])[:_MOST_PARTS]
-        modules = [
-            (name, self._modules[example]) for name, example, share in groups if (name, example, share) in chosen
-        ]
-        left = in_the_entries - sum(share for _, _, share in chosen)
+        groups = [group for group in self._grouped(shares) if self._is_worth_it(group, in_the_entries)]
+        chosen = sorted(groups, key=lambda group: -group.share)[:_MOST_PARTS]
+        modules = [(group.name, self._modules[group.example]) for group in groups if group in chosen]
+        left = in_the_entries - sum(group.share for group in chosen)
         return Selection(
             parts=[Part(name, _is_torchs_own(module), module.scope) for name, module in modules],
             share=in_the_entries - left,
@@ -106,17 +111,14 @@ class Parts:
     def _is_a_model(self, name: str) -> bool:
         return self._modules[name].has_parameters
 
-    def _is_worth_it(self, name: str, example: str, share: float, in_the_entries: float) -> bool:
-        module = self._modules[example]
-        is_a_layer = _is_torchs_own(module) and not any(one.parent == example for one in self._modules.values())
+    def _is_worth_it(self, group: _Group, in_the_entries: float) -> bool:
+        has_children = any(module.parent == group.example for module in self._modules.values())
+        is_a_layer = _is_torchs_own(self._modules[group.example]) and not has_children
         least = _WORTH_COMPILING_ALONE if is_a_layer else _WORTH_COMPILING
-        return self._is_a_model(example) and share >= least * in_the_entries
+        return self._is_a_model(group.example) and group.share >= least * in_the_entries
 
-    def _grouped(self, shares: dict[str, float]) -> Iterator[tuple[str, str, float]]:
-        """Yields a name, an example module and a share for each part.
-
-        If the same part is wanted in every item of a list, those parts become one, such as `layers[*].mlp`.
-        """
+    def _grouped(self, shares: dict[str, float]) -> Iterator[_Group]:
+        """If the same part is wanted in every item of a list, those parts become one, such as `layers[*].mlp`."""
         members: dict[str, list[str]] = defaultdict(list)
         for name in shares:
             members[_LAST_INDEX.sub(rf"\1{EACH}\2", name)].append(name)
@@ -124,9 +126,9 @@ class Parts:
         for pattern, names in members.items():
             are_alike = len({_is_torchs_own(self._modules[name]) for name in names}) == 1
             if EACH in pattern and are_alike and len(names) == items[pattern.partition(EACH)[0]] > 1:
-                yield pattern, names[0], sum(shares[name] for name in names)
+                yield _Group(pattern, names[0], sum(shares[name] for name in names))
             else:
-                yield from ((name, name, shares[name]) for name in names)
+                yield from (_Group(name, name, shares[name]) for name in names)
 
 
 def part_named(name: str, uncompiled: Journal) -> Part | None:

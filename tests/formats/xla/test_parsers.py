@@ -28,7 +28,7 @@ def test_frames_and_hashes():
     [
         (HLO, "hlo", "parameter", ()),
         ("IR {\n  %0 = f32[2,5]{1,0} aten::cos(%1), ROOT=0", "text", "aten::cos", (2, 5)),
-        ("module @m {\n  %0 = stablehlo.add %a, %b : tensor<2x5xf32>", "stablehlo", "add", (2, 5)),
+        ("module {\nfunc.func @main() {\n  %0 = stablehlo.add %a, %b : tensor<2x5xf32>", "stablehlo", "add", (2, 5)),
         ('digraph G {\n  node0 [label="aten::cos\\nf32[2,5]"]', "dot", "aten::cos", (2, 5)),
     ],
 )

@@ -33,7 +33,7 @@ class Comment(NamedTuple):
     """Nodes of the post-grad graph."""
 
 
-class Site(NamedTuple):
+class KernelSite(NamedTuple):
     name: str
     kind: KernelKind
     line: int
@@ -44,10 +44,10 @@ class Site(NamedTuple):
     """What the provenance mappings call it."""
 
 
-def sites_in(code: str) -> list[Site]:
+def sites_in(code: str) -> list[KernelSite]:
     tuning = _TUNING_BLOCK.match(code)
     position, line = 0, 1
-    sites, defined, comment, handles = [], dict[str, Site](), Comment(), tuple[str, ...]()
+    sites, defined, comment, handles = [], dict[str, KernelSite](), Comment(), tuple[str, ...]()
     read_up_to = tuning.end() if tuning else 0
     while statement := _STATEMENT.search(code, read_up_to):
         read_up_to = statement.end()
@@ -66,12 +66,12 @@ def sites_in(code: str) -> list[Site]:
             is_cpp = statement["exported"] or (statement["how"] or "").startswith("cpp")
             read_up_to = _end_of_definition(code, statement)
             body = range(line, line + code.count("\n", position, read_up_to) + 1)
-            defined[name] = Site(name, KernelKind.CPP if is_cpp else KernelKind.TRITON, line, comment, body)
+            defined[name] = KernelSite(name, KernelKind.CPP if is_cpp else KernelKind.TRITON, line, comment, body)
         elif definition := defined.get(statement["launched"] or statement["called"]):
             own = comment._replace(fragment=definition.comment.fragment) if comment.operators else definition.comment
             sites.append(definition._replace(line=line, comment=own, handles=handles))
         elif (name := statement["called"]) and not _HOUSEKEEPING.search(name):
-            sites.append(Site(name, kind_of(name), line, comment, handles=handles))
+            sites.append(KernelSite(name, kind_of(name), line, comment, handles=handles))
         comment, handles = Comment(), ()
     return sites
 

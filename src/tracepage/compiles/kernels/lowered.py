@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from tracepage.compiles.common import fields_in
 from tracepage.compiles.fx import Node, nodes_of
-from tracepage.compiles.kernels.code import Site, sites_in
+from tracepage.compiles.kernels.code import KernelSite, sites_in
 from tracepage.compiles.kernels.origins import Origins
 from tracepage.compiles.kernels.partitions import Partitions, partitions_in
 from tracepage.model.compile import text_of
@@ -23,7 +23,7 @@ _Callers = dict[str, dict[Line, Frame]]
 class Lowered(Struct, kw_only=True):
     pre_grad: list[Node]
     post_grad: list[Node]
-    sites: list[Site]
+    sites: list[KernelSite]
     partitions: Partitions
     origins: Origins
     parents: dict[str, list[str]]
@@ -100,7 +100,7 @@ def _at_the_users_lines(
     return [before[node.name]._replace(offset=node.offset) for node in pre_grad], after
 
 
-def _sites_by_handle(sites: list[Site], mapped: set[str]) -> dict[str, list[int]]:
+def _sites_by_handle(sites: list[KernelSite], mapped: set[str]) -> dict[str, list[int]]:
     """Version 2 of the mappings names one call, as "kernel:number". Version 1 names only the kernel."""
     by_handle: dict[str, list[int]] = defaultdict(list)
     for at, site in enumerate(sites):
@@ -120,7 +120,7 @@ def _sites_by_handle(sites: list[Site], mapped: set[str]) -> dict[str, list[int]
 
 
 def _positions(
-    sites: list[Site], origins: Origins, parents: dict[str, list[str]], handles: dict[str, list[str]]
+    sites: list[KernelSite], origins: Origins, parents: dict[str, list[str]], handles: dict[str, list[str]]
 ) -> dict[str, list[int]]:
     by_handle = _sites_by_handle(sites, {handle for own in handles.values() for handle in own})
     # An operator's call is mapped to the nodes that feed it too.

@@ -1,10 +1,10 @@
-"""From a name in a profile to a kernel. In the replay of a CUDA graph, that is its name on the device."""
+"""What a kernel's name tells. In the replay of a CUDA graph, a profile has only the name on the device."""
 
 import re
 from collections import Counter
 
 from tracepage.model.kernels import Kernel, KernelKind, Program, bare_name, kind_of
-from tracepage.model.profile import Step, Tally
+from tracepage.model.profile import Occurrence, Tally
 
 _AN_OPERATOR = re.compile(r"\w+::\w+")
 _OF_A_VENDOR = re.compile(r"(?i)(?:maxwell|volta|turing|ampere|sm\d+|nvjet|cutlass\w*?|cudnn|cijk|miopen|igemm)_")
@@ -53,11 +53,24 @@ def own_triton_kernel(name: str, program: Program | None) -> Kernel | None:
     return next((kernel for kernel in kernels if kernel.name.rpartition("_")[0] == name), None)
 
 
-def kernels_by_step(program: Program) -> dict[Step, Kernel]:
+def kernels_by_occurrence(program: Program) -> dict[Occurrence, Kernel]:
     seen: Counter[str] = Counter()
     kernels = {}
     for kernel in program.sequence:
         name = bare_name(kernel.name)
-        kernels[Step(name, seen[name])] = kernel
+        kernels[Occurrence(name, seen[name])] = kernel
         seen[name] += 1
     return kernels
+
+
+_IN_A_NAME = re.compile(
+    r"_?(?:native_|unsafe_|_to_|to_|max_pool\dd_with_|all_(?=reduce|gather)|masked_|scalar_|index_(?=put|add|select)|constant_pad_)?"
+    r"(?:(?:layer|batch|group|rms|vector)_norm\w*?(?:_legit\w*?_(?:training|functional))?|log_softmax|nll_loss"
+    r"|embedding_dense|[a-z\d]+)(?:_like|_forward|_backward(?:_data)?)?(?=_)"
+)
+
+
+def operators_in(kernel: str) -> tuple[str, ...]:
+    """The operators that a kernel's name lists. They are joined by underscores, which their own names may hold too."""
+    _, is_fused, listed = kernel.partition("_fused_")
+    return tuple(name.lstrip("_") for name in _IN_A_NAME.findall(listed)) if is_fused else ()

@@ -1,23 +1,21 @@
 """The user's lines behind each call in generated code, from the comments and the graphs that every log has."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict, deque
 from itertools import groupby
 
 from tracepage.compiles.fx import Node
-from tracepage.compiles.kernels.code import Site
+from tracepage.compiles.kernels.code import KernelSite
 from tracepage.model.kernels import bare_name
 from tracepage.model.stack import Frame
 
-_NO_WORK = frozenset(
-    ("view", "reshape", "permute", "t", "expand", "squeeze", "unsqueeze", "slice", "select", "alias", "as_strided")
-) | {"split", "split_with_sizes", "sym_size", "full", "detach", "transpose"}
+_VIEWS = {"view", "reshape", "permute", "t", "transpose", "expand", "squeeze", "unsqueeze", "as_strided", "alias"}
+_NO_WORK = _VIEWS | {"slice", "select", "split", "split_with_sizes", "sym_size", "full", "detach"}
 _KERNELS_AHEAD = 4
 
 
 class Origins:
-    def __init__(self, pre_grad: list[Node], post_grad: list[Node], sites: list[Site], *, backward: bool) -> None:
+    def __init__(self, pre_grad: list[Node], post_grad: list[Node], sites: list[KernelSite], *, backward: bool) -> None:
         self._sites = sites
         self._pre_grad, self._post_grad, self._backward = pre_grad, post_grad, backward
         self._before = {node.name: node.origin for node in pre_grad}
@@ -36,13 +34,13 @@ class Origins:
                 frames[at].append(frame)
         return frames
 
-    def _commented(self, site: Site) -> list[Frame | None]:
+    def _commented(self, site: KernelSite) -> list[Frame | None]:
         nodes = site.comment.nodes if site.kind.is_generated else site.comment.nodes[-1:]
         by_name = [self._named.get(name) for name in nodes]
         by_fragment = [self._after.get(name) for name in site.comment.fragment]
         return by_fragment if any(by_fragment) and (self._backward or not any(by_name)) else by_name
 
-    def _nodes_of_calls(self, sites: list[Site]) -> dict[int, Node]:
+    def _nodes_of_calls(self, sites: list[KernelSite]) -> dict[int, Node]:
         """An operator's call is the node that its comment names, or else the next of that operator."""
         by_name = {node.name: node for node in self._post_grad}
         by_operator: dict[str, deque[Node]] = defaultdict(deque)
@@ -68,7 +66,9 @@ class Origins:
                     break
         return calls
 
-    def _by_order(self, sites: list[Site], silent: list[int], called_at: dict[str, int]) -> list[tuple[int, Frame]]:
+    def _by_order(
+        self, sites: list[KernelSite], silent: list[int], called_at: dict[str, int]
+    ) -> list[tuple[int, Frame]]:
         """C++ kernels have no comment. A line is in the next kernel whose name has one of that line's operators."""
         written: dict[Frame | None, set[str]] = defaultdict(set)
         for node in self._pre_grad:
@@ -81,7 +81,7 @@ class Origins:
                 continue
             first = bisect_right(silent, last_call)
             candidates = silent[first : first + _KERNELS_AHEAD] + silent[max(first - 1, 0) : first]
-            words = operators | written[origin] - _NO_WORK
+            words = operators | (written[origin] - _NO_WORK)
             named = (at for at in candidates if any(f"_{word}_" in sites[at].name for word in words))
             adjacent = next((at for at in candidates[:1] if at == last_call + 1), None)
             if (at := next(named, adjacent)) is not None:
@@ -92,16 +92,3 @@ class Origins:
 def _operator_of(called: str) -> str:
     """Inductor makes some operators work in place."""
     return bare_name(called).rstrip("_")
-
-
-_IN_A_NAME = re.compile(
-    r"_?(?:native_|unsafe_|_to_|to_|max_pool\dd_with_|all_(?=reduce|gather)|masked_|scalar_|index_(?=put|add|select)|constant_pad_)?"
-    r"(?:(?:layer|batch|group|rms|vector)_norm\w*?(?:_legit\w*?_(?:training|functional))?|log_softmax|nll_loss"
-    r"|embedding_dense|[a-z\d]+)(?:_like|_forward|_backward(?:_data)?)?(?=_)"
-)
-
-
-def operators_in(kernel: str) -> tuple[str, ...]:
-    """The operators that a kernel's name lists. They are joined by underscores, which their own names may hold too."""
-    _, is_fused, listed = kernel.partition("_fused_")
-    return tuple(name.lstrip("_") for name in _IN_A_NAME.findall(listed)) if is_fused else ()

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from tracepage.compiles.fx import Node
-from tracepage.compiles.kernels.code import Site
+from tracepage.compiles.kernels.code import KernelSite
 from tracepage.model.kernels import Kernel, KernelKind
 from tracepage.model.reasons import CudagraphSkip, Setback
 from tracepage.model.stack import Frame
@@ -14,20 +14,20 @@ _CALL = re.compile(r"\n( *)def call\(.*(?:\n(?:\1 .*)?(?=\n|\Z))*")
 _REPLAY = re.compile(r"= self\.partitions\[\d+\]\(")
 
 
-class _Step(NamedTuple):
+class _Statement(NamedTuple):
     """Work between the pieces that is no kernel."""
 
-    statement: re.Pattern[str]
+    pattern: re.Pattern[str]
     operator: str
     """Its name in the graph, which has its line."""
     reason: str
 
 
-_STEPS = (
-    _Step(re.compile(r" *buf\d+\.copy_\("), "prims.device_put", "DeviceCopy ops"),
-    _Step(re.compile(r" *\w+ = \w+\.item\(\)"), "_local_scalar_dense", "unbacked binding ops"),
-    _Step(re.compile(r" *if \w+(?:\.item\(\))?:$"), "higher_order.cond", "Conditional ops"),
-    _Step(re.compile(r" *while "), "higher_order.while_loop", "Conditional ops"),
+_STATEMENTS = (
+    _Statement(re.compile(r" *buf\d+\.copy_\("), "prims.device_put", "DeviceCopy ops"),
+    _Statement(re.compile(r" *\w+ = \w+\.item\(\)"), "_local_scalar_dense", "unbacked binding ops"),
+    _Statement(re.compile(r" *if \w+(?:\.item\(\))?:$"), "higher_order.cond", "Conditional ops"),
+    _Statement(re.compile(r" *while "), "higher_order.while_loop", "Conditional ops"),
 )
 
 
@@ -45,7 +45,7 @@ def partitions_in(code: str) -> Partitions:
     return Partitions(sum(bool(_REPLAY.search(text)) for _, text in lines), lines)
 
 
-def cuts_in(partitions: Partitions, calls: list[tuple[Site, Kernel]], graph: list[Node]) -> list[CudagraphSkip]:
+def cuts_in(partitions: Partitions, calls: list[tuple[KernelSite, Kernel]], graph: list[Node]) -> list[CudagraphSkip]:
     """The code does not hold torch's reasons, so they are told from what runs outside the pieces."""
     by_line = {site.line: kernel for site, kernel in calls} if partitions.outside else {}
     work: list[list[tuple[str, Frame | None]] | None] = []
@@ -54,9 +54,9 @@ def cuts_in(partitions: Partitions, calls: list[tuple[Site, Kernel]], graph: lis
             work.append(None)
         elif kernel := by_line.get(number):
             work.append([(_reason_for(kernel), next(iter(kernel.frames), None))])
-        elif step := next((step for step in _STEPS if step.statement.match(text)), None):
-            origins = [node.origin for node in graph if step.operator in node.target]
-            work.append([(step.reason, origin) for origin in origins or [None]])
+        elif statement := next((one for one in _STATEMENTS if one.pattern.match(text)), None):
+            origins = [node.origin for node in graph if statement.operator in node.target]
+            work.append([(statement.reason, origin) for origin in origins or [None]])
     pieces = partitions.recorded + sum(is_outside for is_outside, _ in groupby(work, key=bool))
     reasons = dict.fromkeys(reason for one in work for reason in one or ())
     return [

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from tracepage.compiles.kernels.lowered import Lowered
-from tracepage.compiles.kernels.origins import operators_in
+from tracepage.compiles.kernels.names import operators_in
 from tracepage.compiles.kernels.partitions import cuts_in
 from tracepage.model.kernels import Kernel, Program, bare_name
 from tracepage.model.sources import Lowering
@@ -30,9 +30,7 @@ def program_of(lowering: Lowering, lowered: Lowered) -> Program:
             kernel.are_frames_inferred |= not (any(site.comment) or at in recorded)
         else:
             kernel.operators = (bare_name(site.name),)
-        kernel.frames += tuple(
-            one for one in dict.fromkeys(recorded.get(at, frames)) if one and one not in kernel.frames
-        )
+        kernel.frames = tuple(dict.fromkeys(filter(None, (*kernel.frames, *recorded.get(at, frames)))))
         sequence.append(kernel)
     copies = [node.origin for node in lowered.post_grad if "prims.device_put" in node.target]
     return Program(

@@ -10,9 +10,11 @@ from tracepage.model.recording import Recording
 def tunings_in(recording: Recording) -> list[Tuning]:
     tunings = []
     for owner in recording.owners():
-        for span in (span for span in owner.spans if span.args and "autotune_choices_stats" in span.args):
+        for span in owner.spans:
+            if not (logged := (span.args or {}).get("autotune_choices_stats")):
+                continue
             try:
-                stats = orjson.loads((span.args or {})["autotune_choices_stats"])
+                stats = orjson.loads(logged)
                 tuning = Tuning(
                     compile=owner.key if isinstance(owner, Compile) else None,
                     operator=span.name.removesuffix("_template_autotuning"),

@@ -25,7 +25,7 @@ CURES = [_IN_OWN_CODE, _IN_A_LIBRARY]
 
 
 def for_export(diagnosis: Diagnosis, library: str | None = None) -> Diagnosis:
-    """Drops the cures that work only with `torch.compile`, and offers a fallback if no cure is left."""
+    """Drops each cure whose words speak of `torch.compile` or its options, and offers a fallback if no cure is left."""
     if cures := tuple(cure for cure in diagnosis.cures if not _ONLY_FOR_COMPILING.search(cure.text)):
         return replace(diagnosis, cures=cures)
     blanks = diagnosis.blanks | blanks_for([], {"library": library})

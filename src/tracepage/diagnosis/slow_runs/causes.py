@@ -6,7 +6,7 @@ from tracepage.diagnosis.actions.arguments import Argument, DroppedArgument
 from tracepage.diagnosis.cause import AnyCause, Cause, Cure
 from tracepage.diagnosis.slow_runs.evidence import Overhead, SlowFallback, TimeOutside
 from tracepage.model.kernels import bare_name, is_tuned
-from tracepage.model.profile import Part
+from tracepage.model.profile import Activity, Timed
 
 _OF_TORCH = re.compile(r"\b(?:aten|prims)\b|^aoti|^at::|^at_cuda_detail::")
 _NEVER_FUSED = re.compile(r"_?(?:linalg|fft|cdist)|(?:arg)?sort|topk|kthvalue|(?:nan)?(?:median|quantile)|_?unique|svd")
@@ -58,24 +58,23 @@ FALLBACKS: list[Cause[SlowFallback]] = [
 ]
 
 
-def _is_mostly_unfusable(outside: TimeOutside) -> object:
+def _is_most_of(operators: list[Timed], outside: TimeOutside) -> bool:
+    return 2 * sum(one.seconds for one in operators) > sum(one.seconds for one in outside.operators)
+
+
+def _is_mostly_unfusable(outside: TimeOutside) -> bool:
     unfusable = [one for one in outside.operators if is_tuned(one.name) or _NEVER_FUSED.match(bare_name(one.name))]
-    return 2 * sum(one.seconds for one in unfusable) > sum(one.seconds for one in outside.operators)
+    return _is_most_of(unfusable, outside)
 
 
 def _is_fused(outside: TimeOutside) -> bool:
-    fused = [one for one in outside.operators if bare_name(one.name).startswith("_fused_")]
-    return 2 * sum(one.seconds for one in fused) > sum(one.seconds for one in outside.operators)
-
-
-def _is_mostly_fusable(outside: TimeOutside) -> object:
-    return not _is_mostly_unfusable(outside)
+    return _is_most_of([one for one in outside.operators if bare_name(one.name).startswith("_fused_")], outside)
 
 
 OUTSIDE: list[Cause[TimeOutside]] = [
     Cause(
         name="waiting-for-data",
-        shows=lambda outside: outside.part is Part.LOADING,
+        shows=lambda outside: outside.part is Activity.LOADING,
         phrase="waiting for the `DataLoader`",
         cures=(
             Cure(
@@ -87,14 +86,14 @@ OUTSIDE: list[Cause[TimeOutside]] = [
     ),
     Cause(
         name="python-between-operators",
-        shows=lambda outside: outside.part is Part.PYTHON,
+        shows=lambda outside: outside.part is Activity.PYTHON,
         phrase="Python or waiting, with no operator running",
         normal="Compiling cannot shorten this time: it is your program's own Python, or waiting. Some of it is the "
         "profiler's own work.",
     ),
     Cause(
         name="idle-device",
-        shows=lambda outside: outside.part is Part.IDLE,
+        shows=lambda outside: outside.part is Activity.IDLE,
         phrase="an idle device",
         normal="Faster kernels cannot shorten this: the device waits for the host. Open the profile in Perfetto to see "
         "what the host does in the gaps. The profiler adds some of it.",
@@ -132,7 +131,7 @@ OUTSIDE: list[Cause[TimeOutside]] = [
     Cause(
         name="backend-without-kernels",
         refines=("slow-eager-operator",),
-        shows=lambda outside: outside.part is Part.BACKEND,
+        shows=lambda outside: outside.part is Activity.BACKEND,
         phrase="operators that the backend runs one by one",
         explanation="Backends such as `eager` and `aot_eager` are for debugging. They trace, and generate no code.",
         cures=(
@@ -182,7 +181,7 @@ OUTSIDE: list[Cause[TimeOutside]] = [
             Cure(
                 "exclude-less",
                 "Exclude only the lines that need it, and move the rest into compiled code.",
-                when=_is_mostly_fusable,
+                when=lambda outside: not _is_mostly_unfusable(outside),
                 safe=True,
             ),
             Cure(
@@ -207,7 +206,7 @@ OUTSIDE: list[Cause[TimeOutside]] = [
     ),
     Cause(
         name="time-outside-compile",
-        shows=lambda outside: outside.part is Part.EAGER,
+        shows=lambda outside: outside.part is Activity.EAGER,
         phrase="operators outside any compile",
         cures=(
             Cure(

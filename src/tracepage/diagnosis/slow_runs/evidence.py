@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from tracepage.model.compile import Artifact
-from tracepage.model.profile import Part, Timed
+from tracepage.model.profile import Activity, Timed
 from tracepage.model.stack import Frame
 from tracepage.model.text import Operator
 
@@ -24,7 +24,7 @@ class SlowFallback(Share, kw_only=True):
 
 
 class TimeOutside(Share, kw_only=True):
-    part: Part
+    part: Activity
     operators: list[Timed] = []
     is_an_optimizers: bool = False
     can_be_fused: bool = False

@@ -13,7 +13,7 @@ from tracepage.diagnosis.slow_runs.outside import WORTH_A_WARNING, WORTH_TELLING
 from tracepage.model.compile import Compile
 from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
 from tracepage.model.kernels import Kernel, KernelKind, bare_name, is_tuned
-from tracepage.model.profile import Part
+from tracepage.model.profile import Activity
 from tracepage.model.recording import Recording
 from tracepage.model.stack import Frame
 from tracepage.model.text import joined
@@ -65,7 +65,7 @@ def _fallbacks(recording: Recording, measured: Measured, kernels: list[Kernel]) 
 
 def _overheads(measured: Measured) -> Iterator[Finding[Overhead]]:
     run_time = measured.run_time
-    at_stake = run_time.parts.get(Part.OVERHEAD, 0) + run_time.parts.get(Part.IDLE, 0)
+    at_stake = run_time.parts.get(Activity.OVERHEAD, 0) + run_time.parts.get(Activity.IDLE, 0)
     by_function: dict[object, list[Cost]] = defaultdict(list)
     for cost in measured.costs:
         by_function[cost.compile.function.id if cost.compile else cost.label].append(cost)
@@ -74,11 +74,8 @@ def _overheads(measured: Measured) -> Iterator[Finding[Overhead]]:
         guards = sum(cost.guards for cost in costs)
         overhead = guards + sum(cost.wrappers + cost.launching for cost in costs)
         seconds = min(overhead, at_stake)
-        if (
-            calls < _FEWEST_CALLS
-            or overhead <= work
-            or seconds < max(WORTH_A_WARNING * run_time.seconds, _NOTICEABLE_SECONDS)
-        ):
+        is_noticeable = seconds >= max(WORTH_A_WARNING * run_time.seconds, _NOTICEABLE_SECONDS)
+        if calls < _FEWEST_CALLS or overhead <= work or not is_noticeable:
             continue
         compiles: list[Compile] = [cost.compile for cost in costs if cost.compile]
         evidence = Overhead(
@@ -94,7 +91,9 @@ def _overheads(measured: Measured) -> Iterator[Finding[Overhead]]:
             severity=Severity.WARNING,
             diagnosis=diagnosis_of(causes.LAUNCH_BOUND if run_time.is_on_a_device else causes.TINY_CALLS, evidence),
             evidence=evidence,
-            plain_identity=joined(Kind.SLOW_RUN, *(compiles[0].function.lineage if compiles else ()), Part.OVERHEAD),
+            plain_identity=joined(
+                Kind.SLOW_RUN, *(compiles[0].function.lineage if compiles else ()), Activity.OVERHEAD
+            ),
             function=compiles[0].function if compiles else None,
             place=place_of(compiles[0]) if compiles else None,
             count=calls,

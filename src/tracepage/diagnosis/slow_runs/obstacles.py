@@ -12,7 +12,7 @@ from tracepage.diagnosis.slow_runs.evidence import DeviceCopy, SlowGuards, TinyG
 from tracepage.model.compile import Compile, Metrics
 from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
 from tracepage.model.kernels import Program, Tuning
-from tracepage.model.pieces import Entry
+from tracepage.model.pieces import EntryPoint
 from tracepage.model.recording import Recording, Release
 from tracepage.model.stack import Frame
 from tracepage.model.text import joined
@@ -27,7 +27,7 @@ _TINY_OPERATIONS = 5
 
 
 def find(
-    recording: Recording, programs: list[Program], tunings: list[Tuning], entries: list[Entry]
+    recording: Recording, programs: list[Program], tunings: list[Tuning], entries: list[EntryPoint]
 ) -> Iterator[AnyFinding]:
     compiles: dict[str | None, Compile] = {compile.key: compile for compile in recording.compiles}
     copies: dict[Frame | None, list[Compile]] = defaultdict(list)
@@ -62,7 +62,7 @@ def _slow_guards(recording: Recording) -> Iterator[Finding[SlowGuards]]:
         yield _finding(causes.SLOW_GUARDS, SlowGuards(seconds, guards), compiles, release=recording.release)
 
 
-def _tiny_graphs(entry: Entry, compiles: dict[str | None, Compile]) -> Iterator[Finding[TinyGraphs]]:
+def _tiny_graphs(entry: EntryPoint, compiles: dict[str | None, Compile]) -> Iterator[Finding[TinyGraphs]]:
     graphs = [segment for segment in entry.segments if segment.operations]
     sizes = [graph.operations or 0 for graph in graphs]
     if entry.cuts and len(sizes) >= _FEWEST_FRAGMENTS and median(sizes) <= _TINY_OPERATIONS:

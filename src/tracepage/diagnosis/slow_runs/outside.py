@@ -12,7 +12,7 @@ from tracepage.diagnosis.slow_runs.evidence import TimeOutside
 from tracepage.diagnosis.slow_runs.own_files import OwnFiles
 from tracepage.model.compile import Status
 from tracepage.model.finding import AnyFinding, Finding, Kind, Severity, Trait
-from tracepage.model.profile import Part, Timed, summed
+from tracepage.model.profile import Activity, Timed, summed
 from tracepage.model.recording import Recording
 from tracepage.model.stack import Frame, Stack, user_frame
 from tracepage.model.text import joined
@@ -30,14 +30,16 @@ _Found = Iterator[Finding[TimeOutside]]
 
 def find(recording: Recording, measured: Measured, earlier: list[AnyFinding], *, is_probed: bool) -> _Found:
     """The findings on time outside compiled code. A run in which nothing was compiled has none."""
-    if recording.compiles or measured.costs:
-        search = _Search(recording, measured)
-        # The probe knows by name which of the model's work is uncompiled.
-        yield from () if is_probed else search.eager(is_an_optimizers=False)
-        yield from search.eager(is_an_optimizers=True)
-        yield from () if is_probed else search.excluded(earlier)
-        yield from search.in_the_backend()
-        yield from search.between_operators(is_probed=is_probed)
+    if not (recording.compiles or measured.costs):
+        return
+    search = _Search(recording, measured)
+    # The probe knows by name which of the model's work is uncompiled, and has findings of its own on that.
+    if not is_probed:
+        yield from search.eager(is_an_optimizers=False)
+        yield from search.excluded(earlier)
+    yield from search.eager(is_an_optimizers=True)
+    yield from search.in_the_backend()
+    yield from search.between_operators(is_probed=is_probed)
 
 
 class _Search:
@@ -54,7 +56,7 @@ class _Search:
             for scope, timed in self._measured.outside
             if scope.is_an_optimizers is is_an_optimizers
         ]
-        evidence = self._evidence(Part.EAGER, [timed for _, timed in own])
+        evidence = self._evidence(Activity.EAGER, [timed for _, timed in own])
         if evidence.share < WORTH_TELLING:
             return
         evidence.is_an_optimizers = is_an_optimizers
@@ -76,31 +78,31 @@ class _Search:
         for finding in findings:
             if isinstance(finding.evidence, Broke) and finding.has(Trait.ASKED_FOR):
                 operators = [one for key in finding.compiles if key in costs for one in costs[key].at_its_break]
-                evidence = self._evidence(Part.EAGER, operators)
+                evidence = self._evidence(Activity.EAGER, operators)
                 evidence.is_excluded = True
                 if evidence.share >= WORTH_A_WARNING:
                     yield self._finding(evidence, finding.place, WORTH_A_WARNING, *named(finding.place))
 
     def in_the_backend(self) -> _Found:
-        evidence = self._evidence(Part.BACKEND, self._measured.in_the_backend)
+        evidence = self._evidence(Activity.BACKEND, self._measured.in_the_backend)
         if evidence.share >= _MOSTLY:
             yield self._finding(evidence, place_of(self._busiest) if self._busiest else None, _MOSTLY)
 
     def between_operators(self, *, is_probed: bool) -> _Found:
         run_time = self._measured.run_time
-        for part, least in ((Part.LOADING, WORTH_TELLING), (Part.PYTHON, _MOSTLY), (Part.IDLE, _MOSTLY)):
+        for part, least in ((Activity.LOADING, WORTH_TELLING), (Activity.PYTHON, _MOSTLY), (Activity.IDLE, _MOSTLY)):
             evidence = self._evidence(part, [])
             evidence.share = run_time.parts.get(part, 0) / run_time.seconds
             # Most of the Python time in the probe's profile is the profiler's own.
-            if evidence.share < least or (is_probed and part is Part.PYTHON):
+            if evidence.share < least or (is_probed and part is Activity.PYTHON):
                 continue
-            if part is Part.PYTHON:
+            if part is Activity.PYTHON:
                 profiles = self._recording.profiles
                 evidence.function = self._costliest(item for profile in profiles for item in profile.python.items())
             # The profiler itself slows Python down.
-            yield self._finding(evidence, evidence.function, WORTH_A_WARNING if part is Part.LOADING else None)
+            yield self._finding(evidence, evidence.function, WORTH_A_WARNING if part is Activity.LOADING else None)
 
-    def _evidence(self, part: Part, operators: list[Timed]) -> TimeOutside:
+    def _evidence(self, part: Activity, operators: list[Timed]) -> TimeOutside:
         return TimeOutside(
             part=part,
             share=sum(timed.seconds for timed in operators) / self._measured.run_time.seconds,
@@ -120,7 +122,7 @@ class _Search:
         self, evidence: TimeOutside, place: Frame | None, a_warning_from: float | None, *apart_by: str
     ) -> Finding[TimeOutside]:
         # Python and waiting may be anywhere in the program, so the compiled call's line would mislead.
-        stack = self._busiest.stack if self._busiest and evidence.part not in (Part.PYTHON, Part.IDLE) else ()
+        stack = self._busiest.stack if self._busiest and evidence.part not in (Activity.PYTHON, Activity.IDLE) else ()
         is_grave = a_warning_from is not None and evidence.share >= a_warning_from
         diagnosis = diagnose(causes.OUTSIDE, evidence, Circumstances(release=self._recording.release))
         return Finding(

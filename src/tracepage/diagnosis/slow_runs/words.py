@@ -14,15 +14,16 @@ from tracepage.diagnosis.slow_runs.evidence import (
 from tracepage.diagnosis.words import Wording, advice_of, explanation_of, lines, phrase_of
 from tracepage.model.finding import AnyFinding, Finding
 from tracepage.model.kernels import bare_name
-from tracepage.model.profile import Part
+from tracepage.model.profile import Activity
 from tracepage.spelling import brief_duration, clip, percent, plural, times, which_ranks
 from tracepage.urls import AUTOTUNING, Link, viewer_page
 
 _NEAREST_LINE = "The log does not have the line of this work, so the nearest one that it has is shown."
+_USE_STACKS = "A profile with `with_stack=True` names the function."
 
 
-def _subject(finding: AnyFinding) -> str:
-    return subject_of(finding.function) if finding.function else "A compiled function"
+def _subject(finding: AnyFinding, article: str = "A") -> str:
+    return subject_of(finding.function) if finding.function else f"{article} compiled function"
 
 
 def _wording(finding: AnyFinding, title: str, *detail: str | None) -> Wording:
@@ -50,28 +51,33 @@ def fallback(finding: Finding[SlowFallback]) -> Wording:
     return wording
 
 
+def _where(finding: Finding[TimeOutside]) -> str | None:
+    """Where in the program the time goes, or how to find that out."""
+    evidence = finding.evidence
+    if evidence.function:
+        return (
+            f"Most of this work {'is called from' if evidence.operators else 'is in'} `{evidence.function.function}`."
+        )
+    if evidence.has_given_up and not evidence.is_an_optimizers:
+        return "Some of this time may be in functions that torch gave up on. To see, profile with `with_stack=True`."
+    has_its_own_line = evidence.is_excluded or evidence.nothing_compiled_ran
+    if finding.place and evidence.part is Activity.EAGER and not has_its_own_line:
+        return _NEAREST_LINE if evidence.has_stacks else f"{_NEAREST_LINE} {_USE_STACKS}"
+    if finding.place and evidence.part is Activity.LOADING:
+        return _NEAREST_LINE
+    return _USE_STACKS if evidence.part is Activity.PYTHON and not evidence.has_stacks else None
+
+
 def outside(finding: Finding[TimeOutside]) -> Wording:
     evidence = finding.evidence
     listed = [f"`{clip(name, 60)}` {brief_duration(seconds)}" for name, _, seconds in evidence.operators]
     most = f", most in `{clip(evidence.operators[0].name, 60)}`" if listed and not evidence.is_an_optimizers else ""
-    where = None
-    if evidence.function:
-        where = f"Most of this work {'is called from' if listed else 'is in'} `{evidence.function.function}`."
-    elif evidence.has_given_up and not evidence.is_an_optimizers:
-        where = "Some of this time may be in functions that torch gave up on. To see, profile with `with_stack=True`."
-    elif finding.place and evidence.part is Part.EAGER and not (evidence.is_excluded or evidence.nothing_compiled_ran):
-        where = _NEAREST_LINE
-        where += "" if evidence.has_stacks else " A profile with `with_stack=True` names the function."
-    elif finding.place and evidence.part is Part.LOADING:
-        where = _NEAREST_LINE
-    elif evidence.part is Part.PYTHON and not evidence.has_stacks:
-        where = "A profile with `with_stack=True` names the function."
     return Wording(
         title=f"{_share(evidence)} goes to {phrase_of(finding)}{most}",
         detail=lines(
             f"The costliest operators{_on_a_rank(evidence)}: {', '.join(listed)}." if listed else None,
             explanation_of(finding),
-            where,
+            _where(finding),
         ),
         advice=advice_of(finding),
     )
@@ -81,8 +87,7 @@ def overhead(finding: Finding[Overhead]) -> Wording:
     evidence = finding.evidence
     return _wording(
         finding,
-        f"Calling {_subject(finding).replace('A compiled', 'a compiled')} costs more than its work: the overhead is "
-        f"{_share(evidence)}",
+        f"Calling {_subject(finding, 'a')} costs more than its work: the overhead is {_share(evidence)}",
         f"A call{_on_a_rank(evidence)} has {brief_duration(evidence.per_call)} of overhead, "
         f"{brief_duration(evidence.guards_per_call)} of it in guards, for {brief_duration(evidence.work_per_call)} of "
         "work. Some of the overhead is the profiler's own.",

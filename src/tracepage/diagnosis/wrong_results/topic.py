@@ -11,7 +11,7 @@ from tracepage.diagnosis.words import Wording, advice_of, explanation_of, foreig
 from tracepage.diagnosis.wrong_results.causes import CAUSE_OF
 from tracepage.model.finding import Finding, Kind, Severity
 from tracepage.model.measurement import Agreement, Difference, Results
-from tracepage.model.probe import Part, Stage
+from tracepage.model.probe import Stage, ValueKind
 from tracepage.model.stack import user_frame
 from tracepage.model.text import joined
 from tracepage.urls import REPRODUCTION, Link
@@ -45,11 +45,11 @@ def relative(size: float) -> str:
 def value_of(difference: Difference) -> str:
     callee, name = f"`{difference.callee}`", f"`{difference.name}`"
     return {
-        Part.INPUT: f"the input {name} of {callee}",
-        Part.OUTPUT: f"the output of {callee}" if difference.name == "output" else f"{name} of {callee}",
-        Part.MUTATED: f"{name} as {callee} left it",
-        Part.STATE: f"{name} after the call of {callee}",
-        Part.GRADIENT: f"the gradient of {name}",
+        ValueKind.INPUT: f"the input {name} of {callee}",
+        ValueKind.OUTPUT: f"the output of {callee}" if difference.name == "output" else f"{name} of {callee}",
+        ValueKind.MUTATED: f"{name} as {callee} left it",
+        ValueKind.STATE: f"{name} after the call of {callee}",
+        ValueKind.GRADIENT: f"the gradient of {name}",
     }[difference.part]
 
 

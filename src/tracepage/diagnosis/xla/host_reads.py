@@ -7,7 +7,7 @@ from tracepage.compiles.common import identity_of
 from tracepage.diagnosis.cause import diagnosis_of
 from tracepage.diagnosis.xla import causes
 from tracepage.diagnosis.xla.evidence import HostRead, RanOnCpu
-from tracepage.formats.xla.cuts import CutPlace, line_of
+from tracepage.formats.xla.cuts import CutSite, line_of
 from tracepage.formats.xla.graph_text import dimensions_of
 from tracepage.formats.xla.model import Trigger, XlaRun
 from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
@@ -17,13 +17,13 @@ from tracepage.model.text import joined
 _SCALAR_READ = "aten::_local_scalar_dense"
 
 
-def _reads_a_scalar(run: XlaRun, site: CutPlace | None) -> bool | None:
+def _reads_a_scalar(run: XlaRun, site: CutSite | None) -> bool | None:
     """Torch counts `.item()` as a fallback too. Only the dumped graph, whose output is one number, tells them apart."""
     shapes = [shape for graph_hash in (site.graphs if site else ()) for shape in run.graphs[graph_hash].output_shapes]
     return all(set(dimensions_of(shape)) <= {1} for shape in shapes) if shapes else None
 
 
-def find_reads_and_fallbacks(run: XlaRun, sites: list[CutPlace]) -> Iterator[AnyFinding]:
+def find_reads_and_fallbacks(run: XlaRun, sites: list[CutSite]) -> Iterator[AnyFinding]:
     reads = {site.place: site for site in sites if site.trigger is Trigger.READ}
     counted = [name for name in run.counters if name.startswith("aten::")]
     unlowered = [op for op in dict.fromkeys(run.unlowered + counted) if op != _SCALAR_READ]
@@ -68,7 +68,7 @@ def _fallback(place: Frame | None, count: int, evidence: RanOnCpu) -> Finding[Ra
     )
 
 
-def _host_read(site: CutPlace) -> Finding[HostRead]:
+def _host_read(site: CutSite) -> Finding[HostRead]:
     return Finding(
         kind=Kind.XLA_HOST_SYNC,
         severity=Severity.ERROR if site.refusals else Severity.WARNING,

@@ -3,7 +3,7 @@
 from array import array
 from collections import Counter
 
-from tracepage.formats.dispatch.model import DispatchTrace, Printed, Step
+from tracepage.formats.dispatch.model import DispatchStep, DispatchTrace, Printed
 from tracepage.formats.dispatch.scanning import Indented, ScannedTrace
 from tracepage.formats.interface import Reading
 from tracepage.model.payload import Read
@@ -29,7 +29,7 @@ def _is_doubtful(item: Indented | str) -> bool:
 
 class _TreeBuilder:
     def __init__(self) -> None:
-        self._steps: dict[Step, int] = {}
+        self._steps: dict[DispatchStep, int] = {}
         self._counts: Counter[int] = Counter()
         self._nodes: dict[bytes, int] = {}
         self._roots = array("i")

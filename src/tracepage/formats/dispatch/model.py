@@ -12,7 +12,7 @@ NAME = Public("dispatch")
 DispatchKey = Annotated[str, Holds.DISPATCH_KEY]
 
 
-class Step(NamedTuple):
+class DispatchStep(NamedTuple):
     """One line of the trace."""
 
     kind: Public
@@ -32,7 +32,7 @@ class Printed(Struct, frozen=True):
 
 
 class DispatchTrace(Struct):
-    steps: list[Step] = []
+    steps: list[DispatchStep] = []
     counts: list[int] = []
     """How often each step came."""
     nodes: list[bytes] = []

@@ -6,7 +6,7 @@ from array import array
 from msgspec import Struct
 
 from tracepage.formats.chunks import lines_of
-from tracepage.formats.dispatch.model import NAME, Step
+from tracepage.formats.dispatch.model import NAME, DispatchStep
 from tracepage.formats.interface import Notes, Reader
 from tracepage.inputs.log import Marker
 from tracepage.model.payload import Stretch
@@ -20,7 +20,7 @@ _LONGEST_OUTPUT_LINE = 2000
 
 class Indented(Struct, frozen=True):
     indent: int
-    step: Step
+    step: DispatchStep
     follows_output: bool = False
     """Whether other output stands before it on the line, so that some of its indent may be that output's spaces."""
 
@@ -63,7 +63,7 @@ def _items_in(line: str) -> tuple[list[Indented | str], bool]:
         indent = len(before) - len(before.rstrip(" "))
         if indent and before.rstrip().endswith((":", "=", ",", "...")):
             indent -= 1  # as after "loss: "
-        step = Step(Public(event[1]), event[2], event[3])
+        step = DispatchStep(Public(event[1]), event[2], event[3])
         items += [*_output(before), Indented(indent, step, follows_output=bool(before.strip()))]
         end = event.end()
     return [*items, *_output(line[end:])], bool(re.search(_OPENING, line[end:]))

@@ -16,7 +16,7 @@ from tracepage.formats.profile.overlaps import Lane
 from tracepage.formats.profile.steps import Steps
 from tracepage.inputs.log import BLOCK, head_of
 from tracepage.model.payload import Stretch
-from tracepage.model.profile import MOST_CALLS, Body, Call, GraphName, Profile, Region, Scope, Step, Tally
+from tracepage.model.profile import MOST_CALLS, Body, GraphName, Occurrence, Profile, Region, Scope, Tally, TimedCall
 from tracepage.model.stack import Frame, Stack
 from tracepage.model.text import Public
 
@@ -136,7 +136,7 @@ class _Walk:
         elif role is Role.REGION and inner.region:
             inner.region.guards += self._last_lookup.pop(thread, 0)
         if role in (Role.REGION, Role.BACKWARD) and inner.region and len(self.profile.calls) < MOST_CALLS:
-            call = Call(inner.region.label, inner.backward, thread, self._base + start, self._base + inner.end)
+            call = TimedCall(inner.region.label, inner.backward, thread, self._base + start, self._base + inner.end)
             self.profile.calls.append(call)
         self._first, self._last = min(self._first, start), max(self._last, inner.end)
 
@@ -186,7 +186,7 @@ class _Walk:
 
     def _tally_of_an_operator(self, name: str, outer: _Running) -> Tally:
         if outer.body:
-            return outer.body.steps.setdefault(Step(name, _count(outer, name)), Tally())
+            return outer.body.operators.setdefault(Occurrence(name, _count(outer, name)), Tally())
         return self.profile.eager.setdefault((outer.scope, name), Tally())
 
     def device(self) -> None:
@@ -217,7 +217,7 @@ class _Walk:
         elif launcher.is_a_replay:
             tally = launcher.body.replayed.setdefault(name, Tally())
         else:
-            tally = launcher.body.steps.setdefault(Step(name, 0), Tally())
+            tally = launcher.body.operators.setdefault(Occurrence(name, 0), Tally())
         tally.calls += 1
         return tally
 

@@ -46,7 +46,7 @@ def line_of(stack: Stack) -> Frame | None:
     return user_frame(stack)
 
 
-class CutPlace(Struct, eq=False):
+class CutSite(Struct, eq=False):
     """A line of the user's at which the graph is cut for one reason."""
 
     place: Frame | None
@@ -67,12 +67,12 @@ class CutPlace(Struct, eq=False):
         return (self.runs or self.compiles) + self.refusals
 
 
-def sites_of(cuts: list[Cut]) -> list[CutPlace]:
-    sites: dict[tuple[Frame | None, Trigger], CutPlace] = {}
+def sites_of(cuts: list[Cut]) -> list[CutSite]:
+    sites: dict[tuple[Frame | None, Trigger], CutSite] = {}
     for cut, count in Counter(cuts).items():
         key = line_of(cut.stack), cut.trigger
         if key not in sites:
-            sites[key] = CutPlace(*key, example=cut)
+            sites[key] = CutSite(*key, example=cut)
         site, runs = sites[key], count if cut.event is Event.RUN else 0
         site.runs += runs
         site.compiles += count if cut.event is Event.COMPILE else 0

@@ -26,6 +26,7 @@ _START = re.compile(
 _TAG = rb"\[(ScheduleSyncTensorsGraph|dynamo|GetTensorsOpByOp|SyncTensorsGraphOpByOp)\][ \t\r]*"
 _TAG_ENDING_A_LINE = re.compile(_TAG + b"$", re.MULTILINE)
 _BEGIN, _END, _HASH = b"## BEGIN_GRAPH", b"## END_GRAPH", b"Graph Hash: "
+_CUT_OFF = "the graph is cut off or too large; it is left out"
 _SYNC_CALLED_FROM = {
     "dynamo_bridge": Trigger.DYNAMO_INPUTS,
     "parallel_loader": Trigger.LOADER,
@@ -79,13 +80,13 @@ class _Scanner:
         body, ended, tail = rest.partition(_END)
         if not ended:
             if tag or began:
-                self._notes.complain(offset, "the graph is cut off or too large; it is left out")
+                self._notes.complain(offset, _CUT_OFF)
             return
         body_offset = offset + len(head) + len(_BEGIN)
         head, _, root_hashes = head.rpartition(b"Hashes: (") if b"Hashes: (" in head else (head, b"", body)
         body, _, logged_hash = body.rpartition(_HASH) if _HASH in body[-200:] else (body, b"", b"")
         # Before 2.2 there is no graph hash, and the hashes of the outputs stand in for it.
-        graph_hash = hash_in(_text(logged_hash)) or Public(hashlib.sha256(root_hashes.strip()).hexdigest()[:32])
+        graph_hash = hash_in(_text(logged_hash)) or _hash_of(root_hashes.strip())
         frames = _text(head).rpartition("TensorsGraphInfo:")[2].split("\n")
         stack = tuple(filter(None, map(frame_in, reversed(frames))))
         stack = self._stacks.setdefault(stack, stack)
@@ -103,11 +104,11 @@ class _Scanner:
         """Adds a bare module, as XLA's own dumps give it."""
         ends = [end.end() for end in re.finditer(rb"(?m)^(?:\}|#loc\d* = ).*", text)]
         if not ends:
-            self._notes.complain(offset, "the graph is cut off or too large; it is left out")
+            self._notes.complain(offset, _CUT_OFF)
             return
         body = text[: ends[-1]]
         name = re.match(rb"(?:HloModule |module @)([\w.<>-]+)", body)
-        graph = Graph(Public(hashlib.sha256(body).hexdigest()[:32]), name=_text(name[1]) if name else None)
+        graph = Graph(_hash_of(body), name=_text(name[1]) if name else None)
         graph.artifact, graph_text = self._artifact(body, offset)
         describe(graph, graph_text, ())
         self.result.graphs[graph.hash] = graph
@@ -123,6 +124,11 @@ class _Scanner:
         data = restored(logged, layout)
         payload = Payload(self._chunk.file, offset + start, len(logged), layout)
         return Artifact("xla_graph", "graph", payload, len(data), shelf=NAME), _text(data)
+
+
+def _hash_of(data: bytes) -> Public:
+    """A stand-in for a graph's hash, of the same length."""
+    return Public(hashlib.sha256(data).hexdigest()[:32])
 
 
 def _text(data: bytes) -> str:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from tracepage.formats.xla.cuts import CutPlace, cuts_of, join_compiles, sites_of
+from tracepage.formats.xla.cuts import CutSite, cuts_of, join_compiles, sites_of
 from tracepage.formats.xla.model import Cut, XlaRun
 from tracepage.model.compile import Compile
 from tracepage.model.recording import Recording
@@ -12,7 +12,7 @@ from tracepage.model.text import Public
 class XlaFacts(Struct, frozen=True):
     run: XlaRun
     cuts: list[Cut]
-    sites: list[CutPlace]
+    sites: list[CutSite]
     joined: dict[Public, Compile]
     """The compile that each graph came from, by the graph's hash."""
 

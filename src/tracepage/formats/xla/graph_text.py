@@ -13,7 +13,7 @@ _PATTERNS = {
     "stablehlo": re.compile(r'[ \t]*%[\w:#]+ = "?(?:\w+\.)?(?P<op>\w+)(?:.*(?:-> |: )(?P<shape>\(?tensor<.*>\)?))?'),
     "dot": re.compile(r'[ \t]*node\d+ \[label="(?P<op>[\w:]+)\\n(?P<shape>[^\\"]*)'),
 }
-_OPENINGS = {"HloModule ": "hlo", "IR {": "text", "module @": "stablehlo", "digraph ": "dot"}
+_OPENINGS = {"HloModule ": "hlo", "IR {": "text", "func.func ": "stablehlo", "digraph ": "dot"}
 _LAYOUT = re.compile(r"\{[^{}]*\}|/\*index=\d+\*/")
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from tracepage.formats.xla.graph_text import Instruction, instructions_in, shapes_in, syntax_of
-from tracepage.formats.xla.model import Call, Computation, Graph, SourceUse
+from tracepage.formats.xla.model import Callee, Computation, Graph, SourceUse
 from tracepage.model.stack import Frame, Origin, Stack
 from tracepage.model.text import Public
 
@@ -86,7 +86,7 @@ def _computations(lines: list[str], instructions: list[Instruction]) -> tuple[Co
             for how, listed in _CALL.findall(line)
             for callee in listed.split(", ")
         )
-        calls = tuple(Call(how, callee, starts[callee]) for how, callee in callees if callee in starts)
+        calls = tuple(Callee(how, callee, starts[callee]) for how, callee in callees if callee in starts)
         computations.append(Computation(names[start], start, len(own), calls))
     return tuple(computations)
 

@@ -40,7 +40,7 @@ class Cut(NamedTuple):
     trigger_text: Private[str | None] = None
 
 
-class Call(NamedTuple):
+class Callee(NamedTuple):
     how: str
     """Such as "body"."""
     callee: str
@@ -51,7 +51,7 @@ class Computation(Struct, frozen=True):
     name: str
     line: int
     instructions: int
-    calls: tuple[Call, ...]
+    calls: tuple[Callee, ...]
 
 
 class SourceUse(NamedTuple):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tracepage.formats.interface import Reading
 from tracepage.formats.xla.debug import DebugChunk
 from tracepage.formats.xla.dumps import DumpsChunk
-from tracepage.formats.xla.model import Cut, Event, Trigger, XlaRun
+from tracepage.formats.xla.model import Cut, Event, Graph, Trigger, XlaRun
 from tracepage.model.payload import Read
 from tracepage.model.recording import Recording
 from tracepage.model.stack import Stack
@@ -80,16 +80,17 @@ class _Assembler:
             known = self.run.graph(graph_hash)
             is_new = known.artifact is None
             if is_new:
-                dumped = chunk.graphs[graph_hash]
-                graph = self.run.graphs[graph_hash] = replace(
-                    dumped, name=dumped.name or known.name, memory=known.memory
-                )
-                if known.inputs is not None:
-                    graph.inputs, graph.outputs = known.inputs, known.outputs
-                if graph.artifact:
-                    graph.artifact.number = self._recording.next_number()
+                self._add_the_text(known, chunk.graphs[graph_hash])
             if is_new and trigger is not Trigger.DYNAMO_RUN:
                 self.run.dumps.append(self._shared(Cut(Event.COMPILE, trigger, known.hash, stack)))
             # Dynamo dumps a graph once as it extracts it, which is no run.
             if trigger is not Trigger.DYNAMO_COMPILE:
                 self.run.dumps.append(self._shared(Cut(Event.RUN, trigger, known.hash, stack)))
+
+    def _add_the_text(self, known: Graph, dumped: Graph) -> None:
+        """What the debug output said of the graph is kept."""
+        graph = self.run.graphs[known.hash] = replace(dumped, name=dumped.name or known.name, memory=known.memory)
+        if known.inputs is not None:
+            graph.inputs, graph.outputs = known.inputs, known.outputs
+        if graph.artifact:
+            graph.artifact.number = self._recording.next_number()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tracepage.compiles.summaries import summary_of
-from tracepage.formats.xla.cuts import CutPlace, line_of
+from tracepage.formats.xla.cuts import CutSite, line_of
 from tracepage.formats.xla.facts import XlaFacts
 from tracepage.formats.xla.model import NAME, Cut, Event, Graph, XlaRun
 from tracepage.model.compile import Artifact, Compile, CompileSummary
@@ -17,6 +17,8 @@ from tracepage.model.stack import Frame, Stack
 from tracepage.model.text import Operator, Private, Public
 
 _BARS = 160
+_QUIET_HEIGHT = 25
+_LEAST_HEIGHT = 55
 _MOST_SITES_OF_A_GRAPH = 20
 _GRAPHS_NAMED_AT_A_SITE = 4
 
@@ -27,7 +29,10 @@ class Bar(Struct, frozen=True):
 
     @property
     def percent_high(self) -> int:
-        return 55 + 45 * self.compiles // (self.compiles + self.cached_runs) if self.compiles else 25
+        """Any compile makes the bar stand out from its neighbours, and more of them make it higher still."""
+        if not self.compiles:
+            return _QUIET_HEIGHT
+        return _LEAST_HEIGHT + (100 - _LEAST_HEIGHT) * self.compiles // (self.compiles + self.cached_runs)
 
 
 class Picture(Struct, frozen=True):
@@ -62,7 +67,7 @@ class GraphRow(Struct):
 
 
 class SiteRow(NamedTuple):
-    site: CutPlace
+    site: CutSite
     first_graphs: list[Public]
     more_graphs: int
 
@@ -155,12 +160,12 @@ def _samples(run: XlaRun, *metrics: str) -> int | None:
     return sum(int(count) for count in logged if count.isdecimal() and len(count) < 18) if logged else None
 
 
-def _site_row(site: CutPlace) -> SiteRow:
+def _site_row(site: CutSite) -> SiteRow:
     named = list(site.graphs)[:_GRAPHS_NAMED_AT_A_SITE]
     return SiteRow(site, named, len(site.graphs) - len(named))
 
 
-def _graph_rows(run: XlaRun, sites: list[CutPlace], joined: dict[Public, Compile]) -> list[GraphRow]:
+def _graph_rows(run: XlaRun, sites: list[CutSite], joined: dict[Public, Compile]) -> list[GraphRow]:
     visits: dict[Public, list[Visit]] = defaultdict(list)
     for site in sites:
         previous = None
@@ -195,10 +200,12 @@ def _picture(cuts: list[Cut]) -> Picture | None:
     per_bar = math.ceil(len(is_compile) / _BARS)
     bars = (is_compile[start : start + per_bar] for start in range(0, len(is_compile), per_bar))
     quiet = is_compile[::-1].index(True) if True in is_compile else len(is_compile)
+    # After a single compile, one cached run is enough. After several, a quarter of the run must be free of them.
+    least_quiet = 1 if is_compile.count(True) == 1 else max(2, len(is_compile) / 4)
     return Picture(
         bars=[Bar(compiles=bar.count(True), cached_runs=bar.count(False)) for bar in bars],
         per_bar=per_bar,
         has_runs=any(cut.event is Event.RUN for cut in cuts),
-        has_settled=quiet >= (1 if is_compile.count(True) == 1 else max(2, len(is_compile) / 4)),
+        has_settled=quiet >= least_quiet,
         since_last_compile=quiet,
     )

@@ -7,7 +7,7 @@ from msgspec import json
 
 from tracepage.model.mapping import in_lazy_batches
 
-Entry = dict[str, Any]
+JsonObject = dict[str, Any]
 
 _ITEMS_AT_A_TIME = 200
 _ENCODER = json.Encoder(enc_hook=str)  # for the subclasses of `str`

@@ -16,14 +16,14 @@ from tracepage.model.profile import RunTime
 from tracepage.model.sections import GraphOutline
 from tracepage.model.stack import user_frame
 from tracepage.output.sink import Sink
-from tracepage.reporting.data_files.json_stream import Entry, json_pieces
+from tracepage.reporting.data_files.json_stream import JsonObject, json_pieces
 from tracepage.reporting.data_files.summary_measured import measured_entry, patch_entry, trial_entries
 from tracepage.urls import KERNELS, Folders, compile_page, graph_page, viewer_page
 
 SCHEMA_VERSION = 1
 
 
-def _input_entry(source: recording.Input) -> Entry:
+def _input_entry(source: recording.Input) -> JsonObject:
     return {
         "path": source.path,
         "format": source.format,
@@ -34,7 +34,7 @@ def _input_entry(source: recording.Input) -> Entry:
     }
 
 
-def _compile_entry(compile: CompileSummary, rank: int | None, folders: Folders) -> Entry:
+def _compile_entry(compile: CompileSummary, rank: int | None, folders: Folders) -> JsonObject:
     place = compile.function.place
     return {
         "key": compile.key,
@@ -51,11 +51,11 @@ def _compile_entry(compile: CompileSummary, rank: int | None, folders: Folders) 
     }
 
 
-def _compiled_entry(amount: Amount) -> Entry:
+def _compiled_entry(amount: Amount) -> JsonObject:
     return {"operations": amount.operations, "lines": dict(hashed(amount).lines)}
 
 
-def _cure_entry(cure: Offer, finding: AnyFinding) -> Entry:
+def _cure_entry(cure: Offer, finding: AnyFinding) -> JsonObject:
     return {
         "name": cure.name,
         "text": filled(cure.text, finding),
@@ -65,7 +65,7 @@ def _cure_entry(cure: Offer, finding: AnyFinding) -> Entry:
     }
 
 
-def finding_entry(finding: AnyFinding, folders: Folders) -> Entry:
+def finding_entry(finding: AnyFinding, folders: Folders) -> JsonObject:
     wording, place = wording_of(finding), finding.place
     return {
         "kind": finding.kind.value,
@@ -98,7 +98,7 @@ def _rounded(seconds: float) -> float:
     return round(float(seconds), 9)
 
 
-def _kernel_entry(kernel: Kernel, folder: str) -> Entry:
+def _kernel_entry(kernel: Kernel, folder: str) -> JsonObject:
     """A kernel may hold lines of several files. Only those of the user's file are listed."""
     place = user_frame(kernel.frames[::-1])
     return {
@@ -114,7 +114,7 @@ def _kernel_entry(kernel: Kernel, folder: str) -> Entry:
     }
 
 
-def _profile_entry(run_time: RunTime) -> Entry:
+def _profile_entry(run_time: RunTime) -> JsonObject:
     return {
         "seconds": _rounded(run_time.seconds),
         "compiled_seconds": _rounded(run_time.compiled_seconds),
@@ -122,10 +122,10 @@ def _profile_entry(run_time: RunTime) -> Entry:
     }
 
 
-def _section_fields(analysis: Analysis, name: str, folders: Folders) -> Entry | None:
+def _section_fields(analysis: Analysis, name: str, folders: Folders) -> JsonObject | None:
     """The counts of one format's section, each summed over the ranks, and its graphs."""
     outlines = [(rank, outline) for rank in analysis.ranks for outline in rank.outlines if outline.name == name]
-    fields: Entry = {}
+    fields: JsonObject = {}
     for field, _, value in (count for _, outline in outlines for count in outline.counts):
         fields[field] = fields.get(field) if value is None else (fields.get(field) or 0) + value
     if any(outline.graphs is not None for _, outline in outlines):
@@ -137,11 +137,11 @@ def _section_fields(analysis: Analysis, name: str, folders: Folders) -> Entry | 
     return fields if outlines else None
 
 
-def _graph_entry(graph: GraphOutline, section: str, folder: str) -> Entry:
+def _graph_entry(graph: GraphOutline, section: str, folder: str) -> JsonObject:
     return {"hash": graph.hash, "instructions": graph.instructions, "page": folder + graph_page(section, graph.hash)}
 
 
-def summary_of(analysis: Analysis) -> Entry:
+def summary_of(analysis: Analysis) -> JsonObject:
     """The lists that grow with the log are iterators, so that they need never be in memory."""
     folders = Folders(analysis.is_job)
     skipped = [{"path": file.path, "reason": why_skipped(file)} for file in analysis.skipped]

@@ -5,12 +5,12 @@ from tracepage.model.measurement import Measurement, Speed, Uncompiled
 from tracepage.model.stack import user_frame
 from tracepage.model.trials import Fix
 from tracepage.reporting.answers import answers_of
-from tracepage.reporting.data_files.json_stream import Entry
+from tracepage.reporting.data_files.json_stream import JsonObject
 
 _DIGITS = 4
 
 
-def _part_entry(part: Uncompiled) -> Entry:
+def _part_entry(part: Uncompiled) -> JsonObject:
     return {
         "name": part.name,
         "share": round(part.share, _DIGITS),
@@ -20,12 +20,12 @@ def _part_entry(part: Uncompiled) -> Entry:
     }
 
 
-def _speedup_entry(speed: Speed) -> Entry:
+def _speedup_entry(speed: Speed) -> JsonObject:
     low, median, high = (round(ratio, _DIGITS) for ratio in speed.speedup)
     return {"median": median, "low": low, "high": high}
 
 
-def _results_entry(measured: Measurement) -> Entry:
+def _results_entry(measured: Measurement) -> JsonObject:
     results, answer = measured.results, answers_of(measured)[-1]
     place = user_frame(results.stack)
     return {
@@ -38,7 +38,7 @@ def _results_entry(measured: Measurement) -> Entry:
     }
 
 
-def measured_entry(measured: Measurement) -> Entry:
+def measured_entry(measured: Measurement) -> JsonObject:
     coverage = measured.coverage
     return {
         "compiled_share": round(coverage.share, _DIGITS) if coverage else None,
@@ -51,10 +51,10 @@ def measured_entry(measured: Measurement) -> Entry:
     }
 
 
-def trial_entries(fix: Fix | None) -> list[Entry]:
+def trial_entries(fix: Fix | None) -> list[JsonObject]:
     trials = fix.trials if fix else ()
     return [{"cures": list(one.cures), "kept": one.is_kept, "reason": reason_of(one)} for one in trials]
 
 
-def patch_entry(fix: Fix | None) -> Entry | None:
+def patch_entry(fix: Fix | None) -> JsonObject | None:
     return {"cures": list(fix.cures), "proven": fix.is_proven} if fix and fix.cures else None

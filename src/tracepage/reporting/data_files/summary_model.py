@@ -6,16 +6,16 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 
-class _Entry(BaseModel):
+class _Model(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
-class Problem(_Entry):
+class Problem(_Model):
     line: int | None
     message: str
 
 
-class Input(_Entry):
+class Input(_Model):
     path: str
     format: str = Field(description="torch-trace, torch-console, profile, probe, xla-debug, xla-graphs or dispatch")
     rank: int | None
@@ -24,12 +24,12 @@ class Input(_Entry):
     repairs: list[str] = Field([], description="What was undone so that it could be read")
 
 
-class Skipped(_Entry):
+class Skipped(_Model):
     path: str
     reason: str
 
 
-class Totals(_Entry):
+class Totals(_Model):
     compiles: int
     recompiles: int = Field(description="Without retries, and attempts that torch refused")
     graph_breaks: int = Field(description="Distinct sites")
@@ -37,12 +37,12 @@ class Totals(_Entry):
     compile_seconds: float | None
 
 
-class Compiled(_Entry):
+class Compiled(_Model):
     operations: int = Field(description="In the largest graph of each function, on the rank that has most")
     lines: dict[str, int] = Field(description="By a hash of each line of source, how often those graphs have it")
 
 
-class Compile(_Entry):
+class Compile(_Model):
     key: str = Field(description="Unique in the report")
     id: str = Field(description="As torch spells it, without the attempt")
     rank: int | None
@@ -56,7 +56,7 @@ class Compile(_Entry):
     page: str = Field(description="Relative to index.html")
 
 
-class Cure(_Entry):
+class Cure(_Model):
     name: str
     text: str = Field(description="With what it gives up")
     safe: bool = Field(description="It cannot change the program's results, beyond rounding")
@@ -64,7 +64,7 @@ class Cure(_Entry):
     tried: str | None = Field(None, description="How it went when `tracepage fix` tried it on this program")
 
 
-class Finding(_Entry):
+class Finding(_Model):
     kind: str
     severity: Literal["error", "warning", "info"]
     fingerprint: str = Field(description="Survives moved lines, other checkout paths and reworded titles")
@@ -84,7 +84,7 @@ class Finding(_Entry):
     page: str
 
 
-class Kernel(_Entry):
+class Kernel(_Model):
     name: str
     kind: Literal["triton", "cpp", "extern", "fallback", "collective"]
     compile: str | None = Field(description="Its key")
@@ -96,40 +96,40 @@ class Kernel(_Entry):
     page: str
 
 
-class EagerOperator(_Entry):
+class EagerOperator(_Model):
     name: str
     calls: int
     seconds: float
 
 
-class Profile(_Entry):
+class Profile(_Model):
     seconds: float = Field(description="Without compiling, and summed over the ranks")
     compiled_seconds: float
     eager: list[EagerOperator] = Field(description="Top-level operators outside any graph, the costliest first")
 
 
-class XlaGraph(_Entry):
+class XlaGraph(_Model):
     hash: str
     instructions: int | None
     page: str
 
 
-class Xla(_Entry):
+class Xla(_Model):
     compilations: int | None
     executions: int | None
     graphs: list[XlaGraph]
 
 
-class Dispatch(_Entry):
+class Dispatch(_Model):
     events: int
     calls: int
 
 
-class Command(_Entry):
+class Command(_Model):
     exit_code: int | None = Field(description="128 + N after signal N. Null if it was stopped, or was not seen to end")
 
 
-class UncompiledPart(_Entry):
+class UncompiledPart(_Model):
     name: str = Field(description="As the user would write it")
     share: float
     reason: str
@@ -137,13 +137,13 @@ class UncompiledPart(_Entry):
     line: int | None
 
 
-class Speedup(_Entry):
+class Speedup(_Model):
     median: float
     low: float
     high: float
 
 
-class Results(_Entry):
+class Results(_Model):
     verdict: Literal["same", "rounding", "random", "differs", "unknown"]
     stage: Literal["dynamo", "aot", "inductor"] | None = Field(description="The first that has the difference")
     step: int | None = Field(description="Of the first difference, counted from 1")
@@ -152,7 +152,7 @@ class Results(_Entry):
     reason: str = Field(description="The verdict in words")
 
 
-class Measured(_Entry):
+class Measured(_Model):
     compiled_share: float | None = Field(
         description="Of the time in the model's operators, the part in compiled graphs"
     )
@@ -164,18 +164,18 @@ class Measured(_Entry):
     stopped: bool = Field(description="The command was stopped after these steps")
 
 
-class Trial(_Entry):
+class Trial(_Model):
     cures: list[str] = Field(description="The names of all that were in force")
     kept: bool
     reason: str
 
 
-class Patch(_Entry):
+class Patch(_Model):
     cures: list[str]
     proven: bool = Field(description="With the program's own backend, and against the uncompiled results")
 
 
-class Summary(_Entry):
+class Summary(_Model):
     """What tracepage found in one run. A value that the log does not give is null."""
 
     schema_version: int

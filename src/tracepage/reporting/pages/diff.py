@@ -18,7 +18,7 @@ from tracepage.model.changes import (
     RunChanges,
     SectionGraphChange,
 )
-from tracepage.model.profile import Part
+from tracepage.model.profile import Activity
 from tracepage.model.spans import Phase
 from tracepage.model.stack import Frame
 from tracepage.reporting.change_words import blind_side, cannot_show, caveats
@@ -93,7 +93,7 @@ class FunctionRow(Struct, frozen=True):
 
 class RunChangesView(Struct, frozen=True):
     meaning: str
-    parts: dict[Part, tuple[float, float]]
+    parts: dict[Activity, tuple[float, float]]
     functions: list[tuple[str, RunChange]]
     kernels: list[tuple[str, RunChange]]
 

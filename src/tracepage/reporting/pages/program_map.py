@@ -10,7 +10,7 @@ from tracepage.compiles.titles import title_of
 from tracepage.diagnosis.breaks.words import why_it_broke
 from tracepage.model.analysis import Analysis, Details
 from tracepage.model.compile import CompileSummary, Status
-from tracepage.model.pieces import Course, Cut, Entry, Piece, Segment, Unknown
+from tracepage.model.pieces import Course, Cut, EntryPoint, Piece, Segment, Unknown
 from tracepage.model.stack import Frame, Origin
 from tracepage.model.text import Term
 from tracepage.reporting.pages.common import Chip, chip_of
@@ -59,6 +59,8 @@ class MapPiece(Struct, kw_only=True):
     """The piece's width. Both this and `start` are in percent of the entry's width."""
     repeats: list[Chip] = []
     times: int = 1
+    recompiles: int = 0
+    """Of its later compiles, those that are not the first of another process, or the first after a `reset()`."""
     page_of_repeats: str = ""
     is_the_worst: bool = False
     course: Course = Course()
@@ -84,7 +86,7 @@ class MapPiece(Struct, kw_only=True):
 
     @property
     def sheets(self) -> int:
-        return min(self.times - 1, _MOST_SHEETS)
+        return min(self.recompiles, _MOST_SHEETS)
 
 
 class MapEntry(Struct, kw_only=True):
@@ -158,13 +160,13 @@ def _without_uncompiled_wrappers(pieces: list[Piece]) -> list[Piece]:
     return [piece for piece in pieces if piece not in wrappers]
 
 
-def _weight(entry: Entry) -> tuple[bool, int, int]:
+def _weight(entry: EntryPoint) -> tuple[bool, int, int]:
     segments = entry.segments
     compiles = sum(len(segment.compiles) for segment in segments)
     return not entry.is_whole, compiles, sum(segment.operations or 0 for segment in segments)
 
 
-def _entry(entry: Entry, folder: str) -> MapEntry:
+def _entry(entry: EntryPoint, folder: str) -> MapEntry:
     shown = _without_uncompiled_wrappers(list(filter(_is_shown, entry.pieces)))
     depths = sorted({piece.course.depth for piece in shown})
     levels = {depth: min(level, _DEEPEST) for level, depth in enumerate(depths)}
@@ -190,7 +192,7 @@ def _entry(entry: Entry, folder: str) -> MapEntry:
     )
 
 
-def _has_uncompiled_caller(entry: Entry) -> bool:
+def _has_uncompiled_caller(entry: EntryPoint) -> bool:
     return any(compile.status is Status.FALLBACK for segment in entry.segments for compile in segment.compiles)
 
 
@@ -227,6 +229,7 @@ def _compiles(shape: Shape, compiles: list[CompileSummary], segment: Segment, fo
         operations=operations,
         repeats=[chip_of(compile, folder) for compile in compiles[:_MOST_CHIPS]],
         times=len(compiles),
+        recompiles=sum(compile.is_recompile for compile in compiles[1:]),
         page_of_repeats=folder + urls.function_page(place) if place and segment.compiles[1:] else "",
     )
 
@@ -256,7 +259,7 @@ def _outcome(pieces: list[MapPiece]) -> str:
         ("break", "breaks"): count(Shape.BREAK),
         ("uncompiled part", "uncompiled parts"): count(Shape.EAGER),
         ("part that did not compile", "parts that did not compile"): count(Shape.FAILED),
-        ("recompile", "recompiles"): max(piece.times for piece in pieces) - 1,
+        ("recompile", "recompiles"): max(piece.recompiles for piece in pieces),
     }
     return ", ".join(plural(number, *nouns) for nouns, number in counts.items() if number)
 

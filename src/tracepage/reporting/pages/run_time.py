@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from tracepage.model.analysis import Analysis
-from tracepage.model.profile import Part, RunTime, Timed
+from tracepage.model.profile import Activity, RunTime, Timed
 from tracepage.reporting.pages.common import chip_of
 from tracepage.reporting.run_time_words import meaning_of
 from tracepage.spelling import brief_duration
@@ -14,7 +14,7 @@ _WIDE_ENOUGH_FOR_A_LABEL = 0.14
 
 
 class Share(Struct, frozen=True):
-    part: Part
+    part: Activity
     seconds: float
     fraction: float
 

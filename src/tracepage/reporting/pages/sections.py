@@ -2,7 +2,7 @@
 
 from tracepage import urls
 from tracepage.model.sections import GraphPage, Outline, Section
-from tracepage.reporting.search_index import Entry, SearchIndex
+from tracepage.reporting.search_index import SearchIndex, SearchItem
 from tracepage.reporting.site import Page
 
 
@@ -29,9 +29,9 @@ def _where(graph: GraphPage) -> str:
     return graph.place.where if graph.place else ""
 
 
-def _entry_of(graph: GraphPage, section: str) -> Entry:
+def _entry_of(graph: GraphPage, section: str) -> SearchItem:
     label, note = f"{_title_of(graph)} {graph.name or ''}", f"{graph.hash} {_where(graph)}"
-    return Entry("graph", label, note, urls.graph_page(section, graph.hash))
+    return SearchItem("graph", label, note, urls.graph_page(section, graph.hash))
 
 
 def graph_links(section: Section) -> list[tuple[str, urls.Link]]:
