@@ -15,7 +15,7 @@ from tracepage.compiles.functions import assign_functions, assign_keys, families
 from tracepage.compiles.kernels.tunings import tunings_in
 from tracepage.compiles.lowerings import read_lowerings
 from tracepage.compiles.pieces import entries_of
-from tracepage.compiles.run_time import measure
+from tracepage.compiles.run_time import join_profiles
 from tracepage.compiles.summaries import summary_of
 from tracepage.compiles.timing import phases_of, timing_of
 from tracepage.compiles.vllm import compile_calls
@@ -64,10 +64,10 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
     for compile in (*recording.compiles, *recording.without_id):
         compile.phases = phases_of(compile)
     programs, provenance = read_lowerings(recording, read, map)
-    measured = measure(recording, programs)  # before the summaries, which take the compiles' run times from it
+    profiled = join_profiles(recording, programs)  # before the summaries, which take the compiles' run times from it
     tunings = tunings_in(recording)
     kernels = [kernel for program in programs for kernel in program.kernels]
-    kernels += measured.unlogged_kernels if measured else ()
+    kernels += profiled.unlogged_kernels if profiled else ()
     summaries = {compile: summary_of(compile) for compile in recording.compiles}
     blamed = [(compiles, list(blame(compiles))) for compiles in families(recording.compiles)]
     if is_one_of_many:
@@ -87,7 +87,7 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
         programs=programs,
         kernels=kernels,
         tunings=tunings,
-        measured=measured,
+        profiled=profiled,
         measurement=_measurement(runs, recording) if runs else None,
         fix=fix_in(runs) if runs else None,
         xla=take_xla_facts(recording),
@@ -103,11 +103,11 @@ def analyse_rank(recording: Recording, map: Map, *, is_one_of_many: bool, source
         entries=facts.entries,
         vllm=compile_calls(recording, summaries, read),
         tunings=tunings,
-        calls=measured.calls if measured else [],
+        calls=profiled.calls if profiled else [],
         config=config_of(recording, summaries),
     )
     _let_go_of_what_is_summed_up(recording)
-    run_time = measured.run_time if measured else None
+    run_time = profiled.run_time if profiled else None
     return Analysed(_rank(details, summaries, facts, run_time, sealed=is_one_of_many), findings)
 
 

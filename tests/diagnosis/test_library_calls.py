@@ -7,7 +7,7 @@ from scenarios import SCENARIOS, Diagnosed
 from support import content, findings_in
 
 import tracepage
-from tracepage.diagnosis.words import filled
+from tracepage.diagnosis.phrases import filled
 from tracepage.model.finding import Severity, folded
 
 PROGRAMS = SCENARIOS.parent / "library-calls"

@@ -1,5 +1,7 @@
 """What follows from what."""
 
+import re
+
 import pytest
 from msgspec.structs import replace
 from support import FIXTURES, findings_in, logs, uncured_log
@@ -80,3 +82,12 @@ def test_a_finding_does_not_lead_to_its_like():
 def test_one_fallback_on_an_old_torch_hides_no_other_break():
     [print_break] = [root for root in tree("same-program/whole-model/2.5.1.log.xz") if root.cause == "print"]
     assert (print_break.place.line, print_break.count > 1) == (11, True)
+
+
+@pytest.mark.parametrize("most", [None, 1, 3])
+def test_every_consequence_is_told_or_counted(most):
+    root, caused = next(iter(tree("library-calls/sampling-loop/uncured.log.xz").items()))
+    told = what_it_led_to(root, caused, most)
+    counts = [re.search(r"(\d+)(?: more)? findings?[.)]$", line) for line in told]
+    assert sum(int(count[1]) if count else 1 for count in counts) == len(caused)
+    assert told[-1].startswith("And ") == (most is not None)

@@ -5,8 +5,8 @@ import re
 import pytest
 from support import EVERY_LOG, FIXTURES, findings_in
 
+from tracepage.diagnosis.phrases import explanation_of
 from tracepage.diagnosis.wording import wording_of
-from tracepage.diagnosis.words import explanation_of
 
 # These are Python's own words for a missing value, where they stand for no value of the program.
 GAP = re.compile(r"(?<![\w`=.'])(?<!is )(?<!not )(?<!: )(?<!, )(?<!to )None\b(?!`)|^`None`|\{\w+\}")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from made_up_logs import compiled
-from support import analysis_of, logs
+from support import FIXTURES, analysis_of, logs
 
 from tracepage.reporting.markdown import markdown
 from tracepage.spelling import duration
@@ -34,3 +34,9 @@ def test_it_has_the_recompiles_time_and_the_places():
     assert re.search(r"\*\*Slowest functions:\*\* `[\w.]+` \(scenario\.py:\d+\) ", copied)
     items = [line for line in copied.split("\n") if line.startswith("- **")]
     assert items and all(" (scenario.py:" in item for item in items)
+
+
+def test_a_finding_has_the_cost_that_the_terminal_gives(cli):
+    run = FIXTURES / "profiled/breaks/stacks"
+    costs = re.findall(r"[\d.]+ ms of run time", cli(run)[1])
+    assert costs and [cost for cost in costs if cost not in markdown(analysis_of([run]))] == []

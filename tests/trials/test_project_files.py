@@ -60,3 +60,12 @@ def test_a_repository_inside_another_is_a_project_of_its_own(tmp_path):
     for folder in (".git", "inner/.git", "inner/scripts"):
         (tmp_path / folder).mkdir(parents=True)
     assert repository_of(tmp_path / "inner") == repository_of(tmp_path / "inner/scripts") == [tmp_path / "inner"]
+
+
+@pytest.mark.parametrize("folders", [["a", "."], [".", "a", "z"]])
+def test_folders_that_hold_each_other_are_read_once(write, tmp_path, monkeypatch, folders):
+    monkeypatch.setattr("tracepage.trials.project._MOST_FILES", 5)
+    for number in range(4):
+        write(b"", name=f"a/{number}.py")
+    write(b"ema = deepcopy(model)", name="z/ema.py")
+    assert Project(tmp_path / folder for folder in folders).may_copy_a_model

@@ -34,7 +34,7 @@ def fix(cli, tmp_path, monkeypatch):
         monkeypatch.chdir(project)
         replayer = Replayer(name, project, tmp_path / "scratch")
         runner = mock.Mock(run=lambda plan, **options: spoil(plan, replayer.run(plan, **options)))
-        with mock.patch("tracepage.cli.measure.Runner", return_value=runner):
+        with mock.patch("tracepage.cli.probed_runs.Runner", return_value=runner):
             return Fixed(project, replayer, *cli("fix", *options, "--", "python", "scenario.py"))
 
     return fix

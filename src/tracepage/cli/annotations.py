@@ -10,7 +10,6 @@ from tracepage.spelling import plural
 
 _KEPT_OF_A_LEVEL = 10
 """GitHub shows only this many annotations of each level."""
-_MOST_CONSEQUENCES = 3
 
 
 def _escaped(text: str, also: str = "") -> str:
@@ -41,5 +40,5 @@ def _annotation(level: str, finding: AnyFinding, consequences: list[AnyFinding])
             properties["line"] = str(place.line)
     properties["title"] = wording.title.replace("`", "")
     listed = ",".join(f"{name}={_escaped(value, ':,')}" for name, value in properties.items())
-    message = [wording.detail, wording.advice, *what_it_led_to(finding, consequences, _MOST_CONSEQUENCES)]
+    message = [wording.detail, wording.advice, *what_it_led_to(finding, consequences)]
     return f"::{level} {listed}::" + _escaped("\n".join(message))

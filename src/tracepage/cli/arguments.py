@@ -202,7 +202,7 @@ def _check(parser: ArgumentParser) -> None:
         "--fail-on",
         choices=("error", "warning"),
         default="error",
-        help="the least severity that fails (default: error)",
+        help="the least severity that fails (default: error); with --baseline, any new warning fails",
     )
     parser.add_argument(
         "--max-graph-breaks",

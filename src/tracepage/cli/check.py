@@ -82,7 +82,7 @@ def _over_limits(analysis: Analysis, arguments: Namespace) -> Iterator[Breach]:
     yield from _over_a_count(
         "graph break",
         limit=arguments.max_graph_breaks,
-        count=totals.graph_breaks if any(rank.was_traced for rank in analysis.ranks) else None,
+        count=totals.graph_breaks if analysis.was_traced else None,
         unlogged=max(one.graph_breaks for one in unlogged),
         findings=_of_kind(analysis, Kind.GRAPH_BREAK),
     )
@@ -91,7 +91,7 @@ def _over_limits(analysis: Analysis, arguments: Namespace) -> Iterator[Breach]:
     yield from _over_a_count(
         "recompile",
         limit=arguments.max_recompiles,
-        count=totals.recompiles + in_xla if has_graphs or any(rank.was_traced for rank in analysis.ranks) else None,
+        count=totals.recompiles + in_xla if has_graphs or analysis.was_traced else None,
         unlogged=sum(one.recompiles for one in unlogged),
         findings=_of_kind(analysis, Kind.RECOMPILE, Kind.RECOMPILE_LIMIT, Kind.XLA_RECOMPILE),
     )

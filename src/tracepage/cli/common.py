@@ -17,7 +17,9 @@ from tracepage.workers import usable_cores
 _CHOICES = {"latest": Choice.LATEST, "all_logs": Choice.ALL, "all_ranks_html": Choice.EACH_RANK}
 
 
-def options_of(arguments: Namespace, progress: Callable[[int, int], object]) -> Options:
+def options_of(
+    arguments: Namespace, progress: Callable[[int, int], object] = lambda just_read, in_all: None
+) -> Options:
     """Not every command has every option."""
     given = vars(arguments)
     return Options(

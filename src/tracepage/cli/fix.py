@@ -7,9 +7,9 @@ from argparse import Namespace
 from collections.abc import Callable
 
 from tracepage.cli import report
-from tracepage.cli.commands import folders_for
 from tracepage.cli.common import deliver, options_of
-from tracepage.cli.measure import after_the_runs, measure_or_exit, runner_for
+from tracepage.cli.probed_runs import after_the_runs, measure_or_exit, runner_for
+from tracepage.cli.running import folders_for
 from tracepage.cli.terminal import complain, say
 from tracepage.cli.watch import Watcher
 from tracepage.model.command import INTERRUPTED
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
         outcome = fix(runner, runs, logs, deadline, _announce_a_check, _teller())
     target = after_the_runs(target, logs, watcher)
     arguments.patched_files = {str(file.path): text for file, text in outcome.patch.texts.items()}
-    _, is_refused = report.build_and_tell(arguments, target)
+    _, is_refused = report.build_and_tell(arguments, target, watcher.told if watcher else ())
     is_refused |= not _hand_over(outcome, str(target.folder / PATCH), arguments)
     deliver(target.folder, arguments)
     if watcher:
@@ -59,7 +59,7 @@ def _hand_over(outcome: Outcome, path: str, arguments: Namespace) -> bool:
     if arguments.apply and is_unfinished:
         say("The search was cut short, so `--apply` was not carried out.")
     if not arguments.apply or is_unfinished:
-        if options_of(arguments, lambda just_read, in_all: None).redacts:
+        if options_of(arguments).redacts:
             say("Your files are as they were. The report is redacted, so only `--apply` can apply this patch.")
         else:
             say(f"Your files are as they were. To apply the patch: `patch -p1 < {shlex.quote(path)}`.")

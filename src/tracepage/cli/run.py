@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from tracepage.cli import report
-from tracepage.cli.commands import DETAILED, cannot_run, folders_for, tell_that_nothing_was_compiled
+from tracepage.cli.running import DETAILED, cannot_run, folders_for, tell_that_nothing_was_compiled
 from tracepage.cli.tee import Reader, tapped
 from tracepage.cli.terminal import complain, say
 from tracepage.cli.watch import Watcher

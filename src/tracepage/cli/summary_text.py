@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Container, Sequence
 
 from tracepage.cli.terminal import complain, say
-from tracepage.diagnosis.wording import run_cost_of, what_it_led_to, wording_of
+from tracepage.diagnosis.wording import FEW_CONSEQUENCES, cost_of, what_it_led_to, wording_of
 from tracepage.inputs.discover import why_skipped
 from tracepage.model.analysis import Analysis
 from tracepage.model.finding import AnyFinding, Kind, Severity, folded
@@ -19,7 +19,6 @@ from tracepage.spelling import brief_duration, clip, duration, plural, some, whi
 MOST = 5
 _OF_AN_ERROR, _OF_OTHER_FINDINGS = (25, 1200), (3, 220)
 """How many lines of the detail are printed, and how long each may be."""
-_MOST_CONSEQUENCES = 3
 _STYLES_OF_LINES = {"+": "good", "-": "error", "@": "dim"}
 
 
@@ -51,10 +50,8 @@ def _tell_finding(finding: AnyFinding) -> None:
     wording, facts = wording_of(finding), []
     if finding.ranks and finding.kind is not Kind.RANK_DIVERGENCE:
         facts.append(which_ranks(finding.ranks))
-    if finding.run_seconds is not None:
-        facts.append(run_cost_of(finding))
-    elif finding.seconds:
-        facts.append(duration(finding.seconds))
+    if cost := cost_of(finding):
+        facts.append(cost)
     aside = f" ({', '.join(facts)})" if facts else ""
     say()
     say((f"{finding.severity}: ", finding.severity), (_one_line(wording.title), "bold"), (aside, "dim"))
@@ -82,7 +79,7 @@ def tell_findings(findings: Sequence[AnyFinding], most: int | None = None, told:
             say(("As above: ", "bold"), _one_line(wording_of(root).title))
         else:
             _tell_finding(root)
-        for line in what_it_led_to(root, consequences, most and _MOST_CONSEQUENCES):
+        for line in what_it_led_to(root, consequences, most and FEW_CONSEQUENCES):
             say(("  " + _one_line(line), "dim"))
     if most and len(roots) > most:
         say()
@@ -97,7 +94,7 @@ def tell_totals(analysis: Analysis) -> None:
         counts = {"recompile": totals.recompiles, "graph break": totals.graph_breaks, "failure": totals.failures}
         listed = ", ".join(plural(count, noun) for noun, count in counts.items())
         sentences.append(f"{plural(totals.compiles, 'compile')}{time}{ranks}: {listed}.")
-    elif any(rank.was_traced for rank in analysis.ranks):
+    elif analysis.was_traced:
         sentences.append(f"Export or ahead-of-time compile: {plural(totals.failures, 'failure')} logged.")
     sentences += [f"{label}: {count:,}." for label, count in analysis.section_counts.items()]
     records = sum(source.records for source in analysis.inputs)
@@ -135,7 +132,7 @@ def _tell_the_patch(fix: Fix, before: Analysis, after: Analysis, most: int | Non
     say((fix_words.gain_of(fix, before, after), "bold"))
     for remark in fix_words.remarks_on(fix, before, after):
         say(remark)
-    if fix_words.problems_in(after):
+    if after.problems:
         say()
         say((f"Left with the patch: {headline(after.verdict)}.", "bold"))
         say(("These line numbers are those of the patched files.", "dim"))

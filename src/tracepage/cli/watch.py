@@ -72,9 +72,7 @@ class Watcher:
     def __init__(self, arguments: Namespace, target: Target) -> None:
         self._arguments = arguments
         self.target = target
-        self._options = replace(
-            options_of(arguments, lambda just_read, in_all: None), processes=1, is_live=True, earlier_scans={}
-        )
+        self._options = replace(options_of(arguments), processes=1, is_live=True, earlier_scans={})
         self._reading, self._writing = _Paced(self._read), _Paced(self._write)
         self._analysis: Analysis | None = None
         self._first_seen: dict[str, float] = {}

@@ -64,7 +64,7 @@ class Cost(Struct):
     at_its_break: list[Timed] = []
 
 
-class Measured(Struct):
+class Profiled(Struct):
     run_time: RunTime
     costs: list[Cost]
     outside: list[tuple[Scope, Timed]]
@@ -75,7 +75,7 @@ class Measured(Struct):
     calls: list[TimedCall]
 
 
-def measure(recording: Recording, programs: list[Program]) -> Measured | None:
+def join_profiles(recording: Recording, programs: list[Program]) -> Profiled | None:
     """Sets the calls and the run time of the compiles and their kernels."""
     if not recording.profiles:
         return None
@@ -93,7 +93,7 @@ class _Join:
         self._in_the_backend: list[Timed] = []
         self._calls: list[TimedCall] = []
         self._is_on_a_device = any(profile.device_busy for profile in recording.profiles)
-        self._by_key: dict[str | None, Compile] = {compile.key: compile for compile in recording.compiles}
+        self._by_key = recording.compiles_by_key()
         self._by_label: dict[str | None, list[Compile]] = defaultdict(list)
         for compile in recording.compiles:
             self._by_label[str(compile.id)].append(compile)
@@ -300,7 +300,7 @@ class _Join:
         else:
             self._add_wrappers(cost, body.own)
 
-    def finish(self) -> Measured:
+    def finish(self) -> Profiled:
         profiles = self._recording.profiles
         if None not in self._costs or not self._costs[None].calls:
             for compile in self._recording.compiles:
@@ -329,7 +329,7 @@ class _Join:
                 ]
             ),
         )
-        return Measured(
+        return Profiled(
             run_time=run_time,
             costs=costs,
             outside=self._outside,

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from tracepage.compiles.blame import Recompile
-from tracepage.compiles.run_time import Measured
+from tracepage.compiles.run_time import Profiled
 from tracepage.formats.xla.facts import XlaFacts
 from tracepage.model.compile import Compile
 from tracepage.model.finding import AnyFinding
@@ -26,7 +26,7 @@ class Facts(Struct, kw_only=True):
     programs: list[Program]
     kernels: list[Kernel]
     tunings: list[Tuning]
-    measured: Measured | None
+    profiled: Profiled | None
     """The run times from a profile."""
     measurement: Measurement | None = None
     fix: Fix | None = None

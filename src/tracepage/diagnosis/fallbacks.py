@@ -16,7 +16,7 @@ IN_A_LIBRARY: AnyCure = Cure(
 )
 
 
-def offer(finding: AnyFinding, cure: AnyCure | None, library: str | None = None) -> None:
+def offer_as_a_last_resort(finding: AnyFinding, cure: AnyCure | None, library: str | None = None) -> None:
     """A library's line cannot be edited, so the advice there is to move the user's call, if that call is compiled."""
     blanks = finding.diagnosis.blanks | blanks_for([], {"library": library})
     if Public("library") in blanks:

@@ -8,8 +8,8 @@ from tracepage.diagnosis.cause import Cause, Circumstances, Cure, diagnose
 from tracepage.diagnosis.facts import Facts
 from tracepage.diagnosis.failures.triton import USE_FLOAT16
 from tracepage.diagnosis.message import Message, says
+from tracepage.diagnosis.phrases import Wording, advice_of, explanation_of, phrase_of
 from tracepage.diagnosis.topic import Topic
-from tracepage.diagnosis.words import Wording, advice_of, explanation_of, phrase_of
 from tracepage.model.finding import Diagnosis, Finding, Kind, Severity
 from tracepage.model.reasons import Notice
 from tracepage.model.text import joined

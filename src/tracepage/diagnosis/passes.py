@@ -32,7 +32,7 @@ def _offer_fallbacks(findings: list[AnyFinding], facts: Facts) -> None:
             TOPIC_OF[type(finding.evidence)].fall_back(finding)
 
 
-def _trust_the_clock(findings: list[AnyFinding], facts: Facts) -> None:
+def _demote_the_probes_profile(findings: list[AnyFinding], facts: Facts) -> None:
     """The probe's profile records stacks, which slows Python down. So its times are only information, and the probe's
     own measurements decide what is slow or uncompiled.
     """
@@ -48,7 +48,7 @@ def _put_in_order(findings: list[AnyFinding], facts: Facts) -> None:
 
 PASSES: list[Callable[[list[AnyFinding], Facts], None]] = [
     _note_the_rank,
-    _trust_the_clock,
+    _demote_the_probes_profile,
     charge_breaks,
     _identify,
     trace_to_roots,  # after `_identify`, since it refers to a root by its identity

@@ -36,7 +36,7 @@ _logged = lru_cache(maxsize=16)(fields_of)
 
 
 def fit_settings(findings: list[AnyFinding], facts: Facts) -> None:
-    compiles = {compile.key: compile for compile in facts.recording.compiles}
+    compiles = facts.recording.compiles_by_key()
     for finding in (finding for finding in findings if finding.diagnosis.cures):
         compile = compiles[finding.compiles[0]] if finding.compiles else Compile()
         cures = tuple(_fitted(finding.diagnosis.cures, compile, facts.recording.release))

@@ -12,11 +12,11 @@ from tracepage.diagnosis.export.fallbacks import for_export
 from tracepage.diagnosis.export.sizes import partner_at
 from tracepage.diagnosis.facts import Facts
 from tracepage.diagnosis.failures import causes as failures
-from tracepage.diagnosis.fallbacks import offer
+from tracepage.diagnosis.fallbacks import offer_as_a_last_resort
 from tracepage.diagnosis.foreign_names import in_words, words_for
 from tracepage.diagnosis.message import Message
+from tracepage.diagnosis.phrases import Wording, advice_of, as_code, explanation_of, lines
 from tracepage.diagnosis.topic import Topic
-from tracepage.diagnosis.words import Wording, advice_of, as_code, explanation_of, lines
 from tracepage.model.compile import Compile, Records
 from tracepage.model.finding import Diagnosis, Finding, Kind, Severity
 from tracepage.model.shapes import Specialization, plain_source, spoken
@@ -141,6 +141,6 @@ TOPIC = Topic(
     find=find,
     causes=CAUSES,
     fallbacks=[FALLBACK],
-    fall_back=lambda finding: offer(finding, FALLBACK),
+    fall_back=lambda finding: offer_as_a_last_resort(finding, FALLBACK),
     words={Specialized: specialization},
 )

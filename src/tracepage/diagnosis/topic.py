@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tracepage.diagnosis.cause import AnyCause, AnyCure
 from tracepage.diagnosis.facts import Facts
-from tracepage.diagnosis.words import Wording
+from tracepage.diagnosis.phrases import Wording
 from tracepage.model.finding import AnyFinding, Finding
 
 

@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from tracepage.diagnosis import general_cures
 from tracepage.diagnosis.facts import Facts
 from tracepage.diagnosis.topics import CURES
-from tracepage.diagnosis.words import IN_THE_PATCH
 from tracepage.model.finding import AnyFinding
 from tracepage.model.journals import Runs
 from tracepage.model.probe import Role
@@ -65,7 +64,8 @@ def note_trials(findings: list[AnyFinding], facts: Facts) -> None:
         for name, trial in last.items():
             # A trial of a consequence's cure is reported only on the finding that offers that cure.
             if name in cures or (name in _GENERAL and not finding.root):
-                words = IN_THE_PATCH if trial.is_kept else Public(f"Tried on this program: {reason_of(trial)}.")
-                cures[name] = replace(cures.get(name) or CURES[name].offer(None), tried=words)
-        ordered = sorted(cures.values(), key=lambda cure: cure.tried != IN_THE_PATCH)
+                outcome = "it helps, and is in the patch" if trial.is_kept else reason_of(trial)
+                offer, words = cures.get(name) or CURES[name].offer(None), Public(f"Tried on this program: {outcome}.")
+                cures[name] = replace(offer, tried=words, is_in_the_patch=trial.is_kept)
+        ordered = sorted(cures.values(), key=lambda cure: not cure.is_in_the_patch)
         finding.diagnosis = replace(finding.diagnosis, cures=tuple(ordered))

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from tracepage.diagnosis.actions.wrappers import COMPILE_FORWARD
 from tracepage.diagnosis.cause import AnyCause, Cause, Circumstances, Cure, diagnosis_of
 from tracepage.diagnosis.facts import Facts
+from tracepage.diagnosis.phrases import Wording, advice_of, as_code, explanation_of, lines, phrase_of
 from tracepage.diagnosis.topic import Topic
-from tracepage.diagnosis.words import Wording, advice_of, as_code, explanation_of, lines, phrase_of
 from tracepage.model.finding import Finding, Kind, Severity
 from tracepage.model.measurement import LARGELY_UNCOMPILED, Reason, Uncompiled
 from tracepage.model.text import joined

@@ -1,15 +1,18 @@
 """A finding's words, made by its topic from its cause and its evidence."""
 
+from collections import Counter
 from functools import lru_cache
 from typing import cast
 
 from tracepage.diagnosis.breaks.evidence import Broke
+from tracepage.diagnosis.phrases import Wording
 from tracepage.diagnosis.ranks.evidence import Diverged
 from tracepage.diagnosis.ranks.words import divergence
 from tracepage.diagnosis.topics import TOPIC_OF
-from tracepage.diagnosis.words import Wording
 from tracepage.model.finding import AnyFinding, Finding
-from tracepage.spelling import brief_duration, plural
+from tracepage.spelling import brief_duration, duration, plural
+
+FEW_CONSEQUENCES = 3
 
 
 @lru_cache(maxsize=128)  # the pages, the trace, the summary and the Markdown each ask
@@ -28,10 +31,16 @@ def run_cost_of(finding: AnyFinding) -> str:
     return f"{'up to ' if is_a_bound else ''}{brief_duration(finding.run_seconds)} of run time"
 
 
-def what_it_led_to(root: AnyFinding, consequences: list[AnyFinding], most: int | None) -> list[str]:
-    """The lines to show beneath a root, for at most `most` of its consequences."""
-    told = list(dict.fromkeys(_beneath(root, finding) for finding in consequences[:most]))
-    if more := len(consequences) - len(told):
+def cost_of(finding: AnyFinding) -> str:
+    """Its run time if a profile measured that, and else its compile time. Empty if it has neither."""
+    return run_cost_of(finding) or (duration(finding.seconds) if finding.seconds else "")
+
+
+def what_it_led_to(root: AnyFinding, consequences: list[AnyFinding], most: int | None = FEW_CONSEQUENCES) -> list[str]:
+    """At most `most` lines to show beneath a root. Consequences that read alike share a line."""
+    counts = list(Counter(_beneath(root, finding) for finding in consequences).items())
+    told = [line if count == 1 else f"{line} ({count} findings)" for line, count in counts[:most]]
+    if more := sum(count for _, count in counts[len(told) :]):
         told.append(f"And {plural(more, 'more finding')}.")
     return told
 

@@ -68,6 +68,10 @@ def drew_from(runs: Runs, library: str, until: int | None = None) -> bool:
     return any(library in call.drew for call in calls if until is None or call.step <= until)
 
 
+def drew_any(runs: Runs, until: int) -> bool:
+    return drew_from(runs, "torch", until) or drew_from(runs, "numpy", until)
+
+
 class _Inquiry:
     def __init__(self, runs: Runs, so_far: Results, first: Difference, differences: list[Difference]) -> None:
         self._runs, self._so_far, self._first, self._differences = runs, so_far, first, differences
@@ -158,8 +162,7 @@ class _Inquiry:
         if _last_step(self._runs, Role.MATCHED) < self._first.step:
             return self._is(Agreement.UNKNOWN, why=Why.UNEXPLAINED)
         if sudden is None:
-            first = self._sudden
-            is_random = first and any(drew_from(self._runs, library, first.step) for library in ("torch", "numpy"))
+            is_random = self._sudden and drew_any(self._runs, self._sudden.step)
             agreement = Agreement.RANDOM if is_random else Agreement.ROUNDING
             return self._is(agreement, why=Why.WHOLE_RUNS, stage=self._backends_stage)
         stage = Stage.AOT if first_sudden(self._in(Role.AOT), _BEYOND_A_FLIPPED_RELU) else self._backends_stage

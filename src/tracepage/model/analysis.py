@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tracepage.model.compile import Compile, CompileSummary
 from tracepage.model.divergence import Comparison
-from tracepage.model.finding import AnyFinding
+from tracepage.model.finding import AnyFinding, Folded, Severity, folded
 from tracepage.model.kernels import Kernel, Tuning
 from tracepage.model.measurement import Measurement, of_the_job
 from tracepage.model.pickled import Pickled
@@ -174,6 +174,15 @@ class Analysis(Struct, kw_only=True):
             failures=sum(rank.failures for rank in self.ranks),
             compile_seconds=round(sum(seconds), 6) if seconds else None,
         )
+
+    @property
+    def was_traced(self) -> bool:
+        return any(rank.was_traced for rank in self.ranks)
+
+    @property
+    def problems(self) -> Folded:
+        """The root findings that are errors or warnings, the costliest first, each with its consequences."""
+        return {root: led_to for root, led_to in folded(self.findings).items() if root.severity is not Severity.INFO}
 
     @property
     def release(self) -> Release:

@@ -97,6 +97,7 @@ class Offer(Struct, frozen=True, kw_only=True):
     edits_the_line: bool
     tried: Public | None = None
     """How it went when `fix` tried it on this program."""
+    is_in_the_patch: bool = False
 
 
 class Diagnosis(Struct, frozen=True, kw_only=True):

@@ -125,6 +125,9 @@ class Recording(Struct):
         commands = [source.command for source in self.inputs if source.format != PROFILE]
         return any(commands) and all(command.has_gone_well for command in filter(None, commands))
 
+    def compiles_by_key(self) -> dict[str | None, Compile]:
+        return {compile.key: compile for compile in self.compiles}
+
     def extras_of(self, kind: type[Extra]) -> list[Extra]:
         return [extra for extra in self.extras if isinstance(extra, kind)]
 

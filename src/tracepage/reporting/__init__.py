@@ -1,1 +1,1 @@
-"""From an analysis to files: words, links, pages and exports. It decides nothing."""
+"""From an analysis to files: words, links, pages and data files. It decides nothing."""

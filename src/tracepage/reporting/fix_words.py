@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
+from tracepage.diagnosis.phrases import filled
 from tracepage.diagnosis.topics import CURES
 from tracepage.diagnosis.tried import reason_of
 from tracepage.diagnosis.wording import wording_of
-from tracepage.diagnosis.words import filled
 from tracepage.model.analysis import Analysis
-from tracepage.model.finding import AnyFinding, Severity, folded
 from tracepage.model.measurement import Agreement
 from tracepage.model.trials import Caveat, Ending, Fix, Judgement, Trial
 from tracepage.spelling import after as after_words
@@ -91,13 +90,9 @@ def remarks_on(fix: Fix, before: Analysis, after: Analysis) -> Iterator[str]:
         yield _CUT_SHORT[fix.ending]
 
 
-def problems_in(analysis: Analysis) -> list[AnyFinding]:
-    return [root for root in folded(analysis.findings) if root.severity is not Severity.INFO]
-
-
 def unsafe_cures_for(analysis: Analysis) -> Iterator[tuple[str, str]]:
     """The cures that may change results, and so are left to the user, each after the title of its problem."""
-    for root in problems_in(analysis):
+    for root in analysis.problems:
         unsafe = (cure for cure in root.diagnosis.cures if cure.action and not cure.is_safe)
         yield from ((wording_of(root).title, filled(cure.text, root)) for cure in unsafe)
 

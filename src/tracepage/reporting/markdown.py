@@ -7,7 +7,7 @@ from itertools import groupby
 
 from tracepage.compiles.timing import FunctionTime, by_function
 from tracepage.compiles.titles import title_of
-from tracepage.diagnosis.wording import what_it_led_to, wording_of
+from tracepage.diagnosis.wording import cost_of, what_it_led_to, wording_of
 from tracepage.model.analysis import Analysis
 from tracepage.model.finding import AnyFinding, folded
 from tracepage.reporting.answers import answers_of
@@ -18,7 +18,6 @@ from tracepage.spelling import clip, duration, plural, which_ranks
 _LIVE = re.compile(r"@\w|#\d|GH-\d|://|www\.|:\w+:")
 _MARKUP = re.compile(r"[\\<\[_*~&$|]|^[#>+=-]")
 _MOST_FINDINGS = 8
-_MOST_CONSEQUENCES = 3
 _SLOWEST = 3
 
 
@@ -60,7 +59,7 @@ def markdown(analysis: Analysis) -> str:
     roots = list(folded(analysis.findings).items())
     for root, consequences in roots[:_MOST_FINDINGS]:
         lines += _item(root, with_ranks=len(analysis.ranks) > 1)
-        lines += [f"  - {_inert(line)}" for line in what_it_led_to(root, consequences, _MOST_CONSEQUENCES)]
+        lines += [f"  - {_inert(line)}" for line in what_it_led_to(root, consequences)]
     if len(roots) > _MOST_FINDINGS:
         lines.append(f"- and {plural(len(roots) - _MOST_FINDINGS, 'more finding')} in the report")
     return "\n".join([*lines, *_times(analysis)]) + "\n"
@@ -97,8 +96,8 @@ def _item(finding: AnyFinding, *, with_ranks: bool) -> Iterator[str]:
     wording, facts = wording_of(finding), []
     if finding.place:
         facts.append(finding.place.where)
-    if finding.seconds:
-        facts.append(duration(finding.seconds))
+    if cost := cost_of(finding):
+        facts.append(cost)
     if with_ranks and finding.ranks:
         facts.append(which_ranks(finding.ranks))
     aside = f" ({', '.join(facts)})" if facts else ""

@@ -32,6 +32,7 @@ def in_full(run: Summary, verdict: Verdict) -> str:
     for root in _roots(run):
         lines = [f"{root.file}:{root.line}  {root.source or ''}".rstrip()] if root.file else []
         lines += [root.detail, f"What to do: {root.advice}"]
-        lines += [f"It led to: {finding.title}" for finding in run.findings if finding.caused_by == root.fingerprint]
+        consequences = (finding for finding in run.findings if finding.caused_by == root.fingerprint)
+        lines += [f"{'Likewise' if one.cause == root.cause else 'Led to'}: {one.title}" for one in consequences]
         paragraphs.append(f"{root.severity}: {root.title}\n" + indent("\n".join(filter(None, lines)), "  "))
     return "\n\n".join(paragraphs)

@@ -10,19 +10,19 @@ from tracepage.diagnosis.failures.evidence import Failed
 from tracepage.inputs.runs import Choice
 from tracepage.measurements import main_pair
 from tracepage.measurements.differences import differences_from, first_sudden
-from tracepage.measurements.results import drew_from
+from tracepage.measurements.results import drew_any
 from tracepage.measurements.tree import compiled_work
 from tracepage.model.analysis import Analysis, Details
 from tracepage.model.compile import OF_AN_EXPORT
 from tracepage.model.errors import TracepageError
-from tracepage.model.finding import AnyFinding, Folded, Kind, Severity, folded
+from tracepage.model.finding import AnyFinding, Folded, Kind, Severity
 from tracepage.model.journals import Journal, Runs
 from tracepage.model.measurement import Agreement, Results, Why
 from tracepage.model.probe import Call, Entry, Role
 from tracepage.model.trials import Judgement
 from tracepage.options import Options
 from tracepage.source_code.files import SourceCode
-from tracepage.trials.runs import Run, keep_journals, ranks_of, runs_of, runs_of_all_ranks
+from tracepage.trials.runs import Run, keep_journals, main_run, ranks_of, runs_of, runs_of_all_ranks
 
 OF_TRACING = (Kind.GRAPH_BREAK, Kind.RECOMPILE, Kind.RECOMPILE_LIMIT, Kind.SPECIALIZATION, Kind.UNCOMPILED)
 """The kinds of finding that come from tracing, and so are the same with any backend."""
@@ -48,7 +48,7 @@ class Attempt:
 
     @property
     def run(self) -> Run:
-        return self.runs[:2][-1]
+        return main_run(self.runs)
 
     @cached_property
     def analysis(self) -> Analysis | None:
@@ -77,9 +77,7 @@ class Attempt:
 
     @cached_property
     def problems(self) -> Folded:
-        """The root findings that are errors or warnings, the costliest first."""
-        roots = folded(self.analysis.findings if self.analysis else [])
-        return {root: led_to for root, led_to in roots.items() if root.severity is not Severity.INFO}
+        return self.analysis.problems if self.analysis else {}
 
     @property
     def compiles(self) -> int:
@@ -87,7 +85,7 @@ class Attempt:
 
     @property
     def was_traced(self) -> bool:
-        return bool(self.analysis and any(rank.was_traced for rank in self.analysis.ranks))
+        return bool(self.analysis and self.analysis.was_traced)
 
     @property
     def only_exports(self) -> bool:
@@ -131,7 +129,7 @@ class Attempt:
         """Whether the results look harmless, so that the extra runs that check them can wait for the last trial."""
         for journals in (runs_of(self.runs, rank) for rank in ranks_of(self.runs)):
             sudden = first_sudden(differences_from(journals, Role.COMPILED))
-            if sudden and not any(drew_from(journals, library, sudden.step) for library in ("torch", "numpy")):
+            if sudden and not drew_any(journals, sudden.step):
                 return False
         return True
 

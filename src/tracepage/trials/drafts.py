@@ -12,7 +12,7 @@ from msgspec import Struct
 from tracepage.source_code.files import File, lines_of
 from tracepage.source_code.patches import Patch
 
-Choice = AbstractSet[int]
+EditNumbers = AbstractSet[int]
 """The numbers of the edits that are applied."""
 
 
@@ -23,7 +23,7 @@ class _Line(Struct, eq=False):
     added_by: set[int] = set()
     removed_by: set[int] = set()
 
-    def is_in(self, choice: Choice) -> bool:
+    def is_in(self, choice: EditNumbers) -> bool:
         return (self.number is not None or not self.added_by.isdisjoint(choice)) and self.removed_by.isdisjoint(choice)
 
 
@@ -33,7 +33,7 @@ class Drafts:
         self._originals: dict[Path, File] = {}
         self._edits = 0
 
-    def add(self, patch: Patch, base: Choice) -> int:
+    def add(self, patch: Patch, base: EditNumbers) -> int:
         """Records a patch that was made with the edits of `base` applied, and returns its number as an edit."""
         self._edits += 1
         for file, text in patch.texts.items():
@@ -43,7 +43,7 @@ class Drafts:
             self._add_to(self._lines[file.path], lines_of(text), base)
         return self._edits
 
-    def _add_to(self, lines: list[_Line], new: list[str], base: Choice) -> None:
+    def _add_to(self, lines: list[_Line], new: list[str], base: EditNumbers) -> None:
         old = [line for line in lines if line.is_in(base)]
         matcher = SequenceMatcher(None, [line.text for line in old], new, autojunk=False)
         for kind, start, end, new_start, new_end in matcher.get_opcodes():
@@ -62,7 +62,7 @@ class Drafts:
             if line.added_by and line.text.startswith("import ") and f"{line.text.split()[1]}." in text:
                 line.added_by.add(self._edits)
 
-    def _insert(self, lines: list[_Line], texts: list[str], start: int, end: int, base: Choice) -> None:
+    def _insert(self, lines: list[_Line], texts: list[str], start: int, end: int, base: EditNumbers) -> None:
         """Two cures that both begin with a blank line or an import at one place share those lines."""
         for text in texts:
             is_shared = not text.strip() or text.startswith("import ")
@@ -75,12 +75,12 @@ class Drafts:
             lines[at].added_by.add(self._edits)
             start = at + 1
 
-    def fit_together(self, choice: Choice) -> bool:
+    def fit_together(self, choice: EditNumbers) -> bool:
         """Whether no two of these edits change the same line, and none changes a line that an omitted edit added."""
         changed = (line for lines in self._lines.values() for line in lines if not line.removed_by.isdisjoint(choice))
         return all(len(line.removed_by & choice) == 1 and (line.number or line.added_by & choice) for line in changed)
 
-    def patch(self, choice: Choice) -> Patch:
+    def patch(self, choice: EditNumbers) -> Patch:
         texts = {
             path: "".join(line.text for line in lines if line.is_in(choice)) for path, lines in self._lines.items()
         }
@@ -88,10 +88,10 @@ class Drafts:
             {self._originals[path]: text for path, text in texts.items() if text != self._originals[path].text}
         )
 
-    def files(self, choice: Choice) -> dict[str, str]:
+    def files(self, choice: EditNumbers) -> dict[str, str]:
         return {str(file.path): text for file, text in self.patch(choice).texts.items()}
 
-    def line_on_disk(self, path: str, line: int, choice: Choice) -> int:
+    def line_on_disk(self, path: str, line: int, choice: EditNumbers) -> int:
         """Turns a line number of the patched file into one of the file on disk.
 
         An added line gets the number of the nearest original line above it.

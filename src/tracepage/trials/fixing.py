@@ -93,9 +93,8 @@ def fix(
     else:
         search = Search(baseline, _Bench(runner, baseline, deadline, announce), _project_of(baseline), tell)
         account = search.account(search.run(), Path.cwd())
-        outcome = Outcome(
-            account, search.drafts.patch(search.best.edits), search.best.is_clean and not search.best.is_cheap
-        )
+        is_clean = search.best.is_clean and not search.best.is_cheap
+        outcome = Outcome(account, search.drafts.patch(search.best.edits), is_clean)
         if search.best.edits:
             shutil.copytree(search.best.run.logs, logs / WITH_THE_PATCH)
     add_a_journal(runs[0], Role.FIX, outcome.fix)

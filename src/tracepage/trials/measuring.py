@@ -13,7 +13,7 @@ from tracepage.trials.plans import Plan, first_plan, plan_for
 from tracepage.trials.processes import Follow, pids_in_names, wait_for
 from tracepage.trials.run_folder import pids_in
 from tracepage.trials.runner import Runner
-from tracepage.trials.runs import Run, add_a_journal, keep_journals, ranks_of, runs_of, runs_of_all_ranks
+from tracepage.trials.runs import Run, add_a_journal, keep_journals, main_run, ranks_of, runs_of, runs_of_all_ranks
 
 _NOT_LOADED = (
     "the program did not read the PYTHONPATH that it was given. A script may have replaced that variable "
@@ -85,6 +85,6 @@ def judge_results(
         tried.add(role)
         announce(role)
         # A check that goes wrong on one rank leaves the others waiting for it.
-        patience = min(_SPARE_SECONDS + _TIMES_AS_LONG * runs[1].seconds, left or float("inf"))
+        patience = min(_SPARE_SECONDS + _TIMES_AS_LONG * main_run(runs).seconds, left or float("inf"))
         run = runner.run(change(plan_for(role, runs_of_all_ranks(runs))), most_seconds=patience)
         runs.append(replace(run, journals={}) if run.was_interrupted or run.ran_out_of_time else run)

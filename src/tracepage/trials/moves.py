@@ -26,7 +26,7 @@ from tracepage.trials.drafts import Drafts
 from tracepage.trials.parts import Parts, Selection, part_around, part_named
 from tracepage.trials.project import Project
 
-Call = CompileCall | TrainerOptions
+CompileSite = CompileCall | TrainerOptions
 
 _MAY_BE_ADDED = (Reason.NOT_ASKED, Reason.AROUND_THE_WRAPPER, Reason.TORCHS_OWN_MODULE)
 _RECOMPILES = (Kind.RECOMPILE, Kind.RECOMPILE_LIMIT)
@@ -122,7 +122,7 @@ class Moves:
         return frame._replace(line=self._drafts.line_on_disk(frame.file, frame.line, self._attempt.edits))
 
     @cached_property
-    def _sites(self) -> list[tuple[Call, list[Entry]]]:
+    def _sites(self) -> list[tuple[CompileSite, list[Entry]]]:
         """The user's calls of `torch.compile`, each with the entries that it made.
 
         What a library compiles for the same module, as Lightning does with its steps, counts for the user's call.
@@ -132,7 +132,7 @@ class Moves:
             by_line[user_frame(entry.stack)].append(entry)
         own = {line: calls[0] for line in by_line if len(calls := compile_calls_at(self._code, line)) == 1}
         others = [entry for line in by_line if line not in own for entry in by_line[line]]
-        sites: list[tuple[Call, list[Entry]]] = []
+        sites: list[tuple[CompileSite, list[Entry]]] = []
         for line, call in own.items():
             owners = {entry.owner for entry in by_line[line]} - {None}
             sites.append((call, by_line[line] + [entry for entry in others if entry.owner in owners]))

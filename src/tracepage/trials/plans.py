@@ -13,10 +13,10 @@ MOST_STEPS = 100
 _ROOM_FOR_MORE = 50
 """A patch may turn one step into many, and wrong results may keep a loop from ending."""
 
-Setting = tuple[str, str, object]
-_SAME_DRAWS: Setting = ("torch._inductor.config", "fallback_random", True)
-_NUMPYS_DRAWS: Setting = ("torch._dynamo.config", "use_numpy_random_stream", True)
-_SAME_ROUNDING: Setting = ("torch._inductor.config", "emulate_precision_casts", True)
+ConfigValue = tuple[str, str, object]
+_SAME_DRAWS: ConfigValue = ("torch._inductor.config", "fallback_random", True)
+_NUMPYS_DRAWS: ConfigValue = ("torch._dynamo.config", "use_numpy_random_stream", True)
+_SAME_ROUNDING: ConfigValue = ("torch._inductor.config", "emulate_precision_casts", True)
 _BACKENDS = {Role.TRACED: "eager", Role.AOT: "aot_eager"}
 
 
@@ -30,7 +30,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     steps: int = 0
     stops_with_the_first_run: bool = False
     backend: str | None = None
-    settings: list[Setting] = []
+    settings: list[ConfigValue] = []
     files: dict[str, str] = {}
 
 
@@ -55,7 +55,7 @@ def plan_for(role: Role, earlier: Runs) -> Plan:
     return plan if role in (Role.COMPILED, Role.REPEATED) else replace(plan, settings=_settings(role, earlier))
 
 
-def _settings(role: Role, earlier: Runs) -> list[Setting]:
+def _settings(role: Role, earlier: Runs) -> list[ConfigValue]:
     """Each setting changes the cache's key or what is traced, so it is used only where it can affect the results."""
     is_wanted = {
         _SAME_DRAWS: drew_from(earlier, "torch"),

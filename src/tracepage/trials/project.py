@@ -27,6 +27,14 @@ def _is_an_environment(folder: Path) -> bool:
     return (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
 
 
+def _is_in(file: Path, top: Path) -> bool:
+    """Whether the file is under the folder, and not in a hidden cache or a Python environment inside it."""
+    if not file.is_relative_to(top):
+        return False
+    between = [top / folder for folder in file.relative_to(top).parents[:-1]]
+    return not any(_NOT_THE_USERS.fullmatch(folder.name) or _is_an_environment(folder) for folder in between)
+
+
 def repository_of(folder: Path) -> list[Path]:
     """The nearest git repository that holds the folder, as a list of one or none.
 
@@ -42,17 +50,18 @@ class Project:
         self._folders = list(dict.fromkeys(folder.resolve() for folder in folders))
 
     def _is_the_users(self, path: Path) -> bool:
-        """Whether the file is in the project, and not in a hidden cache or a Python environment inside it."""
-        for top in (folder for folder in self._folders if path.is_relative_to(folder)):
-            between = [top / folder for folder in path.relative_to(top).parents[:-1]]
-            if not any(_NOT_THE_USERS.fullmatch(folder.name) or _is_an_environment(folder) for folder in between):
-                return True
-        return False
+        return any(_is_in(path, top) for top in self._folders)
 
     def _paths(self) -> Iterator[str]:
-        for parent, folders, files in (entry for top in self._folders for entry in islice(os.walk(top), _MOST_FILES)):
-            folders[:] = sorted(name for name in folders if self._is_the_users(Path(parent, name, "any.py")))
-            yield from (os.path.join(parent, name) for name in sorted(files) if name.endswith(".py"))
+        """The nearest folder comes first. The next usually holds it, and does not go through it again."""
+        for position, top in enumerate(self._folders):
+            done = self._folders[:position]
+            if any(_is_in(top / "any.py", other) for other in done):
+                continue
+            for parent, folders, files in islice(os.walk(top), _MOST_FILES):
+                inner = (Path(parent, name) for name in sorted(folders))
+                folders[:] = [one.name for one in inner if one not in done and _is_in(one / "any.py", top)]
+                yield from (os.path.join(parent, name) for name in sorted(files) if name.endswith(".py"))
 
     @cached_property
     def _texts(self) -> dict[str, str]:
@@ -91,6 +100,6 @@ class Project:
             len(_SETS_FORWARD.findall(text)) > len(_SETS_FORWARD.findall(file.text))
             for file, text in patch.texts.items()
         )
-        return all(self._is_the_users(file.path) for file in patch.texts) and not (
-            sets_forward and self.may_copy_a_model
-        )
+        if sets_forward and self.may_copy_a_model:
+            return False
+        return all(self._is_the_users(file.path) for file in patch.texts)

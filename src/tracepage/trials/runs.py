@@ -29,6 +29,11 @@ class Run(Struct, kw_only=True):
         return {mark.name.split("_")[1] for mark in self.folder.glob(f"{name}_*.mark")}
 
 
+def main_run(runs: list[Run]) -> Run:
+    """The compiled run, which follows the uncompiled one. A program that only exports has one run for both."""
+    return runs[1] if len(runs) > 1 else runs[0]
+
+
 def runs_of(runs: Iterable[Run], rank: int | None = None) -> Runs:
     journals = (journal for run in runs for journal in run.journals.values())
     return Runs(journal for journal in journals if journal.process.rank == rank)

@@ -53,6 +53,13 @@ class Search:
         return self._kept[-1]
 
     def run(self) -> Ending:
+        ending = self._search()
+        # A patch with which the program still fails is not handed out.
+        if not self.best.has_gone_well:
+            self._kept = [self.baseline]
+        return ending
+
+    def _search(self) -> Ending:
         if self.baseline.is_clean:
             return Ending.HEALTHY
         ending = self._round()
@@ -112,11 +119,9 @@ class Search:
     def _cures_for_what_is_new(self, trial: Attempt, before: Attempt) -> Proposal:
         known = {root.identity for root in before.problems}
         roots = list(trial.problems)
-        return (
-            Proposals(trial, self.drafts, self._project).first_cures(roots)
-            if any(one.identity not in known for one in roots)
-            else []
-        )
+        if all(root.identity in known for root in roots):
+            return []
+        return Proposals(trial, self.drafts, self._project).first_cures(roots)
 
     def _is_new(self, choice: frozenset[int]) -> bool:
         texts = tuple(sorted(self.drafts.files(choice).items()))
@@ -225,9 +230,6 @@ class Search:
             self._kept.pop()
 
     def account(self, ending: Ending, folder: Path) -> Fix:
-        """A patch with which the program still fails is not handed out."""
-        if not self.best.has_gone_well:
-            del self._kept[1:]
         best = self.best
         accepted = (Judgement.BETTER, Judgement.UNCOVERED, Judgement.NOT_NEEDED, Judgement.CONFIRMED)
         trials = [

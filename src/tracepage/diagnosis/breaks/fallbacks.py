@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from tracepage.diagnosis.breaks.evidence import Broke
 from tracepage.diagnosis.cause import AnyCure, Cure
-from tracepage.diagnosis.fallbacks import IN_A_LIBRARY, offer
+from tracepage.diagnosis.fallbacks import IN_A_LIBRARY, offer_as_a_last_resort
 from tracepage.diagnosis.library_calls.cures import COMPILE_THE_MODULES
 from tracepage.model.finding import Finding, Severity
 from tracepage.model.stack import innermost_outside_torch
@@ -29,7 +29,7 @@ def fall_back(finding: Finding[Broke]) -> None:
     stack = finding.evidence.graph_break.stack
     at_fault = innermost_outside_torch(stack)
     if at_fault or not stack:  # a line of torch's own cannot be rewritten
-        offer(finding, REWRITE, at_fault.library if at_fault else None)
+        offer_as_a_last_resort(finding, REWRITE, at_fault.library if at_fault else None)
 
 
 CURES = [REWRITE, _SPLIT_THE_BLOCK, IN_A_LIBRARY, COMPILE_THE_MODULES]

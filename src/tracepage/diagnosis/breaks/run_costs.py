@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tracepage.compiles.run_time import Measured
+from tracepage.compiles.run_time import Profiled
 from tracepage.diagnosis.breaks.evidence import Broke
 from tracepage.diagnosis.facts import Facts
 from tracepage.model.finding import AnyFinding
@@ -13,15 +13,15 @@ def charge_breaks(findings: list[AnyFinding], facts: Facts) -> None:
     counted.
     """
     # The probe's profile is of two steps, and would replace each break's compile time by a far smaller figure.
-    if not (measured := facts.measured) or facts.measurement:
+    if not (profiled := facts.profiled) or facts.measurement:
         return
-    costs = {cost.compile.key: (cost.compile, cost) for cost in measured.costs if cost.compile}
+    costs = {cost.compile.key: (cost.compile, cost) for cost in profiled.costs if cost.compile}
     # Several breaks may be at one line, and its time is charged to the first.
     at_breaks = {key: cost.uncompiled for key, (_, cost) in costs.items()}
-    under = _time_under_each_function(measured)
-    has_stacks = any(scope.frames for scope, _ in measured.outside)
+    under = _time_under_each_function(profiled)
+    has_stacks = any(scope.frames for scope, _ in profiled.outside)
     # Without stacks, any uncompiled operator except an optimizer's could belong to the abandoned function.
-    bound = sum(timed.seconds for scope, timed in measured.outside if not scope.is_an_optimizers)
+    bound = sum(timed.seconds for scope, timed in profiled.outside if not scope.is_an_optimizers)
     for finding in findings:
         if not isinstance(evidence := finding.evidence, Broke):
             continue
@@ -37,9 +37,9 @@ def charge_breaks(findings: list[AnyFinding], facts: Facts) -> None:
         finding.run_seconds = seconds
 
 
-def _time_under_each_function(measured: Measured) -> dict[tuple[str, str], float]:
+def _time_under_each_function(profiled: Profiled) -> dict[tuple[str, str], float]:
     seconds: dict[tuple[str, str], float] = defaultdict(float)
-    for scope, timed in measured.outside:
+    for scope, timed in profiled.outside:
         for name in {(frame.short_file, frame.plain_function) for frame in scope.frames}:
             seconds[name] += timed.seconds
     return seconds

@@ -6,7 +6,7 @@ from typing import Any
 from tracepage.compiles.titles import subject_of, title_of, without_a_name
 from tracepage.diagnosis.breaks.evidence import Broke
 from tracepage.diagnosis.breaks.families import in_plain_words
-from tracepage.diagnosis.words import (
+from tracepage.diagnosis.phrases import (
     Wording,
     advice_of,
     as_code,

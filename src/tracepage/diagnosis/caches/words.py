@@ -6,7 +6,7 @@ import re
 from tracepage.compiles.titles import subject_of
 from tracepage.diagnosis.caches.causes import DETAILED_LOGGING
 from tracepage.diagnosis.caches.evidence import BypassedCache, MissedCache
-from tracepage.diagnosis.words import Wording, advice_of, as_code, explanation_of, lines, phrase_of
+from tracepage.diagnosis.phrases import Wording, advice_of, as_code, explanation_of, lines, phrase_of
 from tracepage.model.changes import Loss, LostEntry, LostLookup
 from tracepage.model.finding import Finding
 from tracepage.model.reasons import KeyDifference

@@ -73,7 +73,7 @@ def _setbacks(facts: Facts) -> list[_Hit]:
 
 
 def _cuts(facts: Facts) -> Iterator[_Hit]:
-    compiles = {compile.key: compile for compile in facts.recording.compiles}
+    compiles = facts.recording.compiles_by_key()
     for program in facts.programs:
         owner = compiles.get(program.compile) if program.compile else None
         yield from ((owner or facts.recording.processes[0].loose, cut) for cut in program.cuts)

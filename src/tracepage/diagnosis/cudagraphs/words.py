@@ -1,7 +1,7 @@
 """The words for CUDA graphs that were skipped, cut, recorded again or not replayed."""
 
 from tracepage.compiles.titles import subject_of
-from tracepage.diagnosis.words import Wording, advice_of, explanation_of, foreign_line, lines, phrase_of
+from tracepage.diagnosis.phrases import Wording, advice_of, explanation_of, foreign_line, lines, phrase_of
 from tracepage.model.finding import Finding
 from tracepage.model.reasons import CudagraphSkip, Setback
 from tracepage.spelling import clip

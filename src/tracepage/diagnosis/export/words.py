@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from tracepage.diagnosis.export.evidence import Assumed, ExportObstacle
+from tracepage.diagnosis.phrases import Wording, advice_of, as_code, explanation_of, lines, phrase_of, viewer_links
 from tracepage.diagnosis.torchs_advice import suggested_fixes
-from tracepage.diagnosis.words import Wording, advice_of, as_code, explanation_of, lines, phrase_of, viewer_links
 from tracepage.model.finding import Finding
 from tracepage.model.shapes import ExportIssue, Expression, Obstacle, spoken
 from tracepage.model.stack import user_frame

@@ -2,7 +2,7 @@
 
 from tracepage.diagnosis.cause import AnyCure, Cure
 from tracepage.diagnosis.failures.evidence import Failed
-from tracepage.diagnosis.fallbacks import IN_A_LIBRARY, offer
+from tracepage.diagnosis.fallbacks import IN_A_LIBRARY, offer_as_a_last_resort
 from tracepage.model.finding import AnyFinding
 from tracepage.model.stack import innermost_outside_torch
 
@@ -28,13 +28,13 @@ _RUN_IT_UNCOMPILED: AnyCure = Cure(
 def fall_back(finding: AnyFinding) -> None:
     evidence = finding.evidence
     if not isinstance(evidence, Failed):
-        offer(finding, _SEE_THE_TIMES)
+        offer_as_a_last_resort(finding, _SEE_THE_TIMES)
     elif evidence.failure.at_run_time:
-        offer(finding, _RUN_IT_UNCOMPILED)
+        offer_as_a_last_resort(finding, _RUN_IT_UNCOMPILED)
     elif evidence.failure.stack and finding.function:
         # Only tracing leaves a stack of the user's code. What fails later has nothing to do with one line.
         at_fault = innermost_outside_torch(evidence.failure.stack)
-        offer(finding, _CHECK_UNCOMPILED, at_fault.library if at_fault else None)
+        offer_as_a_last_resort(finding, _CHECK_UNCOMPILED, at_fault.library if at_fault else None)
 
 
 CURES = [_CHECK_UNCOMPILED, _SEE_THE_TIMES, _RUN_IT_UNCOMPILED, IN_A_LIBRARY]

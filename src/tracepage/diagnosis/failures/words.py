@@ -7,9 +7,7 @@ from tracepage.compiles.titles import subject_of
 from tracepage.diagnosis.breaks.families import error_in_plain_words
 from tracepage.diagnosis.export.words import torchs_suggestions
 from tracepage.diagnosis.failures.evidence import Failed, Unfinished
-from tracepage.diagnosis.recompiles.guard_words import change_in_words, history
-from tracepage.diagnosis.torchs_advice import advice_in, without_advice
-from tracepage.diagnosis.words import (
+from tracepage.diagnosis.phrases import (
     Wording,
     advice_of,
     as_code,
@@ -20,6 +18,8 @@ from tracepage.diagnosis.words import (
     phrase_of,
     viewer_links,
 )
+from tracepage.diagnosis.recompiles.guard_words import change_in_words, history
+from tracepage.diagnosis.torchs_advice import advice_in, without_advice
 from tracepage.model.finding import Finding, Trait
 from tracepage.model.reasons import GuardFailure
 from tracepage.model.shapes import spoken

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from tracepage.diagnosis.cause import AnyCure, Cure
 from tracepage.diagnosis.library_calls.modules import Module, is_within
-from tracepage.diagnosis.library_calls.troubles import Trouble
+from tracepage.diagnosis.library_calls.troubles import LibraryTrouble
 from tracepage.model.finding import AnyFinding
 from tracepage.model.text import Public
 
@@ -23,7 +23,7 @@ COMPILE_EACH_LAYER: AnyCure = Cure(
 )
 
 
-def offer_the_parts(root: AnyFinding, trouble: Trouble) -> None:
+def offer_the_parts(root: AnyFinding, trouble: LibraryTrouble) -> None:
     """The names are blanks, so that redaction reaches them."""
     cure = _for_modules(trouble.modules) if trouble.modules else _for_layers(trouble.layers)
     names = [module.name for module in trouble.modules] or trouble.layers

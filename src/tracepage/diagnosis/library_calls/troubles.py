@@ -33,7 +33,7 @@ _SCHEDULERS = "diffusers/schedulers/"
 _FIRST_TO_LAST = (Kind.FAILURE, Kind.GRAPH_BREAK, Kind.SPECIALIZATION, Kind.RECOMPILE, Kind.RECOMPILE_LIMIT)
 
 
-class Trouble(NamedTuple):
+class LibraryTrouble(NamedTuple):
     findings: list[AnyFinding]
     library: str
     modules: list[Module]
@@ -54,7 +54,7 @@ class Trouble(NamedTuple):
         return all(any(cure.is_safe and cure.action for cure in one.diagnosis.cures) for one in grave)
 
 
-def troubles_in(findings: list[AnyFinding], facts: Facts) -> Iterator[Trouble]:
+def troubles_in(findings: list[AnyFinding], facts: Facts) -> Iterator[LibraryTrouble]:
     compiles = {str(compile.key): compile for compile in facts.recording.compiles}
     by_library: dict[str, list[AnyFinding]] = defaultdict(list)
     for finding in (one for one in findings if one.compiles and one.kind in _FIRST_TO_LAST):
@@ -98,13 +98,13 @@ def _library_called_in(stack: Stack) -> str | None:
 
 def _trouble(
     library: str, grave: list[AnyFinding], inside: list[AnyFinding], compiles: dict[str, Compile], facts: Facts
-) -> Trouble | None:
+) -> LibraryTrouble | None:
     involved = [compiles[key] for key in dict.fromkeys(key for finding in grave for key in finding.compiles)]
     if modules := _modules_beside(grave, involved, facts):
         files = {frame.file for one in grave for frame in _beneath_the_user(_stack_of(one)) if frame.library}
         # The library may also have the class of one of the modules, whose recompiles stay.
         own = [one for one in inside if not files.isdisjoint(frame.file for frame in _stack_of(one))]
-        return Trouble(own, library, modules, [])
+        return LibraryTrouble(own, library, modules, [])
     stopping = [one for one in grave if one.kind in (Kind.GRAPH_BREAK, Kind.FAILURE)]
     if not any(compile.place and compile.place.library for compile in involved) or not stopping:
         return None
@@ -113,7 +113,7 @@ def _trouble(
         return None
     outside = (one for one in inside if not (one.function and one.function.class_name in layers))
     # A size that changes in the model changes in its layers too.
-    return Trouble([one for one in outside if one.kind is not Kind.RECOMPILE], library, [], layers)
+    return LibraryTrouble([one for one in outside if one.kind is not Kind.RECOMPILE], library, [], layers)
 
 
 def _modules_beside(grave: list[AnyFinding], involved: list[Compile], facts: Facts) -> list[Module]:

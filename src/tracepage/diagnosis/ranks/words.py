@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from tracepage.compiles.titles import label_of, title_of
+from tracepage.diagnosis.phrases import Wording, advice_of, lines
 from tracepage.diagnosis.ranks.evidence import Diverged, SequenceDifference, StepDifference
-from tracepage.diagnosis.words import Wording, advice_of, lines
 from tracepage.model.compile import Collectives, CompileSummary, InputShapes, Lookup, Operations, Status
 from tracepage.model.divergence import Check, Collective, Estimate, Faults, GraphPair, Outputs, Step
 from tracepage.model.finding import AnyFinding, Finding

@@ -4,9 +4,9 @@ import re
 
 from tracepage.compiles.titles import subject_of
 from tracepage.diagnosis.foreign_names import in_words
+from tracepage.diagnosis.phrases import Wording, advice_of, as_code, explanation_of, foreign_line, lines, phrase_of
 from tracepage.diagnosis.recompiles.evidence import Course, GuardDifference, HitLimit, Recompiled
 from tracepage.diagnosis.recompiles.guard_words import change_in_words, history
-from tracepage.diagnosis.words import Wording, advice_of, as_code, explanation_of, foreign_line, lines, phrase_of
 from tracepage.model.finding import Finding, Severity, Trait
 from tracepage.model.reasons import Change
 from tracepage.model.shapes import spoken

@@ -1,7 +1,7 @@
 """Which graph break a compile owes its existence to.
 
 After a break, torch compiles the rest of the function, and each function on the way to the break, as fragments. If a
-function runs uncompiled, so is all that it calls.
+function runs uncompiled, torch compiles each function that it calls as a fragment too.
 """
 
 from bisect import bisect_right

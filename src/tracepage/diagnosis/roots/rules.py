@@ -12,7 +12,7 @@ from tracepage.compiles.noise import without_noise, without_paths
 from tracepage.diagnosis.breaks.evidence import Broke
 from tracepage.diagnosis.export import roots as export
 from tracepage.diagnosis.failures.evidence import Failed
-from tracepage.diagnosis.library_calls.troubles import Trouble
+from tracepage.diagnosis.library_calls.troubles import LibraryTrouble
 from tracepage.diagnosis.recompiles.evidence import HitLimit, Recompiled
 from tracepage.diagnosis.recompiles.reasons import OF_A_SIZE
 from tracepage.diagnosis.roots.fragments import Fragments
@@ -33,7 +33,7 @@ _FEWEST_VALUES_TO_MATCH = 3
 class RankFindings:
     """The findings of one rank, each kind in the order of the log."""
 
-    def __init__(self, findings: list[AnyFinding], compiles: list[Compile], troubles: list[Trouble]) -> None:
+    def __init__(self, findings: list[AnyFinding], compiles: list[Compile], troubles: list[LibraryTrouble]) -> None:
         self.troubles = troubles
         self.compiles: dict[str, Compile] = {compile.key: compile for compile in compiles}
         self.findings = findings

@@ -1,8 +1,8 @@
 """The words for a compile that took long."""
 
 from tracepage.compiles.titles import subject_of
+from tracepage.diagnosis.phrases import Wording, advice_of, explanation_of, lines, phrase_of, viewer_links
 from tracepage.diagnosis.slow_compiles.evidence import Repeated, SlowStep
-from tracepage.diagnosis.words import Wording, advice_of, explanation_of, lines, phrase_of, viewer_links
 from tracepage.model.finding import Finding
 from tracepage.spelling import duration, plural
 

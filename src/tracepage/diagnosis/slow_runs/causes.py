@@ -74,7 +74,7 @@ def _is_fused(outside: TimeOutside) -> bool:
 OUTSIDE: list[Cause[TimeOutside]] = [
     Cause(
         name="waiting-for-data",
-        shows=lambda outside: outside.part is Activity.LOADING,
+        shows=lambda outside: outside.activity is Activity.LOADING,
         phrase="waiting for the `DataLoader`",
         cures=(
             Cure(
@@ -86,14 +86,14 @@ OUTSIDE: list[Cause[TimeOutside]] = [
     ),
     Cause(
         name="python-between-operators",
-        shows=lambda outside: outside.part is Activity.PYTHON,
+        shows=lambda outside: outside.activity is Activity.PYTHON,
         phrase="Python or waiting, with no operator running",
         normal="Compiling cannot shorten this time: it is your program's own Python, or waiting. Some of it is the "
         "profiler's own work.",
     ),
     Cause(
         name="idle-device",
-        shows=lambda outside: outside.part is Activity.IDLE,
+        shows=lambda outside: outside.activity is Activity.IDLE,
         phrase="an idle device",
         normal="Faster kernels cannot shorten this: the device waits for the host. Open the profile in Perfetto to see "
         "what the host does in the gaps. The profiler adds some of it.",
@@ -131,7 +131,7 @@ OUTSIDE: list[Cause[TimeOutside]] = [
     Cause(
         name="backend-without-kernels",
         refines=("slow-eager-operator",),
-        shows=lambda outside: outside.part is Activity.BACKEND,
+        shows=lambda outside: outside.activity is Activity.BACKEND,
         phrase="operators that the backend runs one by one",
         explanation="Backends such as `eager` and `aot_eager` are for debugging. They trace, and generate no code.",
         cures=(
@@ -206,7 +206,7 @@ OUTSIDE: list[Cause[TimeOutside]] = [
     ),
     Cause(
         name="time-outside-compile",
-        shows=lambda outside: outside.part is Activity.EAGER,
+        shows=lambda outside: outside.activity is Activity.EAGER,
         phrase="operators outside any compile",
         cures=(
             Cure(

@@ -24,7 +24,7 @@ class SlowFallback(Share, kw_only=True):
 
 
 class TimeOutside(Share, kw_only=True):
-    part: Activity
+    activity: Activity
     operators: list[Timed] = []
     is_an_optimizers: bool = False
     can_be_fused: bool = False

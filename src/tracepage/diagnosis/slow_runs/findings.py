@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tracepage.compiles.common import library_of, named, place_of
-from tracepage.compiles.run_time import Cost, Measured
+from tracepage.compiles.run_time import Cost, Profiled
 from tracepage.diagnosis.cause import Circumstances, diagnose, diagnosis_of
 from tracepage.diagnosis.facts import Facts
 from tracepage.diagnosis.slow_runs import causes, obstacles, outside
@@ -25,29 +25,29 @@ _FEWEST_CALLS = 3
 
 
 def find(facts: Facts) -> Iterator[AnyFinding]:
-    recording, measured = facts.recording, facts.measured
+    recording, profiled = facts.recording, facts.profiled
     yield from obstacles.find(recording, facts.programs, facts.tunings, facts.entries)
-    if measured and measured.run_time.seconds > 0:
-        yield from _fallbacks(recording, measured, facts.kernels)
-        yield from outside.find(recording, measured, facts.findings, is_probed=facts.measurement is not None)
-        yield from _overheads(measured)
+    if profiled and profiled.run_time.seconds > 0:
+        yield from _fallbacks(recording, profiled, facts.kernels)
+        yield from outside.find(recording, profiled, facts.findings, is_probed=facts.measurement is not None)
+        yield from _overheads(profiled)
 
 
-def _fallbacks(recording: Recording, measured: Measured, kernels: list[Kernel]) -> Iterator[Finding[SlowFallback]]:
-    compiles = {compile.key: compile for compile in recording.compiles}
+def _fallbacks(recording: Recording, profiled: Profiled, kernels: list[Kernel]) -> Iterator[Finding[SlowFallback]]:
+    compiles = recording.compiles_by_key()
     alike: dict[tuple[str, Frame | None], list[Kernel]] = defaultdict(list)
     for kernel in kernels:
         if kernel.kind is KernelKind.FALLBACK and kernel.seconds and not is_tuned(kernel.name):
             alike[kernel.name, kernel.frames[0] if kernel.frames else None].append(kernel)
     for (name, frame), calls in alike.items():
         seconds, first = sum((kernel.seconds or 0) - kernel.hidden_seconds for kernel in calls), calls[0]
-        share = seconds / measured.run_time.seconds
+        share = seconds / profiled.run_time.seconds
         if share < WORTH_TELLING:
             continue
         compile = compiles.get(first.compile) if first.compile else None
         evidence = SlowFallback(operator=name, share=share, code=first.code, line=first.line)
         circumstances = Circumstances(release=recording.release, library=library_of(first.frames, None))
-        dominates = seconds >= _MUCH_OF_THE_COMPILED_TIME * measured.run_time.compiled_seconds
+        dominates = seconds >= _MUCH_OF_THE_COMPILED_TIME * profiled.run_time.compiled_seconds
         place = place_of(compile, first.frames) if compile else frame
         yield Finding(
             kind=Kind.SLOW_RUN,
@@ -63,11 +63,11 @@ def _fallbacks(recording: Recording, measured: Measured, kernels: list[Kernel]) 
         )
 
 
-def _overheads(measured: Measured) -> Iterator[Finding[Overhead]]:
-    run_time = measured.run_time
+def _overheads(profiled: Profiled) -> Iterator[Finding[Overhead]]:
+    run_time = profiled.run_time
     at_stake = run_time.parts.get(Activity.OVERHEAD, 0) + run_time.parts.get(Activity.IDLE, 0)
     by_function: dict[object, list[Cost]] = defaultdict(list)
-    for cost in measured.costs:
+    for cost in profiled.costs:
         by_function[cost.compile.function.id if cost.compile else cost.label].append(cost)
     for costs in by_function.values():
         calls, work = sum(cost.calls for cost in costs), sum(cost.work for cost in costs)

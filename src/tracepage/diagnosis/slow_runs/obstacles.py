@@ -29,7 +29,7 @@ _TINY_OPERATIONS = 5
 def find(
     recording: Recording, programs: list[Program], tunings: list[Tuning], entries: list[EntryPoint]
 ) -> Iterator[AnyFinding]:
-    compiles: dict[str | None, Compile] = {compile.key: compile for compile in recording.compiles}
+    compiles = recording.compiles_by_key()
     copies: dict[Frame | None, list[Compile]] = defaultdict(list)
     for program in (program for program in programs if program.compile and not program.backward):
         for frame in program.copies:

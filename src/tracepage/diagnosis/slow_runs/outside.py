@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from tracepage.compiles.common import named, place_of
-from tracepage.compiles.run_time import Measured
+from tracepage.compiles.run_time import Profiled
 from tracepage.diagnosis.breaks.evidence import Broke
 from tracepage.diagnosis.cause import Circumstances, diagnose
 from tracepage.diagnosis.slow_runs import causes
@@ -22,17 +22,18 @@ WORTH_TELLING = 0.1
 WORTH_A_WARNING = 0.25
 _MOSTLY = 0.5
 
+_LEAST_BETWEEN_OPERATORS = {Activity.LOADING: WORTH_TELLING, Activity.PYTHON: _MOSTLY, Activity.IDLE: _MOSTLY}
 _MOST_OPERATORS = 5
 _WITH_A_FUSED_STEP = {"Adam", "AdamW", "Adagrad", "SGD"}
 
 _Found = Iterator[Finding[TimeOutside]]
 
 
-def find(recording: Recording, measured: Measured, earlier: list[AnyFinding], *, is_probed: bool) -> _Found:
+def find(recording: Recording, profiled: Profiled, earlier: list[AnyFinding], *, is_probed: bool) -> _Found:
     """The findings on time outside compiled code. A run in which nothing was compiled has none."""
-    if not (recording.compiles or measured.costs):
+    if not (recording.compiles or profiled.costs):
         return
-    search = _Search(recording, measured)
+    search = _Search(recording, profiled)
     # The probe knows by name which of the model's work is uncompiled, and has findings of its own on that.
     if not is_probed:
         yield from search.eager(is_an_optimizers=False)
@@ -43,17 +44,17 @@ def find(recording: Recording, measured: Measured, earlier: list[AnyFinding], *,
 
 
 class _Search:
-    def __init__(self, recording: Recording, measured: Measured) -> None:
-        self._recording, self._measured = recording, measured
+    def __init__(self, recording: Recording, profiled: Profiled) -> None:
+        self._recording, self._profiled = recording, profiled
         self._given_up = {named(one.place) for one in recording.compiles if one.status is Status.FALLBACK}
         self._own_files = OwnFiles(recording)
-        busiest = max(measured.costs, key=lambda cost: cost.work, default=None)
+        busiest = max(profiled.costs, key=lambda cost: cost.work, default=None)
         self._busiest = busiest.compile if busiest else None
 
     def eager(self, *, is_an_optimizers: bool) -> _Found:
         own = [
             (scope.frames, timed)
-            for scope, timed in self._measured.outside
+            for scope, timed in self._profiled.outside
             if scope.is_an_optimizers is is_an_optimizers
         ]
         evidence = self._evidence(Activity.EAGER, [timed for _, timed in own])
@@ -65,7 +66,7 @@ class _Search:
         evidence.has_given_up = bool(self._given_up)
         evidence.is_given_up = evidence.function is not None and named(evidence.function) in self._given_up
         compiled = next((compile for compile in self._recording.compiles if compile.graph), None)
-        if compiled and not (self._measured.costs or self._given_up or is_an_optimizers):
+        if compiled and not (self._profiled.costs or self._given_up or is_an_optimizers):
             evidence.nothing_compiled_ran = True
             yield self._finding(evidence, place_of(compiled), WORTH_A_WARNING)
         else:
@@ -74,7 +75,7 @@ class _Search:
 
     def excluded(self, findings: list[AnyFinding]) -> _Found:
         """A break at an excluded function is normal, so the finding on that break is easily missed."""
-        costs = {cost.compile.key: cost for cost in self._measured.costs if cost.compile}
+        costs = {cost.compile.key: cost for cost in self._profiled.costs if cost.compile}
         for finding in findings:
             if isinstance(finding.evidence, Broke) and finding.has(Trait.ASKED_FOR):
                 operators = [one for key in finding.compiles if key in costs for one in costs[key].at_its_break]
@@ -84,28 +85,28 @@ class _Search:
                     yield self._finding(evidence, finding.place, WORTH_A_WARNING, *named(finding.place))
 
     def in_the_backend(self) -> _Found:
-        evidence = self._evidence(Activity.BACKEND, self._measured.in_the_backend)
+        evidence = self._evidence(Activity.BACKEND, self._profiled.in_the_backend)
         if evidence.share >= _MOSTLY:
             yield self._finding(evidence, place_of(self._busiest) if self._busiest else None, _MOSTLY)
 
     def between_operators(self, *, is_probed: bool) -> _Found:
-        run_time = self._measured.run_time
-        for part, least in ((Activity.LOADING, WORTH_TELLING), (Activity.PYTHON, _MOSTLY), (Activity.IDLE, _MOSTLY)):
-            evidence = self._evidence(part, [])
-            evidence.share = run_time.parts.get(part, 0) / run_time.seconds
+        run_time = self._profiled.run_time
+        for activity, least in _LEAST_BETWEEN_OPERATORS.items():
+            evidence = self._evidence(activity, [])
+            evidence.share = run_time.parts.get(activity, 0) / run_time.seconds
             # Most of the Python time in the probe's profile is the profiler's own.
-            if evidence.share < least or (is_probed and part is Activity.PYTHON):
+            if evidence.share < least or (is_probed and activity is Activity.PYTHON):
                 continue
-            if part is Activity.PYTHON:
+            if activity is Activity.PYTHON:
                 profiles = self._recording.profiles
                 evidence.function = self._costliest(item for profile in profiles for item in profile.python.items())
             # The profiler itself slows Python down.
-            yield self._finding(evidence, evidence.function, WORTH_A_WARNING if part is Activity.LOADING else None)
+            yield self._finding(evidence, evidence.function, WORTH_A_WARNING if activity is Activity.LOADING else None)
 
-    def _evidence(self, part: Activity, operators: list[Timed]) -> TimeOutside:
+    def _evidence(self, activity: Activity, operators: list[Timed]) -> TimeOutside:
         return TimeOutside(
-            part=part,
-            share=sum(timed.seconds for timed in operators) / self._measured.run_time.seconds,
+            activity=activity,
+            share=sum(timed.seconds for timed in operators) / self._profiled.run_time.seconds,
             operators=summed(operators)[:_MOST_OPERATORS],
             has_stacks=any(profile.python for profile in self._recording.profiles),
         )
@@ -122,7 +123,8 @@ class _Search:
         self, evidence: TimeOutside, place: Frame | None, a_warning_from: float | None, *apart_by: str
     ) -> Finding[TimeOutside]:
         # Python and waiting may be anywhere in the program, so the compiled call's line would mislead.
-        stack = self._busiest.stack if self._busiest and evidence.part not in (Activity.PYTHON, Activity.IDLE) else ()
+        is_anywhere = evidence.activity in (Activity.PYTHON, Activity.IDLE)
+        stack = self._busiest.stack if self._busiest and not is_anywhere else ()
         is_grave = a_warning_from is not None and evidence.share >= a_warning_from
         diagnosis = diagnose(causes.OUTSIDE, evidence, Circumstances(release=self._recording.release))
         return Finding(
@@ -130,7 +132,7 @@ class _Search:
             severity=Severity.WARNING if is_grave and not diagnosis.is_normal else Severity.INFO,
             diagnosis=diagnosis,
             evidence=evidence,
-            plain_identity=joined(Kind.SLOW_RUN, evidence.part, evidence.is_an_optimizers, *apart_by),
+            plain_identity=joined(Kind.SLOW_RUN, evidence.activity, evidence.is_an_optimizers, *apart_by),
             place=place or user_frame(stack[:-1], stack),
-            run_seconds=evidence.share * self._measured.run_time.seconds,
+            run_seconds=evidence.share * self._profiled.run_time.seconds,
         )

@@ -1,6 +1,7 @@
 """The words for what is slow at run time."""
 
 from tracepage.compiles.titles import subject_of
+from tracepage.diagnosis.phrases import Wording, advice_of, explanation_of, lines, phrase_of
 from tracepage.diagnosis.slow_runs.evidence import (
     DeviceCopy,
     Overhead,
@@ -11,7 +12,6 @@ from tracepage.diagnosis.slow_runs.evidence import (
     TinyGraphs,
     Tuned,
 )
-from tracepage.diagnosis.words import Wording, advice_of, explanation_of, lines, phrase_of
 from tracepage.model.finding import AnyFinding, Finding
 from tracepage.model.kernels import bare_name
 from tracepage.model.profile import Activity
@@ -61,11 +61,11 @@ def _where(finding: Finding[TimeOutside]) -> str | None:
     if evidence.has_given_up and not evidence.is_an_optimizers:
         return "Some of this time may be in functions that torch gave up on. To see, profile with `with_stack=True`."
     has_its_own_line = evidence.is_excluded or evidence.nothing_compiled_ran
-    if finding.place and evidence.part is Activity.EAGER and not has_its_own_line:
+    if finding.place and evidence.activity is Activity.EAGER and not has_its_own_line:
         return _NEAREST_LINE if evidence.has_stacks else f"{_NEAREST_LINE} {_USE_STACKS}"
-    if finding.place and evidence.part is Activity.LOADING:
+    if finding.place and evidence.activity is Activity.LOADING:
         return _NEAREST_LINE
-    return _USE_STACKS if evidence.part is Activity.PYTHON and not evidence.has_stacks else None
+    return _USE_STACKS if evidence.activity is Activity.PYTHON and not evidence.has_stacks else None
 
 
 def outside(finding: Finding[TimeOutside]) -> Wording:

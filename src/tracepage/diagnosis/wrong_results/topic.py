@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from tracepage.compiles.common import library_of
 from tracepage.diagnosis.cause import Circumstances, diagnosis_of
 from tracepage.diagnosis.facts import Facts
+from tracepage.diagnosis.phrases import Wording, advice_of, explanation_of, foreign_line, lines, phrase_of
 from tracepage.diagnosis.topic import Topic
-from tracepage.diagnosis.words import Wording, advice_of, explanation_of, foreign_line, lines, phrase_of
 from tracepage.diagnosis.wrong_results.causes import CAUSE_OF
 from tracepage.model.finding import Finding, Kind, Severity
 from tracepage.model.measurement import Agreement, Difference, Results

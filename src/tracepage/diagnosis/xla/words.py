@@ -1,6 +1,6 @@
 """The words for the findings of a PyTorch/XLA run."""
 
-from tracepage.diagnosis.words import Wording, advice_of, as_code, lines
+from tracepage.diagnosis.phrases import Wording, advice_of, as_code, lines
 from tracepage.diagnosis.xla.evidence import Differs, FirstChange, HostRead, NewGraphs, RanOnCpu
 from tracepage.formats.xla.model import NAME
 from tracepage.model.finding import Finding

@@ -4,8 +4,8 @@ The entries are plain dicts, since importing pydantic would take a fifth of the 
 """
 
 from tracepage.compiles.amount import hashed
+from tracepage.diagnosis.phrases import filled
 from tracepage.diagnosis.wording import wording_of
-from tracepage.diagnosis.words import filled
 from tracepage.inputs.discover import why_skipped
 from tracepage.model import recording
 from tracepage.model.analysis import Amount, Analysis

@@ -170,7 +170,7 @@ class RankEvents:
         event["args"] = {**event.get("args", {}), "event": span.name, "status": compile.status, "page": page}
 
     def _compiled_calls(self, pid: int) -> Iterator[Event]:
-        compiles: dict[str | None, Compile] = {compile.key: compile for compile in self._recording.compiles}
+        compiles = self._recording.compiles_by_key()
         tids = {thread: tid for tid, thread in enumerate(dict.fromkeys(call.thread for call in self._calls), 1)}
         for label, backward, thread, start, end, key in self._calls:
             compile = compiles.get(key)

@@ -30,7 +30,7 @@ def failure_rows(recording: Recording, *, rank: str = "", folder: str = "") -> l
         for compile in recording.compiles
         for what, reason, place in _events(compile)
     ]
-    callers = {compile.key: compile for compile in recording.compiles}
+    callers = recording.compiles_by_key()
     for work in recording.without_id:
         chip = chip_of(callers[work.key], folder) if work.key else None
         rows += (FailureRow(chip, rank, folder, what, why, place or work.place) for what, why, place in _events(work))

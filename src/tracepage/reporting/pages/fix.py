@@ -8,7 +8,7 @@ from tracepage.diagnosis.wording import wording_of
 from tracepage.model.analysis import Analysis
 from tracepage.reporting import fix_words
 from tracepage.reporting.pages.module_tree import TreeRow, rows_of
-from tracepage.reporting.pages.program_map import ProgramMap, map_of
+from tracepage.reporting.pages.program_map import ProgramMap, usual_map
 
 _KINDS_OF_LINES = {"+++": "file", "---": "hidden", "@@": "place", "+": "added", "-": "removed"}
 
@@ -59,12 +59,10 @@ def fix_view(analysis: Analysis) -> FixView | None:
         ],
     )
     if after:
-        folders, rank = urls.Folders(after.is_job, urls.PATCHED), after.ranks[0]
+        folders = urls.Folders(after.is_job, urls.PATCHED)
         view.gain = fix_words.gain_of(fix, analysis, after)
         view.remarks = list(fix_words.remarks_on(fix, analysis, after))
-        view.left = [
-            urls.Link(wording_of(one).title, folders.finding_page(one)) for one in fix_words.problems_in(after)
-        ]
+        view.left = [urls.Link(wording_of(one).title, folders.finding_page(one)) for one in after.problems]
         view.modules = rows_of(after.measurement.coverage) if after.measurement and after.measurement.coverage else []
-        view.map = map_of(rank.details.open(), folders.of_rank(rank.number))
+        view.map = usual_map(after, folders)
     return view

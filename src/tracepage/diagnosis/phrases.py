@@ -13,7 +13,6 @@ from tracepage.model.text import Public
 from tracepage.spelling import after, clip
 from tracepage.urls import Link, viewer_page
 
-IN_THE_PATCH = Public("Tried on this program: it helps, and is in the patch.")
 _HAVE_A_CAUSE = (Kind.FAILURE, Kind.GRAPH_BREAK, Kind.RECOMPILE)
 
 
@@ -65,7 +64,7 @@ def _what_is_unknown(finding: AnyFinding) -> str | None:
     diagnosis = finding.diagnosis
     if not diagnosis.cures and Public("library") in diagnosis.blanks:
         return "The line at fault is inside `{library}`, and tracepage knows no cure for it."
-    if finding.severity is Severity.INFO or any(cure.tried == IN_THE_PATCH for cure in diagnosis.cures):
+    if finding.severity is Severity.INFO or any(cure.is_in_the_patch for cure in diagnosis.cures):
         return None
     if finding.kind in _HAVE_A_CAUSE and (not diagnosis.cause or finding.has(Trait.ONLY_A_CATEGORY)):
         if finding.kind is Kind.GRAPH_BREAK:
@@ -79,9 +78,8 @@ def foreign_line(stack: Stack) -> str | None:
     frame = stack[-1] if stack else None
     if frame is None or frame.origin is Origin.USER:
         return None
-    return f"This happens outside your code, at {frame.where}" + (
-        f": `{clip(frame.source.strip(), 160)}`" if frame.source else "."
-    )
+    quote = f": `{clip(frame.source.strip(), 160)}`" if frame.source else "."
+    return f"This happens outside your code, at {frame.where}{quote}"
 
 
 def origins_of(symbols: list[Symbol]) -> list[str]:
