@@ -3,6 +3,7 @@
 {
   const FEW_NODES = 36;
   const MOST_GROUPS = 48;
+  const LONGEST_PATH = 22;
   const FEWEST_REPEATED = 4;
   const LEAST_NODES_A_GROUP = 1.5; // on average
 
@@ -78,6 +79,13 @@
     return first.slice(0, differs < 0 ? undefined : differs).join(".");
   };
 
+  // Modules differ at the end of their paths, so a long path loses its start.
+  const endOf = (path) => {
+    const names = path.split(".");
+    while (names.length > 1 && names.join(".").length > LONGEST_PATH) names.shift();
+    return names.join(".") === path ? path : `…${names.join(".")}`;
+  };
+
   const split = (nodes) => {
     const singly = nodes.map((node) => ({ nodes: [node] }));
     for (const way of nodes.length > FEW_NODES ? [byScope, byRepetition, byFunction, byLine] : [byScope]) {
@@ -93,8 +101,9 @@
 
     constructor(id, { label, nodes, isABlock, isABody }) {
       const module = moduleOf(nodes);
-      const [title, note] = isABlock && module ? [module, label] : [label, module && `uses ${module}`];
-      Object.assign(this, { id, nodes, title, note, isABody });
+      const short = endOf(module);
+      const [title, note] = isABlock && module ? [short, label] : [label, module && `uses ${short}`];
+      Object.assign(this, { id, nodes, title, note, module, isABody });
     }
 
     // Its groups and nodes. An input rides with the first node that uses it, and a body with its caller.

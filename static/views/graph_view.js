@@ -5,6 +5,7 @@
   const FEW_NODES = 60;
   const NONE_OPEN = "none";
   const FAR = 120;
+  const LEAST_SWING = 36;
   const SIDE_ROOM = 70;
 
   const svg = (tag, attributes) => {
@@ -13,14 +14,20 @@
     return made;
   };
 
-  // An edge that passes other rows swings out, so that it does not seem to join them.
+  // An edge that passes other rows goes from side to side, so that it does not run behind their boxes.
+  const sidePath = (from, to) => {
+    const [x1, y1] = [from.x + from.width, from.y + from.height / 2];
+    const [x2, y2] = [to.x + to.width, to.y + to.height / 2];
+    const outside = Math.max(x1, x2) + LEAST_SWING + Math.min((y2 - y1) / 12, SIDE_ROOM);
+    return `M${x1},${y1} C${outside},${y1} ${outside},${y2} ${x2},${y2} m6,-3 l-6,3 l5,3`;
+  };
+
   const edgePath = (from, to) => {
     const [x1, y1] = [from.x + from.width / 2, from.y + from.height];
     const [x2, y2] = [to.x + to.width / 2, to.y];
-    const isInLine = y2 - y1 > FAR / 2 && Math.abs(x1 - x2) < from.width;
-    const swing = isInLine ? Math.max(from.width, to.width) * 0.7 + Math.min((y2 - y1) / 12, SIDE_ROOM) : 0;
+    if (y2 - y1 > FAR / 2 && Math.abs(x1 - x2) < from.width) return sidePath(from, to);
     const bend = Math.min((y2 - y1) / 2, FAR / 2);
-    return `M${x1},${y1} C${x1 + swing},${y1 + bend} ${x2 + swing},${y2 - bend} ${x2},${y2} m-3,-5 l3,5 l3,-5`;
+    return `M${x1},${y1} C${x1},${y1 + bend} ${x2},${y2 - bend} ${x2},${y2} m-3,-5 l3,5 l3,-5`;
   };
 
   // From `l_self_modules_mlp_parameters_weight_` to `mlp.weight`.
@@ -139,7 +146,7 @@
       const facts = [plural(nodes.length, "node"), note].filter(Boolean).join(" · ");
       const properties = {
         className: `group ${role}`,
-        title: `${title}: ${facts}`,
+        title: [`${title}: ${facts}`, group.module].filter(Boolean).join("\n"),
         "aria-expanded": isOpen,
         onclick: () => this.toggle(group),
       };
