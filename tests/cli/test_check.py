@@ -69,3 +69,7 @@ def test_a_baseline_does_not_hold_a_slow_compile_against_a_run(cli, write):
     empty = write(b'{"schema_version": 1, "findings": []}')
     assert cli("check", FIXTURES / "public-reports/unrolled_loop/logs", "--baseline", empty)[0] == 0
     assert cli("check", FIXTURES / "public-reports/many_values/logs", "--baseline", empty)[0] == 1
+
+
+def test_a_check_that_passes_says_what_it_could_not_see(cli):
+    assert "cannot see errors, wrong results or slowness" in cli("check", logs("reset")[0])[1]

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from made_up_logs import in_another_checkout, rewritten
+from made_up_logs import compiled, in_another_checkout, recompiled, rewritten
 from reports import dead_links, page_text
 from support import FIXTURES, XLA, cache_run, log_text, logs
 
@@ -77,3 +77,12 @@ def test_functions_match_across_lines_paths_and_ids(diff, write):
 
 def test_versions_that_changed(diff):
     assert diff(logs("recompiles")[0], logs("recompiles", "2.16.0")[0])["versions"][-1]["before"] == "2.13.0+cpu"
+
+
+@pytest.mark.parametrize("flags", [[], ["-v"]])
+def test_every_fixed_finding_is_listed_or_counted(cli, write, flags):
+    functions = [{"function": f"f{frame}", "line": frame + 1} for frame in range(7)]
+    firsts = [compiled((frame, 0), **place) for frame, place in enumerate(functions)]
+    again = [recompiled((frame, 1), f"{frame}/0: mode == 'a'", **place) for frame, place in enumerate(functions)]
+    printed = cli("diff", write(*firsts, *again), write(*firsts), *flags)[1]
+    assert (printed.count("fixed: `f"), "fixed: 2 more" in printed) == ((7, False) if flags else (5, True))

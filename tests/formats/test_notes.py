@@ -64,4 +64,4 @@ def test_the_overview_lists_the_custom_operators_of_all_compiles(write, tmp_path
     second = compiled((1, 0), function="g", fields={"compliant_custom_ops": ["mine::fast"]})
     tracepage.report(write(first + second), tmp_path / "report")
     text = " ".join(page_text(tmp_path / "report/index.html").split())
-    assert "mine::old not compliant 1 compile mine::fast compliant 2 compiles" in text
+    assert "mine::old not tagged 1 compile mine::fast tagged as compliant 2 compiles" in text

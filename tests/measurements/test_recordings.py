@@ -33,7 +33,7 @@ def test_the_verdict_its_stage_and_its_step(name):
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_only_a_difference_is_a_finding_and_it_has_the_line_at_fault(name):
+def test_only_a_difference_or_a_lost_hook_is_a_finding_and_it_has_the_line_at_fault(name):
     expected, run = EXPECTED[name], loaded(name)
     found = [(one.cause, one.severity, one.line) for one in run.findings if one.kind == "wrong-result"]
     line = run.measured.results.line
@@ -41,7 +41,7 @@ def test_only_a_difference_is_a_finding_and_it_has_the_line_at_fault(name):
         assert found == [(expected["cause"], "error", line)]
         assert line in (expected["lines"] or [None])
     else:
-        assert found == []
+        assert found == ([(expected["cause"], "warning", expected["lost_hook"])] if "lost_hook" in expected else [])
         assert line in [*expected["lines"], None]
 
 

@@ -35,7 +35,9 @@ def test_the_terminal_leads_with_the_three_answers(cli):
     assert "runs uncompiled in `model.back`: graph break" in lines[1]
 
 
-@pytest.mark.parametrize("name", ["call-around-the-wrapper", "compiling-turned-off", "uncompiled-by-stance", "clock"])
+@pytest.mark.parametrize(
+    "name", ["call-around-the-wrapper", "compiling-turned-off", "uncompiled-by-stance", "clock", "features-by-a-hook"]
+)
 def test_no_all_clear_for_an_uncompiled_model_or_results_that_are_not_known(cli, name):
     assert "No problems found" not in cli(run_of(name))[1]
 
@@ -92,6 +94,7 @@ def everything_in(folder, bundle):
         (MISCOMPILED, ["--redact-code"], ["pixels", "Exposure", "scenario", "/home/user", "assert_close"]),
         (BROKEN, ["--redact-code"], ["model.back", "model.front", "scenario", ".layers"]),
         ("channel_pruning", ["--redact-code"], ["net.hidden", "Regressor", "output * keep", "scenario"]),
+        ("features-by-a-hook", ["--redact-code"], ["net[1]", "features.append", "scenario"]),
         ("activation_range", ["--redact-code"], ["calib", "peak", "scenario"]),
         ("result-assumed-constant", ["--redact-code"], ["temperature", "soften", "scenario"]),
         (MISCOMPILED, ["--redact", "--redact-word", "pixels"], ["pixels", "/home/user"]),

@@ -214,7 +214,7 @@ def test_the_logs_the_report_and_its_bundle_give_the_same_account_again(fix, cli
     fixed = fix("step_function", "--bundle", "report.zip")
     code, printed = cli(source, "-o", "again")
     again = json.loads((fixed.project / "again/summary.json").read_bytes())
-    assert code == 0 and "21 compiles to 1" in printed
+    assert code == 0 and "21 compiles to 1" in printed and "With the patch, is it faster" in printed
     assert [again[field] for field in ("trials", "patch", "totals")] == [
         fixed.summary[field] for field in ("trials", "patch", "totals")
     ]

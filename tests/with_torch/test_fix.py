@@ -62,3 +62,27 @@ def test_a_recipe_works_through_the_librarys_own_entry_point(program, tmp_path):
     assert patch["proven"]
     assert set(re.search(r"# CURES (.*)", program.read_text())[1].split()) <= set(patch["cures"])
     check_the_patch(tmp_path)
+
+
+WITHOUT_A_FAKE_KERNEL = """import torch
+@torch.library.custom_op("demo::double", mutates_args=())
+def double(x: torch.Tensor) -> torch.Tensor:
+    return x * 2
+class Net(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer, self.weight = torch.nn.Linear(256, 256), torch.nn.Parameter(torch.randn(256, 768))
+    def forward(self, x):
+        return double(self.layer(x)) @ self.weight
+net = Net()
+model = torch.compile(net, backend="aot_eager")
+with torch.no_grad():
+    for _ in range(8):
+        model(torch.randn(256, 256))
+"""
+
+
+def test_a_patch_that_only_goes_around_an_error_names_the_real_cure(tmp_path, capfd):
+    (tmp_path / "scenario.py").write_text(WITHOUT_A_FAKE_KERNEL)
+    assert fix(tmp_path) == 1
+    assert "To cure it instead: register a fake kernel" in capfd.readouterr().out

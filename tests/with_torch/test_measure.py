@@ -256,7 +256,6 @@ def test_the_script_for_a_bug_report_shows_the_fault(job):
 
 
 def test_no_module_is_imported_while_the_probe_profiles(job):
-    """Torch's profiler would write out the freed names of its code."""
     job.write(TRAIN)
     job.measure()
     [profile] = job.folder.glob("tl_logs/run_1/profile_*.json")
@@ -282,3 +281,49 @@ def test_a_frozen_value_is_found_whatever_the_imports_are_called(job):
     results = job.summary["measured"]["results"]
     assert results["verdict"] == "differs", job.printed
     assert (job.folder / "train.py").read_text().splitlines()[results["line"] - 1] == "    return x * F"
+
+
+HOOKED = """
+calls = []
+def count(*arguments):
+    calls.append(1)
+first, second = Model(), Model()
+first.act, second.act = nn.Identity(), nn.Identity()
+Model.forward = lambda self, x: self.second.forward(self.act(self.first(x)))
+run_first, run_second = (torch.compile(model, backend="eager") for model in (first, second))
+x = torch.ones(2, 32)
+{}
+open("calls", "a").write(f"{{len(calls)}} ")
+"""
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "run_first(x); first.first.register_forward_hook(count); run_first(x)",
+        "run_first(x); first.act.register_forward_pre_hook(count); run_first(x)",
+        "second.first.register_forward_hook(count); run_first(x); run_second(x)",
+        "run_first(x); first.first.register_full_backward_hook(count); run_first(x).sum().backward()",
+        "first.first.register_forward_hook(count); run_first(x); run_first(x); run_second(x)",
+        "run_first(x); first.first.register_forward_hook(count).remove(); run_first(x)",
+        "run_first(x); first.second.register_forward_hook(count); run_first(x)",
+        "run_first(x); first.act.register_forward_hook(count); run_second(x); first(x)",
+        "run_first(x); first.first.register_forward_hook(count); run_second(x); first(x)",
+        "run_first(x); first.register_forward_hook(count); run_first(x)",
+        "torch._dynamo.config.skip_nnmodule_hook_guards = False\n"
+        "run_first(x); first.first.register_forward_hook(count); run_second(x); run_first(x)",
+    ],
+)
+def test_a_hook_is_called_lost_just_if_it_ran_less_often(job, steps):
+    job.write(HOOKED.format(steps))
+    job.measure()
+    uncompiled, compiled = map(int, (job.folder / "calls").read_text().split())
+    findings = [one for one in job.summary["findings"] if one["kind"] == "wrong-result"]
+    assert bool(findings) == (compiled < uncompiled), job.printed
+    assert "could not" not in job.printed
+
+
+def test_a_single_call_that_imports_a_module_is_profiled(job):
+    job.write("model = compiled()\nmodel(torch.ones(2, 32))")
+    job.measure()
+    assert job.summary["measured"]["compiled_share"] == 1 and "could not" not in job.printed

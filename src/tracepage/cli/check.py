@@ -17,7 +17,7 @@ from tracepage.diagnosis.wording import wording_of
 from tracepage.model.analysis import Analysis
 from tracepage.model.finding import AnyFinding, Kind, Severity, folded
 from tracepage.reporting.change_words import cannot_show, much_less
-from tracepage.reporting.headline import doubt_in_words
+from tracepage.reporting.headline import doubt_in_words, scope_of
 from tracepage.spelling import duration, plural
 
 _COSTLIEST = 3
@@ -156,6 +156,8 @@ def run(arguments: Namespace) -> int:
     tell_totals(analysis)
     if analysis.verdict.has_problems or not breaches or analysis.verdict.doubts:
         tell_verdict(analysis)
+    if not breaches:
+        say((scope_of(analysis), "dim"))
     tell_findings(analysis.findings if arguments.verbose else at_fault)
     if standing:
         _tell_what_does_not_compare(standing)

@@ -57,12 +57,14 @@ def _tell_changes(changes: Changes, most: int | None) -> None:
         say(("cache miss: ", "bold"), clip(reason, 200))
     for finding in changes.fixed[:most]:
         say(("fixed: ", "good"), wording_of(finding).title)
+    if more := len(changes.fixed) - len(changes.fixed[:most]):
+        say(("fixed: ", "good"), f"{more:,} more (-v lists them)")
     for finding in changes.no_longer_compiled[:most]:
         say(("no longer compiled: ", "warning"), wording_of(finding).title)
     for one in changes.one_sided[:most]:
         why = cannot_show(one.why, blind_side(one.is_in_after))
         say(("not compared: ", "bold"), f"{wording_of(one.finding).title} ({why})")
-    for earlier, later in changes.recounted[:most]:
+    for earlier, later in [pair for pair in changes.recounted if pair[0] not in changes.fixed][:most]:
         say((f"was {times(earlier.count)}, now {times(later.count)}: ", "bold"), wording_of(later).title)
     tell_findings(changes.new, most)
 

@@ -14,7 +14,7 @@ import math
 from msgspec.structs import replace
 
 from tracepage.measurements.differences import differences_from, first_sudden, first_visible, paired_calls
-from tracepage.measurements.tracing import blame_tracing
+from tracepage.measurements.tracing import blame_tracing, lost_hook_in
 from tracepage.model.journals import Runs
 from tracepage.model.measurement import Agreement, Difference, Results, Why
 from tracepage.model.probe import Call, Check, Draw, End, Entry, Fault, Role, Stage, Task, Trouble, ValueKind
@@ -42,6 +42,7 @@ def results_of(runs: Runs, *, has_failed: bool) -> Results:
         parts=tuple(part for part in ValueKind if part in seen),
         first=first_visible(differences),
         largest=max((one.size for one in differences if math.isfinite(one.size)), default=0),
+        lost_hook=lost_hook_in(runs),
     )
     if so_far.first:
         try:

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from tracepage.model.journals import Runs
-from tracepage.model.measurement import Difference, Results, Why
-from tracepage.model.probe import Circumstance, Entry, Notice, Role, Stage, Suspect, SuspectKind
+from tracepage.model.measurement import Difference, LostHook, Results, Why
+from tracepage.model.probe import Circumstance, Entry, Notice, Role, SkippedHook, Stage, Suspect, SuspectKind
 
 
 def _fits(suspect: Suspect, first: Difference) -> bool:
@@ -17,8 +17,17 @@ def _fits(suspect: Suspect, first: Difference) -> bool:
     return suspect.step <= first.step
 
 
+def lost_hook_in(runs: Runs) -> LostHook | None:
+    for hook in runs.all(Role.COMPILED, SkippedHook):
+        why = SuspectKind.HOOK if hook.is_late else Why.HOOK_IN_A_SHARED_GRAPH
+        return LostHook(why=why, module=hook.name, place=hook.place, step=hook.step)
+    return None
+
+
 def blame_tracing(runs: Runs, results: Results) -> Results:
     results, first = replace(results, stage=Stage.DYNAMO, why=Why.TRACING), results.first
+    if (hook := results.lost_hook) and first and hook.step == first.step and hook.why is Why.HOOK_IN_A_SHARED_GRAPH:
+        return replace(results, why=hook.why, name=hook.module, stack=(hook.place,))
     suspects = [*runs.all(Role.UNCOMPILED, Suspect), *runs.all(Role.CHECKED, Suspect)]
     fitting = [suspect for suspect in suspects if first and _fits(suspect, first)]
     # Only of a hook is it known that it was added at that very step.

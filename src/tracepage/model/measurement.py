@@ -107,6 +107,7 @@ class Why(Term):
     ERROR_LOST = "error lost"
     SHARED_MEMORY = "shared memory"
     GUARDS_SKIPPED = "guards skipped"
+    HOOK_IN_A_SHARED_GRAPH = "hook in a shared graph"
     TRACING = "tracing"
     WHOLE_RUNS = "whole runs"
     """The graphs could not be checked one by one."""
@@ -128,6 +129,15 @@ class Difference(Struct, frozen=True, kw_only=True):
     """The error that only the uncompiled call raised."""
 
 
+class LostHook(Struct, frozen=True, kw_only=True):
+    """A hook that compiled code did not run."""
+
+    why: Why | SuspectKind
+    module: Variable
+    place: Frame
+    step: int
+
+
 class Results(Struct, kw_only=True):
     agreement: Agreement
     why: Why | FaultKind | SuspectKind | None = None
@@ -144,6 +154,7 @@ class Results(Struct, kw_only=True):
     script: Private[str | None] = None
     wants: Role | None = None
     """The run that would tell more."""
+    lost_hook: LostHook | None = None
 
 
 class Obstacle(Struct, frozen=True):
@@ -167,12 +178,15 @@ def of_the_job(ranks: Sequence[Measurement]) -> Measurement | None:
     """The worst of each answer. The ranks of a job wait for each other, so they have one speed."""
     if not ranks:
         return None
-    order = list(Agreement)
+
+    def gravity(results: Results) -> tuple[int, bool, bool]:
+        return list(Agreement).index(results.agreement), bool(results.lost_hook), bool(results.stack)
+
     return replace(
         ranks[0],
         coverage=min((one.coverage for one in ranks if one.coverage), key=lambda one: one.share, default=None),
         speed=next((one.speed for one in ranks if one.speed), None),
-        results=max((one.results for one in ranks), key=lambda one: (order.index(one.agreement), bool(one.stack))),
+        results=max((one.results for one in ranks), key=gravity),
         steps_since_a_compile=min(one.steps_since_a_compile for one in ranks),
         was_stopped=any(one.was_stopped for one in ranks),
         obstacles=list(dict.fromkeys(obstacle for one in ranks for obstacle in one.obstacles)),

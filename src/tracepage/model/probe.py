@@ -228,6 +228,17 @@ class Suspect(_Record, frozen=True):
     place: Frame | None
 
 
+class SkippedHook(_Record, frozen=True):
+    """A graph ran a module without a hook of the user's that the module had."""
+
+    step: Count
+    name: str
+    """The module's."""
+    place: Frame
+    is_late: bool
+    """Whether the hook is newer than the graph. If not, the graph was compiled for another module of that class."""
+
+
 class Task(Term):
     LOAD = "load"
     WATCH = "watch"
@@ -258,6 +269,7 @@ Record = (
     | Fault
     | Draw
     | Suspect
+    | SkippedHook
     | Trouble
     | End
     | Fix

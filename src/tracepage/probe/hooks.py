@@ -9,16 +9,18 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
 from types import FunctionType
 from typing import Any
 
 import torch
 from torch._C._dynamo.eval_frame import set_eval_frame
 from torch._dynamo import convert_frame, eval_frame, output_graph
+from torch._dynamo.variables import nn_module
 
 from .circumstances import Circumstances
 from .entries import Entry, is_the_programs_own
-from .graphs import compile_graph
+from .graphs import compile_graph, note_a_module_call
 from .journal import Journal
 from .module_calls import End, ModuleCalls
 from .observer import Observer
@@ -50,8 +52,10 @@ class _Hooks:
         _wrap(eval_frame._TorchDynamoContext, "__call__", self._make_an_entry)
         _wrap(eval_frame._NullDecorator, "__call__", self._make_nothing)
         _wrap(output_graph.OutputGraph, "call_user_compiler", self._compile_a_graph)
+        _wrap(nn_module, "record_nn_module_stack", note_a_module_call)
         _wrap(torch.autograd, "_engine_run_backward", self._run_a_backward)
         _wrap(torch.autograd.profiler.profile, "_prepare_trace", self._prepare_a_profile)
+        _wrap(SourceFileLoader, "get_code", self._load_code)
         convert_frame.compile_context = functools.partial(self._compile_context, convert_frame.compile_context)
         atexit.register(self._finish)
         if hasattr(os, "register_at_fork"):
@@ -201,6 +205,11 @@ class _Hooks:
             self._module_calls.look_again()
             thread.is_in_a_backward = False
             observer.clock.unseen("watch", observer.end_a_backward, may_compile, returned, is_wanted)
+
+    def _load_code(self, load: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        code = load(*arguments, **keywords)
+        self._observer.profiler.keep(code)
+        return code
 
     def _prepare_a_profile(self, prepare: Callable[..., Any], *arguments: Any) -> Any:
         self._observer.profiler.give_way()

@@ -85,6 +85,10 @@ class Names:
         A compiled run cannot look there, and both runs must compare the same tensors.
         """
 
+    @property
+    def count(self) -> int:
+        return len(self._modules)
+
     def by_address(self, address: int) -> str | None:
         reference, name = self._modules.get(address, (None, None))
         return name if reference and reference() is not None else None

@@ -19,6 +19,7 @@ from .operators import Tally
 from .plan import Plan
 from .profiler import Profiler
 from .results import Before, Results
+from .skipped_hooks import SkippedHooks
 from .step_profile import StepProfile
 from .steps import Steps
 
@@ -42,6 +43,7 @@ class Observer:
         self._thread = _Thread()
         self._names = Names(journal)
         self._results = Results(journal, self._names)
+        self.skipped_hooks = SkippedHooks(journal, self._names)
         self._call_profiles = CallProfiles(plan, journal, self.profiler)
         self._step_profile = StepProfile(plan, journal, self.profiler)
         self._entries: list[Entry] = []

@@ -19,6 +19,7 @@ class Profiler:
         self._journal = journal
         self._running: Any = None
         self._thread: threading.Thread | None = None
+        self._imported: list[object] = []
         self._is_starting = self._has_given_way = False
 
     @property
@@ -55,6 +56,11 @@ class Profiler:
             profile.stop()
         return profile
 
+    def keep(self, code: object) -> None:
+        """Torch's profiler keeps pointers to the names in code that ran. A module's code is freed after its import."""
+        if self.is_running:
+            self._imported.append(code)
+
     def give_way(self) -> None:
         """Stops the probe's profiler, since the program is about to start one of its own."""
         if not self._is_starting:
@@ -64,10 +70,7 @@ class Profiler:
 
 
 def _import_what_marks_need() -> None:
-    """The first mark in a profile imports a module.
-
-    The profiler would keep pointers to that module's names, which are freed before it ends.
-    """
+    """The first mark in a profile imports a module, which is no part of the step."""
     with torch.profiler.record_function("warm-up"):
         pass
 

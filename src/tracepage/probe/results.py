@@ -16,9 +16,8 @@ from .digests import digests
 from .journal import Journal
 from .names import Names
 from .places import place_of_function
+from .skipped_hooks import KINDS_OF_HOOKS
 from .values import tensors_in
-
-_KINDS_OF_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 
 
 class Before(NamedTuple):
@@ -94,7 +93,7 @@ class Results:
 
     def note_new_hooks(self, step: int) -> None:
         for name, module in self._names.modules():
-            hooks = {number: hook for kind in _KINDS_OF_HOOKS for number, hook in getattr(module, kind).items()}
+            hooks = {number: hook for kind in KINDS_OF_HOOKS for number, hook in getattr(module, kind).items()}
             for number in hooks.keys() - self._hooks.get(name, hooks.keys()):
                 self._journal.write(
                     "suspect", kind="hook", step=step, name=name, place=place_of_function(hooks[number])

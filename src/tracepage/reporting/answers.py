@@ -37,7 +37,7 @@ _OBSTACLES = {
 }
 _UNKNOWN: dict[object, str] = {
     Why.NOTHING_COMPARED: "The runs had no call in common that gave a tensor or a number.",
-    Why.ENDED_EARLY: "The compiled run ended before the uncompiled one did. Any results until then agreed.",
+    Why.ENDED_EARLY: "The compiled run ended before the uncompiled one did.",
     Why.RUN_MISSING: "The results differ, and the run that would tell rounding from a fault was not completed.",
     Why.UNEXPLAINED: "The results differ by more than rounding, though no graph was wrong when checked by itself.",
 }
@@ -53,7 +53,7 @@ class Answer(Struct, frozen=True):
 
 
 def answers_of(measured: Measurement) -> list[Answer]:
-    return [_how_much(measured), _how_fast(measured), _how_right(measured.results)]
+    return [_how_much(measured), how_fast(measured), _how_right(measured.results)]
 
 
 def notices_of(measured: Measurement) -> Iterator[str]:
@@ -89,14 +89,19 @@ def _spread(times: tuple[float, float, float]) -> str:
     return middle if low == high else f"{middle} ({low} to {high})"
 
 
-def _how_fast(measured: Measurement) -> Answer:
+def _why_not_timed(measured: Measurement) -> str:
+    if measured.results.why is Why.ENDED_EARLY:
+        return "The compiled run ended before enough steps could be timed."
+    return (
+        f"The program ran {plural(measured.steps, 'step')}, which is too few. A step that compiles or is profiled does "
+        f"not count, and {FEWEST_STEPS} must remain. Let the program run more steps."
+    )
+
+
+def how_fast(measured: Measurement) -> Answer:
     question, speed = "Is it faster?", measured.speed
     if not speed:
-        why = (
-            f"Too few of the {plural(measured.steps, 'step')} could be timed. A step that compiles or is profiled does "
-            f"not count, and {FEWEST_STEPS} must remain. Let the program run more steps."
-        )
-        return Answer(question, "Not measured", "unknown", [why])
+        return Answer(question, "Not measured", "unknown", [_why_not_timed(measured)])
     low, middle, high = speed.speedup
     details = [f"A step takes {_spread(speed.compiled)} compiled, and {_spread(speed.uncompiled)} uncompiled."]
     details.append(f"The speed-up is between {low:.2f} and {high:.2f}, over {plural(speed.steps, 'step')}.")
@@ -134,6 +139,9 @@ def _how_right(results: Results) -> Answer:
     listed = " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
     compared = f"The {listed} were compared at {plural(results.steps, 'step')}."
     where = f", at {place.where}" if (place := user_frame(results.stack)) else ""
+    if (hook := results.lost_hook) and results.agreement.is_harmless:
+        skipped = f"But compiled code does not run the hook on `{hook.module}`, at {hook.place.where}."
+        return Answer(question, "The tensors agree, but a hook is skipped", "warning", [compared, skipped])
     match results.agreement:
         case Agreement.SAME:
             closeness = "in all but their last digits" if results.largest else "to the last bit"
@@ -175,4 +183,6 @@ def _why_unknown(results: Results) -> str:
             f"{results.first.step + 1}. Seed any random generator that it creates, and keep it from depending on "
             "the clock."
         )
+    if results.why is Why.ENDED_EARLY and results.steps:
+        return f"{_UNKNOWN[results.why]} The results of its {plural(results.steps, 'step')} agreed."
     return _UNKNOWN[results.why]

@@ -85,7 +85,7 @@ def doubt_in_words(doubt: Doubt) -> str:
 def doubts_of(verdict: Verdict) -> list[str]:
     """The doubts as sentences, without those about the kind of input, which the headline or the gaps tell."""
     told_elsewhere = Lack.CONSOLE_ONLY, Lack.PROFILE_ONLY, Lack.DISPATCH_ONLY, Lack.NOT_MEASURED
-    return [_sentences(doubt) for doubt in verdict.doubts if doubt.lack not in told_elsewhere]
+    return [_sentences(doubt, verdict) for doubt in verdict.doubts if doubt.lack not in told_elsewhere]
 
 
 def verdict_in_words(verdict: Verdict) -> str:
@@ -93,13 +93,13 @@ def verdict_in_words(verdict: Verdict) -> str:
     return " ".join([f"{headline(verdict)}.", *doubts_of(verdict)])
 
 
-def _sentences(doubt: Doubt) -> str:
+def _sentences(doubt: Doubt, verdict: Verdict) -> str:
     words = f"{doubt_in_words(doubt).capitalize()}."
     if doubt.exit_code in _SIGNALS:
         return f"{words} That stands for {_SIGNALS[doubt.exit_code]}."
-    return (
-        f"{words} The logs cover only compiling, so the reason may be only in its output." if doubt.exit_code else words
-    )
+    if doubt.exit_code and not verdict.errors:
+        return f"{words} The logs cover only compiling, so the reason may be only in its output."
+    return words
 
 
 def scope_of(analysis: Analysis) -> str:

@@ -134,9 +134,14 @@ class Attempt:
         return True
 
 
+def _is_grave(root: AnyFinding) -> bool:
+    """A skipped hook is only a warning, but running it is worth a recompile or a graph break."""
+    return root.severity is Severity.ERROR or root.kind is Kind.WRONG_RESULT
+
+
 def _burden(attempt: Attempt, counts: Callable[[AnyFinding], bool]) -> tuple[bool, int, int]:
     roots = list(filter(counts, attempt.problems))
-    errors = sum(root.severity is Severity.ERROR for root in roots)
+    errors = sum(map(_is_grave, roots))
     return not attempt.has_gone_well, errors, len(roots) - errors
 
 
@@ -148,7 +153,7 @@ def burdens(first: Attempt, second: Attempt) -> tuple[tuple[bool, int, int], tup
     is_cheap = first.is_cheap or second.is_cheap
 
     def counts(root: AnyFinding) -> bool:
-        return not is_cheap or root.kind in OF_TRACING or root.severity is Severity.ERROR
+        return not is_cheap or root.kind in OF_TRACING or _is_grave(root)
 
     return _burden(first, counts), _burden(second, counts)
 

@@ -7,7 +7,12 @@ from tracepage.diagnosis.cause import AnyCause, AnyCure, Cause, Cure
 from tracepage.model.measurement import Why
 from tracepage.model.probe import FaultKind, Stage, SuspectKind
 
-_CLEAR_THE_CACHE = " Then delete the compiler's cache folder, since an old entry would go on giving the wrong result."
+CACHE_FOLDER = (
+    "`torchinductor_<your name>` in the folder for temporary files, or `TORCHINDUCTOR_CACHE_DIR` if you set that"
+)
+_CLEAR_THE_CACHE = (
+    f" Then delete the compiler's cache, since an old entry would go on giving the wrong result. It is {CACHE_FOLDER}."
+)
 
 _EXCLUDE_THE_LINE: AnyCure = Cure(
     "exclude-the-wrong-operator",
@@ -17,6 +22,13 @@ _EXCLUDE_THE_LINE: AnyCure = Cure(
     edits=True,
     breaks=True,
     when=lambda results: results.operator and results.stack,
+)
+_GUARD_ON_HOOKS: AnyCure = Cure(
+    "guard-on-hooks",
+    "Set `{code}` before the first compile, so that a new hook leads to a recompile.",
+    "A hook that adds to a list then recompiles in every call, unless you give it `@torch.compiler.disable`.",
+    safe=True,
+    action=Setting(("torch._dynamo.config.skip_nnmodule_hook_guards = False",)),
 )
 _STOP_BEFORE_INDUCTOR: AnyCure = Cure(
     "avoid-the-wrong-backend",
@@ -40,18 +52,20 @@ CAUSE_OF: dict[Why | FaultKind | SuspectKind | None, AnyCause] = {
         phrase="a hook that was added after compiling never runs",
         explanation="`{what}` got this hook after its first compiled call. Torch does not check for new hooks.",
         cures=(
-            Cure(
-                "guard-on-hooks",
-                "Set `{code}` before the first compile, so that a new hook leads to a recompile.",
-                safe=True,
-                action=Setting(("torch._dynamo.config.skip_nnmodule_hook_guards = False",)),
-            ),
+            _GUARD_ON_HOOKS,
             Cure(
                 "add-the-hook-first",
                 "Register the hook before the first call, and use a tensor as a flag to turn the hook on.",
                 safe=True,
             ),
         ),
+    ),
+    Why.HOOK_IN_A_SHARED_GRAPH: Cause(
+        name="hook-in-a-shared-graph",
+        phrase="a hook on one of several like modules never runs",
+        explanation="`{what}` runs in a graph that was compiled for another module of its class, which has no such "
+        "hook. Torch does not check for hooks where it has seen none.",
+        cures=(_GUARD_ON_HOOKS,),
     ),
     SuspectKind.CONSTANT: Cause(
         name="result-assumed-constant",

@@ -9,8 +9,8 @@ from tracepage.diagnosis.facts import Facts
 from tracepage.diagnosis.phrases import Wording, advice_of, explanation_of, foreign_line, lines, phrase_of
 from tracepage.diagnosis.topic import Topic
 from tracepage.diagnosis.wrong_results.causes import CAUSE_OF
-from tracepage.model.finding import Finding, Kind, Severity
-from tracepage.model.measurement import Agreement, Difference, Results
+from tracepage.model.finding import AnyFinding, Finding, Kind, Severity
+from tracepage.model.measurement import Agreement, Difference, LostHook, Results
 from tracepage.model.probe import Stage, ValueKind
 from tracepage.model.stack import user_frame
 from tracepage.model.text import joined
@@ -20,15 +20,35 @@ STAGES = {Stage.DYNAMO: "Dynamo", Stage.AOT: "AOTAutograd", Stage.INDUCTOR: "Ind
 _BACKENDS = {Stage.DYNAMO: "eager", Stage.AOT: "aot_eager", Stage.INDUCTOR: "inductor"}
 
 
-def find(facts: Facts) -> Iterator[Finding[Results]]:
-    results = facts.measurement and facts.measurement.results
-    if not results or results.agreement is not Agreement.DIFFERS:
+def find(facts: Facts) -> Iterator[AnyFinding]:
+    if not facts.measurement:
         return
+    results = facts.measurement.results
+    if results.agreement is Agreement.DIFFERS:
+        yield _of_other_results(results, facts)
+    if (hook := results.lost_hook) and results.why is not hook.why:
+        yield _of_a_lost_hook(hook, facts)
+
+
+def _of_a_lost_hook(hook: LostHook, facts: Facts) -> Finding[LostHook]:
+    """It is only a warning, since no result is known to depend on this hook."""
+    cause = CAUSE_OF[hook.why]
+    return Finding(
+        kind=Kind.WRONG_RESULT,
+        severity=Severity.WARNING,
+        diagnosis=diagnosis_of(cause, None, Circumstances(release=facts.recording.release), {"what": hook.module}),
+        evidence=hook,
+        plain_identity=joined(Kind.WRONG_RESULT, cause.name, None),
+        place=hook.place,
+    )
+
+
+def _of_other_results(results: Results, facts: Facts) -> Finding[Results]:
     circumstances = Circumstances(release=facts.recording.release, library=library_of(results.stack, None))
     error = results.first.raised if results.first else None
     blanks = {"what": results.name, "operator": results.operator, "error": error}
     cause = CAUSE_OF[results.why]
-    yield Finding(
+    return Finding(
         kind=Kind.WRONG_RESULT,
         severity=Severity.ERROR,
         diagnosis=diagnosis_of(cause, results, circumstances, blanks),
@@ -75,7 +95,8 @@ def _words(finding: Finding[Results]) -> Wording:
     return Wording(
         title=f"The compiled results are wrong: {phrase_of(finding)}",
         detail=lines(
-            " ".join(filter(None, (first, stage, operator))),
+            first,
+            " ".join(filter(None, (stage, operator))),
             " ".join(filter(None, (explanation_of(finding), script))),
             foreign_line(results.stack),
         ),
@@ -86,4 +107,18 @@ def _words(finding: Finding[Results]) -> Wording:
     )
 
 
-TOPIC = Topic(title="Wrong results", find=find, causes=list(CAUSE_OF.values()), words={Results: _words})
+def _words_for_a_hook(finding: Finding[LostHook]) -> Wording:
+    when = f"It was first skipped at step {finding.evidence.step + 1}. Whatever it collects, logs or checks is lost."
+    return Wording(
+        title=f"Compiled code leaves something out: {phrase_of(finding)}",
+        detail=lines(explanation_of(finding), when),
+        advice=advice_of(finding),
+    )
+
+
+TOPIC = Topic(
+    title="Wrong results",
+    find=find,
+    causes=list(CAUSE_OF.values()),
+    words={Results: _words, LostHook: _words_for_a_hook},
+)

@@ -19,5 +19,6 @@ CAUSES: list[Cause[Changed]] = [
 PICKED: list[AnyCause] = [limits.OWN, limits.ACCUMULATED, limits.APART, limits.PRECOMPILE_MISSED, limits.NO_REASON]
 
 FALLBACK: AnyCure = Cure(
-    "keep-it-the-same", "The compiled code assumes that this value never changes. Keep it the same from call to call."
+    "keep-it-the-same",
+    "Keep what the failed guard tests the same in every call, or test it outside the compiled function.",
 )
