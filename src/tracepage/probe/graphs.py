@@ -56,7 +56,7 @@ def compile_graph(observer: Observer, compile: Callable[..., Any], output: Any, 
 
     def run_graph(*arguments: Any, **keywords: Any) -> Any:
         """What runs beneath this function in a profile is compiled."""
-        if calls and observer.skipped_hooks.may_be_any:
+        if calls and observer.skipped_hooks.is_due(calls, arguments):
             observer.clock.unseen("watch", observer.skipped_hooks.look, calls, arguments, observer.steps.number)
         return compiled(*arguments, **keywords)
 

@@ -44,6 +44,7 @@ class GraphCalls:
         self.next_hook = RemovableHandle.next_id
         self._calls: dict[tuple[type, str], list[_TracedCall]] = defaultdict(list)
         self._owner: _TracedCall | None = None
+        """The first call that has a parameter, which stands for the whole model."""
         positions = {id(value): position for position, value in enumerate(inputs)}
         for module in modules:
             taken = ((name, positions[id(one)]) for name, one in module.named_parameters() if id(one) in positions)
@@ -52,6 +53,10 @@ class GraphCalls:
             for kind in KINDS_OF_HOOKS:
                 if not getattr(module, kind):
                     self._calls[type(module), kind].append(call)
+
+    def model_in(self, inputs: Sequence[Any]) -> int | None:
+        """Tells apart the models that share this graph, by one of their parameters."""
+        return id(inputs[self._owner.position]) if self._owner else None
 
     def skips(self, hook: Hook, inputs: Sequence[Any]) -> bool:
         module = hook.module()
@@ -80,12 +85,15 @@ class SkippedHooks:
         self._journal, self._names = journal, names
         self._hooks: list[Hook] = []
         self._state: tuple[int, int] | None = None
+        self._looked_at: set[tuple[GraphCalls, int | None]] = set()
         self._has_found_one = False
 
-    @property
-    def may_be_any(self) -> bool:
-        """This is asked in every call of a graph, so it is quick."""
-        return not self._has_found_one and (bool(self._hooks) or self._state != self._state_now())
+    def is_due(self, calls: GraphCalls, inputs: Sequence[Any]) -> bool:
+        """This is asked in every call of a graph, so each graph and model is looked at only once for the same hooks."""
+        if self._has_found_one:
+            return False
+        is_new = bool(self._hooks) and (calls, calls.model_in(inputs)) not in self._looked_at
+        return is_new or self._state != self._state_now()
 
     def _state_now(self) -> tuple[int, int]:
         """Torch numbers all hooks with one counter."""
@@ -94,6 +102,8 @@ class SkippedHooks:
     def look(self, calls: GraphCalls, inputs: Sequence[Any], step: int) -> None:
         if self._state != self._state_now():
             self._state, self._hooks = self._state_now(), self._users_hooks()
+            self._looked_at.clear()
+        self._looked_at.add((calls, calls.model_in(inputs)))
         if hook := next((hook for hook in self._hooks if calls.skips(hook, inputs)), None):
             self._has_found_one = True
             is_late = hook.number >= calls.next_hook
