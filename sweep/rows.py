@@ -7,13 +7,12 @@ import checks
 from cases import Case
 from msgspec import Struct
 
-from tracepage.diagnosis.general_cures import CLEAN_PARTS, REPEATED_BLOCKS
+from tracepage.diagnosis.general_cures import MOVES
 from tracepage.diagnosis.library_calls.cures import COMPILE_EACH_LAYER, COMPILE_THE_MODULES
 from tracepage.diagnosis.topics import TOPICS
 from tracepage.reporting.data_files.summary_model import Finding, Summary
 
 _STOCK_ADVICE = {cure.name for topic in TOPICS for cure in topic.fallbacks} - {COMPILE_THE_MODULES.name}
-_MOVES = {CLEAN_PARTS.name, REPEATED_BLOCKS.name}
 _MOVES_BY_HAND = {COMPILE_THE_MODULES.name, COMPILE_EACH_LAYER.name}
 
 
@@ -43,7 +42,7 @@ def _roots_of(summary: Summary) -> list[Finding]:
 def _has_a_cure(root: Finding) -> bool:
     """Stock advice is none, and neither is a cure that `fix` has tried in vain."""
     in_vain = {cure.name for cure in root.cures if cure.tried and "it help" not in cure.tried}
-    useless = _STOCK_ADVICE | in_vain | (_MOVES_BY_HAND if in_vain & _MOVES else set())
+    useless = _STOCK_ADVICE | in_vain | (_MOVES_BY_HAND if in_vain & MOVES else set())
     return any(cure.name not in useless for cure in root.cures)
 
 

@@ -41,3 +41,5 @@ EXCLUDE_THE_CALL: AnyCure = Cure(
 )
 
 CURES = [CLEAN_PARTS, REPEATED_BLOCKS, WHOLE_MODEL, ALSO_COMPILE, DYNAMIC_SIZES, EXCLUDE_THE_CALL]
+# These move the compile to smaller modules, which goes around a problem and leaves its cause in place.
+MOVES = {CLEAN_PARTS.name, REPEATED_BLOCKS.name}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracepage.diagnosis.general_cures import CLEAN_PARTS, REPEATED_BLOCKS
+from tracepage.diagnosis.general_cures import MOVES
 from tracepage.diagnosis.phrases import filled
 from tracepage.diagnosis.topics import CAUSES, CURES
 from tracepage.diagnosis.tried import reason_of
@@ -44,7 +44,6 @@ _CAVEATS = {
     Caveat.KEYS_GAIN_A_PREFIX: "The keys of `state_dict` gain `_orig_mod.` in the wrapped modules, so older "
     "checkpoints need that added. The form that keeps the keys does not survive copying or pickling the model.",
 }
-_MOVES = {CLEAN_PARTS.name, REPEATED_BLOCKS.name}
 _WITHOUT_FIGURES = (
     Judgement.FAILED,
     Judgement.STILL_FAILS,
@@ -101,7 +100,7 @@ def remarks_on(fix: Fix, before: Analysis, after: Analysis) -> Iterator[str]:
 
 def _cures_by_hand(fix: Fix, before: Analysis) -> Iterator[str]:
     """A patch that moves the compile goes around a problem, for which the user may be able to write a real cure."""
-    for root in before.problems if _MOVES.intersection(fix.cures) else ():
+    for root in before.problems if MOVES.intersection(fix.cures) else ():
         own = {cure.name for cure in CAUSES[root.cause].cures if not cure.retreats} if root.cause in CAUSES else ()
         if cure := next((one for one in root.diagnosis.cures if one.name in own and not one.action), None):
             yield f"The patch only goes around this problem: {wording_of(root).title}."
